@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.client import Client
+from support.gemini import Gemini
+from support.openai_endpoint import OpenAIEndpoint
 from support.sandbox import Sandbox
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -53,3 +55,29 @@ def start_server(sandbox):
 @pytest.fixture
 def server(start_server):
     return start_server()
+
+
+@pytest.fixture
+def model(sandbox):
+    with OpenAIEndpoint(sandbox) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def gemini(sandbox):
+    sandbox.settings("[capture]\nquiet_seconds = 0.001")  # Its files do not mark a turn's end.
+    with Gemini(sandbox) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def put(sandbox):
+    """Writes a file of the project."""
+
+    def put(path, text):
+        file = sandbox.project / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text.encode())
+        return file
+
+    return put

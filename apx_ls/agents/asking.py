@@ -6,7 +6,6 @@ from attrs import evolve
 
 from apx_ls.agents.caller import Caller
 from apx_ls.agents.compaction import compact, is_long
-from apx_ls.agents.context import Context, briefing, build_context
 from apx_ls.agents.exchange import Exchange
 from apx_ls.agents.model import Answer, Model, choose_model
 from apx_ls.agents.programs import Program, runtime_name
@@ -16,7 +15,8 @@ from apx_ls.capture.acp.subagents import with_subagents
 from apx_ls.errors import ApxError
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.turn import Turn
-from apx_ls.search.history import History
+from apx_ls.recall.context import Context, briefing, build_context
+from apx_ls.recall.history import History
 
 
 def ask_model(

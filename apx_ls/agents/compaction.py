@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from apx_ls.agents.caller import Caller
 from apx_ls.agents.model import Answer, Model
-from apx_ls.agents.quoting import clipped, quoted
 from apx_ls.clock import DAY
 from apx_ls.errors import ApxError
 from apx_ls.ledger import ids, rows
 from apx_ls.ledger.message import Message, count_of
 from apx_ls.ledger.recording import next_time
-from apx_ls.search.history import History
+from apx_ls.recall.history import History
+from apx_ls.recall.quoting import clipped, quoted
 
 AUTOMATIC_PAST = 60
 _KEPT_TURNS = 20

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from apx_ls import clock
 from apx_ls.apc import appending, notes
 from apx_ls.apc.project import Project, ensure_marker
-from apx_ls.apc.secrets import LINE_BREAK, find_secrets, mask
 from apx_ls.errors import ApxError, BadArgument, explain
 from apx_ls.home.locks import locked
+from apx_ls.secrets.scanning import LINE_BREAK, find_secrets, mask
 
 MAX_TITLE_CHARS = 200
 

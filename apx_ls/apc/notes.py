@@ -11,8 +11,8 @@ from attrs import frozen
 
 from apx_ls import clock
 from apx_ls.apc.project import Project, read_file
-from apx_ls.apc.secrets import LINE_BREAK, Secret, find_secrets, shortened
 from apx_ls.errors import ApxError, explain
+from apx_ls.secrets.scanning import LINE_BREAK, Secret, find_secrets, shortened
 
 NOTES_FOLDER = ".apc/notes"
 MAX_NOTE_CHARS = 8000

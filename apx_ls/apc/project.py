@@ -11,7 +11,7 @@ from attrs import frozen
 
 from apx_ls import clock, jsontext
 from apx_ls.errors import ApxError
-from apx_ls.home.claims import Claims, apx_folders, path_id
+from apx_ls.home.id_holders import Claims, apx_folders, path_id
 from apx_ls.home.paths import project_state
 
 MARKER = ".apc/project.json"

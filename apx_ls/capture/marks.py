@@ -10,7 +10,7 @@ from attrs import Factory, asdict, define
 from apx_ls import __version__
 from apx_ls.apc.project import Project
 from apx_ls.capture.readers.source import Source
-from apx_ls.home.claims import path_id
+from apx_ls.home.id_holders import path_id
 from apx_ls.home.private import replace_file
 
 

@@ -17,7 +17,7 @@ from apx_ls.cli.running import (
 )
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
-from apx_ls.search.following import Follower
+from apx_ls.search.follower import Follower
 from apx_ls.search.index import backlog
 from apx_ls.search.query import as_one_term
 from apx_ls.views.inert import indented, shown_lines
@@ -132,7 +132,7 @@ def index_in_background(call: Call) -> None:
 
 
 def _follow(call: Call, follower: Follower, as_json: bool) -> None:
-    from apx_ls.ledger.watching import changes, log_folders
+    from apx_ls.ledger.changes import changes, log_folders
     from apx_ls.views.transcript import message_lines
 
     seen = {message.id for message in follower.messages}

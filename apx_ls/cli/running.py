@@ -15,7 +15,7 @@ from apx_ls.apc.project import open_project
 from apx_ls.commands.call import Call, Front, Result
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import BadArgument
-from apx_ls.home.claims import apx_folders
+from apx_ls.home.id_holders import apx_folders
 from apx_ls.views.inert import visible
 
 # JSON leaves these as they are, but terminals obey them and line readers split on them.

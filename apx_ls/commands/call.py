@@ -10,7 +10,7 @@ from attrs import Factory, define
 from apx_ls.apc.project import Project
 from apx_ls.home.settings import Settings, load_settings
 from apx_ls.ledger.log import Log
-from apx_ls.search.following import Follower
+from apx_ls.search.follower import Follower
 from apx_ls.views.page import Page
 
 

@@ -12,7 +12,7 @@ from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.ledger.channels import thread_name
-from apx_ls.search.history import read_history
+from apx_ls.recall.history import read_history
 
 
 @frozen(kw_only=True)

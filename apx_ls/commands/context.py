@@ -2,10 +2,10 @@
 
 from attrs import asdict
 
-from apx_ls.agents.context import briefing, build_context
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.prompting import Question
 from apx_ls.ledger.turn import Turn
+from apx_ls.recall.context import briefing, build_context
 
 Arguments = Question
 

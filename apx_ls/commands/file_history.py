@@ -11,9 +11,9 @@ from apx_ls.apc.project import read_file
 from apx_ls.commands.arguments import is_limit
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError, BadArgument
+from apx_ls.evidence.blame import consulted, origin_of
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import changed_paths
-from apx_ls.search.blame import consulted, origin_of
 from apx_ls.search.conversations import prompt_of
 from apx_ls.search.finding import find, newest
 from apx_ls.search.query import Query

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
-from apx_ls.home.claims import Claims, path_id
+from apx_ls.home.id_holders import Claims, path_id
 from apx_ls.ledger.store import Store
 
 

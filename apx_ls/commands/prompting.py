@@ -9,7 +9,7 @@ from apx_ls.commands.arguments import is_agent, is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.message import Message
-from apx_ls.search.history import History, read_history
+from apx_ls.recall.history import History, read_history
 from apx_ls.views.inert import fence_for
 
 

@@ -2,9 +2,9 @@
 
 from attrs import field, frozen
 
-from apx_ls.agents.recall import recall
 from apx_ls.commands.arguments import Filters, is_limit, is_query
 from apx_ls.commands.call import Call, Result
+from apx_ls.recall.recalling import recall
 
 
 @frozen(kw_only=True)

@@ -6,7 +6,7 @@ from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
 from apx_ls.ledger.message import Message
 from apx_ls.search.finding import newest
-from apx_ls.search.following import Follower
+from apx_ls.search.follower import Follower
 from apx_ls.search.query import Query
 from apx_ls.views.inert import label
 from apx_ls.views.page import Page

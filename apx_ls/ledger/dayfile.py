@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from attrs import Factory, define, frozen
 
-from apx_ls.ledger.folding import Fold
+from apx_ls.ledger.assembling import Fold
 from apx_ls.ledger.message import Message, Span
 from apx_ls.ledger.parsing import parse_row
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from apx_ls.apc.project import Project
 from apx_ls.errors import BadArgument
-from apx_ls.home.claims import apx_folders
+from apx_ls.home.id_holders import apx_folders
 from apx_ls.home.paths import apx_home
 from apx_ls.ledger import ids
 from apx_ls.ledger.channels import GLOBAL_CHANNELS, PROJECT_CHANNELS

@@ -3,8 +3,8 @@
 from attrs import evolve
 
 from apx_ls.apc.notes import Note
-from apx_ls.apc.secrets import mask, mask_json
 from apx_ls.ledger.message import Message
+from apx_ls.secrets.scanning import mask, mask_json
 
 # Who spoke to whom, and how it ended. Any other field may hold tool output.
 _SPEECH_FIELDS = (

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from apx_ls.clock import DAY
-from apx_ls.ledger import folding
+from apx_ls.ledger import assembling
 from apx_ls.ledger.message import Message
 
 _LONGEST_TURN = 3_600_000
@@ -17,10 +17,10 @@ def joined_across_midnight(
     changes: dict[str, Message | None] = {}
     if _early(messages, day):
         for before, after in _halves(read(day - 1), messages, day):
-            changes[after.id] = None if after.thread else folding.with_tools(after, before)
+            changes[after.id] = None if after.thread else assembling.with_tools(after, before)
     if _late(messages, day + 1):
         for before, after in _halves(messages, read(day + 1), day + 1):
-            changes[before.id] = folding.joined_copies(before, after) if after.thread else None
+            changes[before.id] = assembling.joined_copies(before, after) if after.thread else None
     if not changes:
         return messages
     return [kept for message in messages if (kept := changes.get(message.id, message))]
@@ -39,9 +39,9 @@ def _halves(before: list[Message], after: list[Message], day: int) -> list[tuple
 
 def _continues(first: Message, second: Message) -> bool:
     if first.thread or second.thread:
-        return folding.are_copies(first, second)
-    same_scope = folding.tool_scope(first) == folding.tool_scope(second)
-    return same_scope and folding.answers(second, first)
+        return assembling.are_copies(first, second)
+    same_scope = assembling.tool_scope(first) == assembling.tool_scope(second)
+    return same_scope and assembling.answers(second, first)
 
 
 def _late(messages: list[Message], day: int) -> list[Message]:
@@ -58,7 +58,7 @@ def _early(messages: list[Message], day: int) -> list[Message]:
     for message in takewhile(lambda message: message.time < midnight + _LONGEST_TURN, messages):
         if "turn" in message.meta or message.is_interim:
             continue
-        scope = folding.tool_scope(message)
+        scope = assembling.tool_scope(message)
         if _is_half(message, midnight) or (
             message.is_reply and not message.thread and scope not in opened
         ):
@@ -68,5 +68,5 @@ def _early(messages: list[Message], day: int) -> list[Message]:
 
 
 def _is_half(message: Message, midnight: int) -> bool:
-    near = abs(message.time - midnight) <= folding.MIRROR_WINDOW
+    near = abs(message.time - midnight) <= assembling.MIRROR_WINDOW
     return near and bool(message.thread) and len(message.spans) == 1

@@ -13,7 +13,7 @@ from apx_ls.errors import ApxError
 from apx_ls.home import paths, private
 from apx_ls.home.locks import locked
 from apx_ls.ledger import dayfile
-from apx_ls.ledger.folding import rebuild
+from apx_ls.ledger.assembling import rebuild
 from apx_ls.ledger.message import Message, Span
 from apx_ls.ledger.midnight import joined_across_midnight
 from apx_ls.ledger.rows import Row

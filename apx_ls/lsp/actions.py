@@ -5,7 +5,6 @@ from typing import Any
 from lsprotocol import types
 
 from apx_ls.apc.notes import MAX_NOTE_CHARS, propose_title
-from apx_ls.apc.secrets import find_secrets
 from apx_ls.commands.call import Call
 from apx_ls.errors import ApxError
 from apx_ls.ledger.message import Message, text_of
@@ -14,6 +13,7 @@ from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN
 from apx_ls.search.finding import glance
 from apx_ls.search.query import Query
+from apx_ls.secrets.scanning import find_secrets
 from apx_ls.views.inert import shown_lines
 from apx_ls.views.outline import Section, section_at
 from apx_ls.views.selection import Place, all_words, as_said, selected_words

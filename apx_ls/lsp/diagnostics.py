@@ -57,7 +57,7 @@ class Diagnostics:
 def _unbacked_claim(
     document: Document, section: Section, message: Message
 ) -> list[types.Diagnostic]:
-    from apx_ls.search.claims import unbacked
+    from apx_ls.evidence.claims import unbacked
 
     finding = unbacked(message)
     if finding is None:

@@ -10,7 +10,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from apx_ls.apc.secrets import LINE_BREAK
+from apx_ls.secrets.scanning import LINE_BREAK
 from apx_ls.views import files
 from apx_ls.views.outline import Section, outline
 from apx_ls.views.selection import Place

@@ -11,11 +11,11 @@ from apx_ls.commands.call import Result
 from apx_ls.commands.table import COMMANDS, Command
 from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
 from apx_ls.lsp import transport
+from apx_ls.lsp.background import Upkeep
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.following import LiveViews
 from apx_ls.lsp.front import EditorFront
-from apx_ls.lsp.upkeep import Upkeep
+from apx_ls.lsp.live_views import LiveViews
 
 EXPLAIN = "apx.explain"
 """Shows its argument, for clients that hide a disabled code action and so its reason."""

@@ -8,9 +8,9 @@ from apx_ls.apc.project import Project
 from apx_ls.commands.call import Front
 from apx_ls.ledger.log import Log
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.following import LiveView, LiveViews
+from apx_ls.lsp.live_views import LiveView, LiveViews
 from apx_ls.lsp.progress import Progress
-from apx_ls.search.following import Follower
+from apx_ls.search.follower import Follower
 from apx_ls.search.query import Query
 
 _DRAFT_SECONDS = 0.15

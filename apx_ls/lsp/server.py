@@ -11,13 +11,13 @@ from lsprotocol import types
 
 from apx_ls.commands.table import COMMANDS
 from apx_ls.lsp import actions, hover, lenses, links, symbols
+from apx_ls.lsp.background import Upkeep
 from apx_ls.lsp.diagnostics import Diagnostics
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN, Executor
-from apx_ls.lsp.following import LiveViews
+from apx_ls.lsp.live_views import LiveViews
 from apx_ls.lsp.transport import INVALID_PARAMS, Transport
-from apx_ls.lsp.upkeep import Upkeep
 
 _SECONDS_TO_FINISH = 8
 

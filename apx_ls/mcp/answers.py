@@ -5,9 +5,9 @@ from typing import Any
 import orjson
 
 from apx_ls.apc.project import Project
-from apx_ls.apc.secrets import mask_json
 from apx_ls.search.query import parse_query
 from apx_ls.search.text import fold
+from apx_ls.secrets.scanning import mask_json
 
 MAX_ANSWER = 30_000
 """In characters."""

@@ -22,7 +22,7 @@ def facet(kind: str, value: str = "") -> str:
 
 
 def facets_of(message: Message, in_global_store: bool) -> str:
-    from apx_ls.search.claims import unbacked  # Only indexing pays for its patterns.
+    from apx_ls.evidence.claims import unbacked  # Only indexing pays for its patterns.
 
     found = {facet("channel", message.channel), facet("session", message.session)}
     found.update(facet("agent", name) for name in agent_names(message))

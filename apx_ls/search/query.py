@@ -53,7 +53,7 @@ class Query:
             if not all(term in text for term in self.terms):
                 return False
         if self.unbacked:
-            from apx_ls.search.claims import unbacked  # Its patterns are slow to compile.
+            from apx_ls.evidence.claims import unbacked  # Its patterns are slow to compile.
 
             return unbacked(message) is not None
         return True

@@ -5,8 +5,8 @@ from typing import Any
 from attrs import Factory, define
 
 from apx_ls import clock
-from apx_ls.apc.secrets import shortened
 from apx_ls.ledger.message import Message, count_of, text_of
+from apx_ls.secrets.scanning import shortened
 
 TOTALS = ("turns", "actions", "failed_actions", "input_tokens", "output_tokens")
 

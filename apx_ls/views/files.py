@@ -10,7 +10,7 @@ from pathlib import Path
 
 from apx_ls.apc.project import Project
 from apx_ls.errors import ApxError
-from apx_ls.home.claims import path_id
+from apx_ls.home.id_holders import path_id
 from apx_ls.home.paths import apx_home
 from apx_ls.home.private import replace_file
 from apx_ls.views.page import Page

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import orjson
 
-from apx_ls.home.claims import path_id
+from apx_ls.home.id_holders import path_id
 from apx_ls.search.text import fold
 from benchmark import corpus
 from support.sandbox import Sandbox

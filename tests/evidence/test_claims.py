@@ -3,9 +3,9 @@
 import orjson
 import pytest
 
+from apx_ls.evidence.claims import Unbacked, unbacked
 from apx_ls.ledger.message import Span
 from apx_ls.ledger.parsing import parse_row
-from apx_ls.search.claims import Unbacked, unbacked
 
 
 def judged(reply, trace):

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from contextlib import closing
 from typing import NamedTuple
 
-from apx_ls.agents.ranking import Ranking
-from apx_ls.agents.shortlist import Shortlist, can_be_recalled
-from apx_ls.agents.terms import terms_of
 from apx_ls.apc.notes import Note, read_notes
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.masking import masked_note, masked_speech
 from apx_ls.ledger.message import Message
+from apx_ls.recall.ranking import Ranking
+from apx_ls.recall.shortlist import Shortlist, can_be_recalled
+from apx_ls.recall.terms import terms_of
 from apx_ls.search.finding import Source, sources_for
 from apx_ls.search.query import Query
 

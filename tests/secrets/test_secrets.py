@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx_ls.apc.secrets import find_secrets, mask, mask_json
+from apx_ls.secrets.scanning import find_secrets, mask, mask_json
 from support.secrets import GITHUB_TOKEN, ONLY_KINGFISHER_KNOWS, PASSWORD, UPPER, noise
 
 pytestmark = pytest.mark.usefixtures("inside")
@@ -131,7 +131,8 @@ def test_a_neighbour_gives_a_value_away():
 
 def test_quick_never_loads_kingfisher(inside):
     code = (
-        "import sys; from apx_ls.apc.secrets import find_secrets; find_secrets('x', quick=True);"
+        "import sys; from apx_ls.secrets.scanning import find_secrets;"
+        "find_secrets('x', quick=True);"
         "sys.exit('kingfisher_sdk' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], env=inside.env).returncode == 0

@@ -4,11 +4,11 @@ from contextlib import closing
 from itertools import islice
 
 from apx_ls import clock
-from apx_ls.agents.quoting import clipped
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
+from apx_ls.recall.history import is_said
+from apx_ls.recall.quoting import clipped
 from apx_ls.search.finding import find
-from apx_ls.search.history import is_said
 from apx_ls.search.query import Query
 
 _LATELY = 6 * 3_600_000

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from apx_ls import clock
-from apx_ls.agents.recall import recall
 from apx_ls.apc.note_saving import save_note
 from apx_ls.apc.project import open_project
 from apx_ls.ledger.log import Log
+from apx_ls.recall.recalling import recall
 from apx_ls.search import indexing
 from apx_ls.search.index import index_file
 from apx_ls.search.query import Query

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from apx_ls.commands.tail import tail_page
 from apx_ls.errors import ApxError
+from apx_ls.ledger.changes import changes, log_folders
 from apx_ls.ledger.log import Log
-from apx_ls.ledger.watching import changes, log_folders
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
-from apx_ls.search.following import Follower
+from apx_ls.search.follower import Follower
 from apx_ls.views.inert import indented, label, shown_lines
 from apx_ls.views.page import Page
 

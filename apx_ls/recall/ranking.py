@@ -4,7 +4,7 @@ import math
 from typing import Generic, NamedTuple, TypeVar
 
 from apx_ls import clock
-from apx_ls.agents.terms import Term
+from apx_ls.recall.terms import Term
 from apx_ls.search.text import fold
 
 T = TypeVar("T")

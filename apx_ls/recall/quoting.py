@@ -1,6 +1,6 @@
 """Logged text as it goes into a prompt."""
 
-from apx_ls.apc.secrets import mask
+from apx_ls.secrets.scanning import mask
 
 
 def clipped(text: str, room: int) -> str:

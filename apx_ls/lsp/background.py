@@ -15,10 +15,10 @@ from apx_ls.apc.project import Project, open_project
 from apx_ls.commands.children import start_attached
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError, explain
+from apx_ls.ledger.changes import changes, log_folders
 from apx_ls.ledger.log import Log
-from apx_ls.ledger.watching import changes, log_folders
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.following import LiveViews
+from apx_ls.lsp.live_views import LiveViews
 from apx_ls.lsp.progress import Progress
 from apx_ls.search.index import backlog
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
-from apx_ls.agents.ranking import Ranking
 from apx_ls.ledger.message import Message
+from apx_ls.recall.ranking import Ranking
 from apx_ls.search.facets import required_facets
 from apx_ls.search.finding import Source
 from apx_ls.search.index import DAY_SHIFT

@@ -2,9 +2,9 @@
 
 from attrs import frozen
 
+from apx_ls.evidence import checks, wording
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step
-from apx_ls.search import checks, wording
 
 _MOST_CHARACTERS = 20_000
 _BUT = "This claims checked work, but"

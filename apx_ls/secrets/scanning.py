@@ -27,9 +27,9 @@ class Secret(NamedTuple):
 
 def find_secrets(text: str, quick: bool = False) -> list[Secret]:
     """In order, and never overlapping. `quick` leaves out kingfisher, which is slow to load."""
-    from apx_ls.apc import secret_rules  # Its patterns are slow to compile.
+    from apx_ls.secrets import rules  # Its patterns are slow to compile.
 
-    found = [*secret_rules.matches(text), *(() if quick or not text else _scanned(text))]
+    found = [*rules.matches(text), *(() if quick or not text else _scanned(text))]
     secrets: list[Secret] = []
     line = counted_to = 0
     for kind, start, end in sorted(found, key=lambda match: match[1]):
@@ -79,7 +79,7 @@ def _marker(secret: Secret) -> str:
 
 
 def _scanned(text: str) -> Iterator[tuple[str, int, int]]:
-    from apx_ls.apc.secret_rules import is_placeholder
+    from apx_ls.secrets.rules import is_placeholder
 
     with _loading:
         scanner = _scanner()

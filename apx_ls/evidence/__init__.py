@@ -1,0 +1,1 @@
+"""What the traces show: blame, diffs, checks and claims."""

@@ -1,0 +1,57 @@
+"""Where released names live now. Loaded only when a program asks for one by its old path."""
+
+from importlib import import_module
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+MOVED = {
+    "agents.context": "recall.context",
+    "agents.quoting": "recall.quoting",
+    "agents.ranking": "recall.ranking",
+    "agents.recall": "recall.recalling",
+    "agents.shortlist": "recall.shortlist",
+    "agents.terms": "recall.terms",
+    "agents.threads": "recall.threads",
+    "apc.secret_rules": "secrets.rules",
+    "apc.secrets": "secrets.scanning",
+    "home.claims": "home.id_holders",
+    "ledger.folding": "ledger.assembling",
+    "ledger.watching": "ledger.changes",
+    "lsp.following": "lsp.live_views",
+    "lsp.upkeep": "lsp.background",
+    "search.blame": "evidence.blame",
+    "search.checks": "evidence.checks",
+    "search.claims": "evidence.claims",
+    "search.following": "search.follower",
+    "search.history": "recall.history",
+    "search.wording": "evidence.wording",
+}
+"""Old to new, under `apx_ls`. `module:name` moves one name, and wins over its module's row."""
+
+
+def look_up(module: str, name: str) -> Any:
+    old = module.removeprefix("apx_ls.")
+    target = MOVED.get(f"{old}:{name}") or MOVED.get(old)
+    if target is None or name.startswith("__"):
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    new, _, new_name = target.partition(":")
+    return getattr(import_module(f"apx_ls.{new}"), new_name or name)
+
+
+def spec_for(module: str) -> ModuleSpec | None:
+    known = {old.partition(":")[0] for old in MOVED}
+    return ModuleSpec(module, _Loader()) if module.removeprefix("apx_ls.") in known else None
+
+
+class _Loader(Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        old = module.__name__.removeprefix("apx_ls.")
+        names = [row.partition(":")[2] for row in MOVED if row.startswith(f"{old}:")]
+        if old in MOVED:
+            names += vars(import_module(f"apx_ls.{MOVED[old]}"))
+        vars(module).update(
+            __all__=[name for name in names if not name.startswith("_")],
+            __getattr__=lambda name: look_up(module.__name__, name),
+        )

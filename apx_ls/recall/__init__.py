@@ -1,0 +1,1 @@
+"""What bears on a question, and the context for a prompt."""
