@@ -9,6 +9,7 @@ import orjson
 from attrs import frozen
 
 from apx_ls import clock
+from apx_ls.cancelling import run_to_the_end, stop_if_cancelled
 from apx_ls.errors import ApxError
 from apx_ls.home import paths, private
 from apx_ls.home.locks import locked
@@ -69,6 +70,7 @@ class Store:
         return int(self.signature(day).partition(":")[0] or 0)
 
     def read(self, day: int) -> Day:
+        stop_if_cancelled()
         sources: dict[int, str] = {}
 
         def messages_of(wanted: int) -> list[Message]:
@@ -80,6 +82,7 @@ class Store:
 
     def read_message(self, message_id: str, spans: list[Span]) -> Message:
         """A message from its known rows. Raises ValueError or OSError if they have moved."""
+        stop_if_cancelled()
         return rebuild(message_id, [(span, self._line(span)) for span in spans])
 
     def _line(self, span: Span) -> bytes:
@@ -89,6 +92,7 @@ class Store:
 
     def lock(self) -> AbstractContextManager[None]:
         """Held by every apx-ls writer, from deciding what to write until it is synced."""
+        run_to_the_end()
         return locked(Path(f"{self.state}.lock"))
 
     def append(self, rows: list[Row]) -> None:

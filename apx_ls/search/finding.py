@@ -9,6 +9,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
 
+from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.clock import DAY
 from apx_ls.ledger import dayfile
 from apx_ls.ledger.log import Log, stamp_of
@@ -180,6 +181,7 @@ def merged(sources: list[Source], before: Order | None = None) -> Generator[Mess
         for day in sorted(set().union(*(source.days for source in sources)), reverse=True):
             if before and day > before[0]:
                 continue
+            stop_if_cancelled()
             parts: list[Iterable[Message]]
             parts = [source.on(day) for source in sources if source.may_have(day)]
             if len(parts) > 1:
