@@ -6,16 +6,10 @@ import shutil
 from attrs import frozen
 
 from apx_ls.capture.acp.runtimes import PRESETS
+from apx_ls.capture.known import known_as
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.paths import settings_file
 from apx_ls.home.settings import Settings
-
-_APX_NAMES = {
-    "claude": "claude-code",
-    "cursor-agent": "cursor",
-    "gemini-cli": "gemini",
-    "qwen-code": "qwen",
-}
 
 
 @frozen
@@ -30,8 +24,8 @@ def runtimes(settings: Settings) -> dict[str, Program | None]:
 
 
 def runtime_name(settings: Settings, name: str) -> str | None:
-    known = _commands(settings)
-    spellings = (name, name.lower(), _APX_NAMES.get(name.lower()))
+    known, agent = _commands(settings), known_as(name)
+    spellings = (name, name.lower(), agent.name if agent else None)
     return next((spelling for spelling in spellings if spelling in known), None)
 
 

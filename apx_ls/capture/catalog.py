@@ -8,12 +8,7 @@ from pathlib import Path
 
 from attrs import Factory, define
 
-from apx_ls.capture.readers.claude import ClaudeCode
-from apx_ls.capture.readers.codex import Codex
-from apx_ls.capture.readers.copilot import Copilot
-from apx_ls.capture.readers.gemini import Gemini
-from apx_ls.capture.readers.opencode import OpenCode
-from apx_ls.capture.readers.qwen import Qwen
+from apx_ls.capture.known import KNOWN
 from apx_ls.capture.readers.source import Source
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.paths import settings_file
@@ -22,8 +17,8 @@ from apx_ls.home.settings import Settings
 Agent = type[Source]
 Patterns = list[list[str]]
 
-_ALL: list[Agent] = [ClaudeCode, Copilot, Codex, Gemini, OpenCode, Qwen]
-AGENTS = {agent.runtime: agent for agent in _ALL}
+AGENTS = {reader.label(): reader for agent in KNOWN.values() for reader in agent.load_readers()}
+"""Every reader."""
 
 
 def chosen(settings: Settings, name: str | None = None) -> list[Agent]:
@@ -32,12 +27,12 @@ def chosen(settings: Settings, name: str | None = None) -> list[Agent]:
     if name is not None:
         if name not in AGENTS:
             raise BadArgument("agent", f"{name!r:.40} has no reader; use one of {known}")
-        return [AGENTS[name]]
+        return [agent for agent in AGENTS.values() if agent.is_among([name])]
     for skipped in settings.capture.skip:
         # Capturing nothing is safer than capturing what a misspelt name was meant to keep out.
         if skipped not in AGENTS:
             raise ApxError(f"capture.skip in {settings_file()} names {skipped!r:.40}. Use {known}.")
-    return [agent for agent in _ALL if agent.runtime not in settings.capture.skip]
+    return [agent for agent in AGENTS.values() if not agent.is_among(settings.capture.skip)]
 
 
 @define

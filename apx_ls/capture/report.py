@@ -24,7 +24,7 @@ def describe(project: Project, settings: Settings) -> list[str]:
         lines.append("This folder is never captured automatically; `apx-ls capture` still works.")
     capturer = Capturer(project, settings)
     for name, agent in AGENTS.items():
-        if name in settings.capture.skip:
+        if agent.is_among(settings.capture.skip):
             lines.append(f"{name}: skipped by the settings")
         else:
             lines += _describe(agent, capturer)
@@ -34,7 +34,7 @@ def describe(project: Project, settings: Settings) -> list[str]:
 def _describe(agent: Agent, capturer: Capturer) -> list[str]:
     homes = [home for home in dict.fromkeys(agent.homes()) if os.path.isdir(home)]
     if not homes:
-        return [f"{agent.runtime}: nothing at {agent.homes()[0]}"]
+        return [f"{agent.label()}: nothing at {agent.homes()[0]}"]
     catalog = Catalog.of([agent])
     lines = []
     for home in homes:
@@ -44,14 +44,14 @@ def _describe(agent: Agent, capturer: Capturer) -> list[str]:
         unread = f", {len(ours) - len(marks):,} not read yet" if len(marks) < len(ours) else ""
         turns = sum(mark.turns for mark in marks.values())
         counted = f"{turns:,} turns from {len(ours):,} of {len(files):,} session files{unread}"
-        lines.append(f"{agent.runtime}: {counted}, in {home}")
+        lines.append(f"{agent.label()}: {counted}, in {home}")
         problems = [
-            f"{agent.runtime}: not understood: {path}{f':{line}' if line else ''}: {reason}"
+            f"{agent.label()}: not understood: {path}{f':{line}' if line else ''}: {reason}"
             + (f" ({count:,} records)" if count > 1 else "")
             for path, mark in marks.items()
             for reason, (line, count) in mark.problems.items()
         ]
         lines += problems[:_MOST_LINES]
         if problems[_MOST_LINES:]:
-            lines.append(f"{agent.runtime}: and {len(problems) - _MOST_LINES:,} more like these")
+            lines.append(f"{agent.label()}: and {len(problems) - _MOST_LINES:,} more like these")
     return lines

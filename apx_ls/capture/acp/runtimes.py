@@ -2,19 +2,12 @@
 
 import re
 
-PRESETS = {
-    "claude-code": [["claude-agent-acp"], ["claude-code-acp"]],
-    "codex": [["codex-acp"]],
-    "gemini": [["gemini", "--acp"]],
-    "copilot": [["copilot", "--acp"]],
-    "opencode": [["opencode", "acp"]],
-    "qwen": [["qwen", "--acp"]],
-    "cursor": [["cursor-agent", "acp"]],
-    "goose": [["goose", "acp"]],
-}
+from apx_ls.capture.known import KNOWN
+
+PRESETS = {name: [*map(list, agent.acp)] for name, agent in KNOWN.items() if agent.acp}
 """The commands to look for, in order."""
 
-_BY_FIRST_WORD = {name.partition("-")[0]: name for name in PRESETS}
+_BY_FIRST_WORD = {name.partition("-")[0]: name for name in KNOWN}
 
 
 def runtime_named(text: str) -> str:

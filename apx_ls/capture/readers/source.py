@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import ClassVar
 
@@ -20,6 +20,8 @@ class Source(ABC):
     """One file of an agent's, which is only ever opened for reading."""
 
     runtime: ClassVar[str]
+    variant: ClassVar[str] = ""
+    """What tells it from another reader of the same runtime, such as `-cli`."""
     patterns: ClassVar[tuple[str, ...]]
     """Its files under a home, where `*` stays within one name."""
 
@@ -29,6 +31,15 @@ class Source(ABC):
         """Since the caller last set this to 0, which is how it bounds its memory."""
         self.problems: dict[str, list[int]] = {}
         """What was not understood: the first such line, and how many there were."""
+
+    @classmethod
+    def label(cls) -> str:
+        return cls.runtime + cls.variant
+
+    @classmethod
+    def is_among(cls, names: Collection[str]) -> bool:
+        """A runtime's name stands for all of its readers."""
+        return cls.runtime in names or cls.label() in names
 
     @staticmethod
     @abstractmethod

@@ -1,0 +1,103 @@
+"""The coding agents that apx-ls knows: one record for each."""
+
+import re
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+if TYPE_CHECKING:
+    from apx_ls.capture.readers.source import Source
+
+# A session's id comes from the log, so it must not be able to pass for an option.
+_PLAIN_ID = re.compile(r"\w[\w.-]*", re.ASCII)
+
+
+@frozen
+class KnownAgent:
+    name: str
+    """The runtime's name in the log and in the settings."""
+    title: str
+    aliases: tuple[str, ...] = ()
+    """What APX calls it."""
+    readers: tuple[str, ...] = ()
+    """`module:Class` under `capture/readers`, for each kind of file that it keeps."""
+    acp: tuple[tuple[str, ...], ...] = ()
+    """The commands that start it as an ACP agent, in the order to look for them."""
+    resume: tuple[str, ...] = ()
+    """The command that reopens conversation `{session}` in a terminal."""
+
+    def load_readers(self) -> "list[type[Source]]":
+        places = (reader.split(":") for reader in self.readers)
+        return [getattr(import_module(f"{__package__}.readers.{at}"), name) for at, name in places]
+
+    def resume_command(self, session: str) -> list[str] | None:
+        if not (self.resume and _PLAIN_ID.fullmatch(session)):
+            return None
+        return [word.format(session=session) for word in self.resume]
+
+
+_ALL = (
+    KnownAgent(
+        "claude-code",
+        "Claude Code",
+        aliases=("claude",),
+        readers=("claude:ClaudeCode",),
+        acp=(("claude-agent-acp",), ("claude-code-acp",)),
+        resume=("claude", "--resume", "{session}"),
+    ),
+    KnownAgent(
+        "codex",
+        "Codex",
+        readers=("codex:Codex",),
+        acp=(("codex-acp",),),
+        resume=("codex", "resume", "{session}"),
+    ),
+    KnownAgent(
+        "gemini",
+        "Gemini CLI",
+        aliases=("gemini-cli",),
+        readers=("gemini:Gemini",),
+        acp=(("gemini", "--acp"),),
+        resume=("gemini", "--resume", "{session}"),
+    ),
+    KnownAgent(
+        "copilot",
+        "GitHub Copilot",
+        readers=("copilot:Copilot",),
+        acp=(("copilot", "--acp"),),
+        resume=("copilot", "--resume={session}"),
+    ),
+    KnownAgent(
+        "opencode",
+        "OpenCode",
+        readers=("opencode:OpenCode",),
+        acp=(("opencode", "acp"),),
+        resume=("opencode", "--session", "{session}"),
+    ),
+    KnownAgent(
+        "qwen",
+        "Qwen Code",
+        aliases=("qwen-code",),
+        readers=("qwen:Qwen",),
+        acp=(("qwen", "--acp"),),
+        resume=("qwen", "--resume", "{session}"),
+    ),
+    KnownAgent(
+        "cursor",
+        "Cursor",
+        aliases=("cursor-agent",),
+        acp=(("cursor-agent", "acp"),),
+        resume=("cursor-agent", "--resume", "{session}"),
+    ),
+    KnownAgent("goose", "Goose", acp=(("goose", "acp"),)),
+    KnownAgent("cline", "Cline", resume=("cline", "--id", "{session}")),
+    KnownAgent("pi", "pi", resume=("pi", "--session", "{session}")),
+    KnownAgent("aider", "Aider"),
+)
+KNOWN = {agent.name: agent for agent in _ALL}
+
+
+def known_as(name: str) -> KnownAgent | None:
+    """By its name or an alias, in any case."""
+    return next((each for each in _ALL if name.lower() in (each.name, *each.aliases)), None)
