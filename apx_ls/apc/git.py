@@ -1,0 +1,118 @@
+"""The one way to run git: it reads objects and refs, writes nothing and starts no other program."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+from apx_ls.errors import ApxError
+
+TIMEOUT_SECONDS = 30
+MAX_OUTPUT_BYTES = 64 * 1024 * 1024
+
+_PLAIN_DIFF = (
+    *("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules"),
+    *("--submodule=short", f"-O{os.devnull}"),
+)
+# Commands that read the work tree, such as `status` and `diff`, are absent: they run its filters.
+_COMMANDS = {
+    "blame": ("--no-textconv", "--no-ignore-revs-file"),
+    "cat-file": (),
+    "diff-tree": _PLAIN_DIFF,
+    "for-each-ref": (),
+    "log": _PLAIN_DIFF,
+    "ls-tree": (),
+    "merge-base": (),
+    "rev-list": (),
+    "rev-parse": (),
+    "worktree list": (),
+}
+_SETTINGS = (
+    *("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "core.quotePath=false"),
+    *("log.showSignature=false", "log.diffMerges=separate", "format.pretty=medium"),
+    *("log.mailmap=false", f"mailmap.file={os.devnull}", "i18n.logOutputEncoding=UTF-8"),
+)
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "none",  # Older gits ignore the next, and fetch missing objects.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+# The others, as a hook that started us has them, would point git at another repository.
+_USERS_OWN = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+
+
+class GitError(ApxError):
+    """Git gave no answer. The message says why."""
+
+
+class GitRefused(GitError):
+    """Git ran and said no, as it does outside a repository or to an unknown revision."""
+
+
+def git(
+    folder: Path, command: str, *arguments: str, stdin: str = "", timeout: float = TIMEOUT_SECONDS
+) -> str:
+    """What the command prints. Put `--end-of-options` before a revision that someone typed."""
+    if command == "blame" and (len(arguments) < 3 or arguments[-3].startswith("-")):
+        raise ValueError("blame ends with REVISION -- PATH: the work tree would run its filters")
+    line = [_program(), "--no-pager", "-C", str(folder)]
+    line += [word for setting in _SETTINGS for word in ("-c", setting)]
+    line += [*command.split(), *_COMMANDS[command], *arguments]
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _USERS_OWN}
+    # Files in place of pipes, so that git never waits for us while we wait for it.
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as complaints:
+        given.write(os.fsencode(stdin))
+        given.seek(0)
+        try:
+            process = subprocess.Popen(
+                line,
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=complaints,
+                env=kept | _ENVIRONMENT,
+            )
+        except (OSError, ValueError) as error:
+            raise GitError(f"git could not be run: {error}.") from None
+        output = _output(process, command, timeout)
+        if process.returncode:
+            complaints.seek(0)
+            said = complaints.read(2000).decode(errors="replace").strip().partition("\n")[0]
+            raise GitRefused(f"git says “{said.removeprefix('fatal: ') or 'no'}”.")
+    return output.decode(errors="replace")
+
+
+def _output(process: "subprocess.Popen[bytes]", command: str, timeout: float) -> bytes:
+    late = threading.Event()
+
+    def stop() -> None:
+        late.set()
+        process.kill()
+
+    timer = threading.Timer(timeout, stop)
+    timer.daemon = True
+    timer.start()
+    try:
+        with process:
+            assert process.stdout
+            output = process.stdout.read(MAX_OUTPUT_BYTES + 1)
+            if len(output) > MAX_OUTPUT_BYTES:
+                process.kill()
+                raise GitError(f"git {command} gave more than 64 MiB. Ask about less.")
+    finally:
+        timer.cancel()
+    if late.is_set():
+        raise GitError(f"git {command} did not answer within {timeout:g} s.")
+    return output
+
+
+def _program() -> str:
+    """From PATH's absolute folders only: a relative one is the repository's to fill."""
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if found := shutil.which(os.path.join(folder, "git.exe" if os.name == "nt" else "git")):
+            return found
+    raise GitError("git is not installed.")
