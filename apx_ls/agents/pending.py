@@ -9,7 +9,7 @@ from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.locks import locked
 from apx_ls.ledger import rows
 from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message, text_of
+from apx_ls.ledger.message import Message
 from apx_ls.ledger.turn import Turn
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
@@ -43,15 +43,15 @@ def close_abandoned(log: Log) -> int:
 
 
 def _close(log: Log, prompt: Message) -> bool:
-    name = text_of(prompt.meta.get("turn"))
+    name = prompt.turn
     with closing(find(log, Query(since=prompt.time + 1), confined=True)) as later:
-        if "forgotten" in prompt.meta or any(each.meta.get("turn") == name for each in later):
+        if prompt.is_forgotten or any(each.turn == name for each in later):
             return False
     failure = Turn(
         status="failed",
         error=DIED,
         channel=prompt.channel,
-        agent=prompt.recipient or text_of(prompt.meta.get("agent")),
+        agent=prompt.recipient or prompt.agent,
         sender=prompt.author if prompt.thread else None,
         meta={key: prompt.meta.get(key) for key in ("runtime", "session_id", "route", "twins")},
     )

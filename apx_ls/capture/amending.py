@@ -26,7 +26,7 @@ def reply_changes(
     knows_work = "file" not in others
     wanted = {key: value for key, value in told.items() if knows_work or not reply.meta.get(key)}
     if not others:
-        wanted = {"interim": None} | wanted
+        wanted = {"interim": None, "interim_at": None} | wanted
     if others <= {"file"}:
         wanted |= ending
         body = body or (reply.body if others else "")

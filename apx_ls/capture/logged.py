@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
-from attrs import define
+from attrs import Factory, define
 
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message, text_of
@@ -19,6 +19,7 @@ class Logged:
     """False under an id that the project had earlier."""
     prompt: Message | None = None
     reply: Message | None = None
+    interjections: list[Message] = Factory(list)
 
     @property
     def halves(self) -> list[Message]:
@@ -26,7 +27,7 @@ class Logged:
 
     @property
     def forgotten(self) -> bool:
-        return any("forgotten" in half.meta for half in self.halves)
+        return any(half.is_forgotten for half in self.halves)
 
     @property
     def names(self) -> dict[str, str]:
@@ -47,7 +48,7 @@ class Logged:
 
 def names_of(message: Message) -> dict[str, str]:
     """The turn's name on each route that has seen this half. APX's route is the empty one."""
-    own = {text_of(message.meta.get("route")): text_of(message.meta.get("turn"))}
+    own = {message.origin.route: message.turn}
     return own | twins_of(message)
 
 
@@ -66,9 +67,13 @@ def logged_on(log: Log, days: Iterable[int]) -> list[Logged]:
         for store in reversed(log.project_stores):
             for message in filter(_is_half, store.read(day).messages):
                 half = half_of(message)
-                name = text_of(message.meta.get("turn"))
+                name = message.turn
                 # APX names no turns: its reply answers the last prompt of the conversation.
                 turn = named.get(name or message.session)
+                if half == "interjection":
+                    if turn:
+                        turn.interjections.append(message)
+                    continue
                 if turn is None or (not name and (half == "prompt" or turn.reply)):
                     turn = named[name or message.session] = Logged(message, store is log.store)
                     found.append(turn)
@@ -79,4 +84,4 @@ def logged_on(log: Log, days: Iterable[int]) -> list[Logged]:
 def _is_half(message: Message) -> bool:
     if "runtime" not in message.meta and "route" not in message.meta and message.channel != "a2a":
         return False
-    return message.is_prompt or message.is_reply or "forgotten" in message.meta
+    return message.is_prompt or message.is_reply or message.is_forgotten

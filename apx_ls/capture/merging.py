@@ -85,6 +85,7 @@ def _merged(
     start, end = matching.span(turn)
     if logged is None:
         new = rows.prompt_rows(turn, name, start) if turn.prompt is not None else []
+        new += _interjections(turn, name, [])
         if turn.finished:
             new += rows.reply_rows(turn, name, max(end, start + 1), result_bytes)
         return Merged(_ids([], new), channels.route(turn), new=bool(new)), new
@@ -100,9 +101,16 @@ def _merged(
             turn = evolve(turn, session=first.session)
         if logged.prompt is None and turn.prompt is not None and own_name == name:
             new += rows.prompt_rows(turn, name, start)
+        new += _interjections(turn, own_name or name, logged.interjections)
         if logged.reply is None and turn.finished and not deferred:
             new += rows.reply_rows(turn, own_name, max(end, first.time + 1), result_bytes)
     return Merged(_ids(logged.halves, new), first.channel, deferred=deferred), new
+
+
+def _interjections(turn: Turn, name: str, logged: list[Message]) -> list[rows.Row]:
+    known = {message.id for message in logged}
+    said = (rows.interjection_row(turn, name, each) for each in turn.interjections)
+    return [row for row in said if row["meta"]["id"] not in known]
 
 
 def _may_amend(logged: Logged, turn: Turn, route: Route) -> bool:
@@ -144,5 +152,6 @@ def _in_place_of(logged: Logged, turn: Turn, twins: dict[str, str]) -> Turn:
 
 
 def _ids(halves: list[Message], new: list[rows.Row]) -> list[str]:
-    written = [row["meta"]["id"] for row in new if row["type"] != "system"]
+    spoken = [row["meta"] for row in new if row["type"] != "system"]
+    written = [meta["id"] for meta in spoken if "interjection" not in meta]
     return list(dict.fromkeys([*(half.id for half in halves), *written]))

@@ -101,7 +101,7 @@ class Fold:
 
     def _amend(self, row: Message) -> None:
         target = self.messages.get(text_of(row.meta["amends"]))
-        if target is not None and "forgotten" not in target.meta:
+        if target is not None and not target.is_forgotten:
             self.messages[target.id] = amended(target, row)
 
 

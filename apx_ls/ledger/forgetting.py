@@ -21,7 +21,7 @@ def forget(store: Store, wanted: list[Message]) -> list[str]:
         for day in sorted({message.spans[0].day for message in wanted}):
             # Read again under the lock, since the rows may have moved.
             for message in store.read(day).messages:
-                if message.id in ids and "forgotten" not in message.meta:
+                if message.id in ids and not message.is_forgotten:
                     _blank(store, message)
                     forgotten.append(message.id)
     return forgotten

@@ -34,7 +34,7 @@ class Keys:
             message
             for day in sorted(days)
             for message in self._store.read(day).messages
-            if message.meta.get("turn") == name
+            if message.turn == name
         ]
 
     def remember(self, name: str, days: set[int]) -> None:

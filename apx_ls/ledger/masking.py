@@ -10,6 +10,7 @@ from apx_ls.secrets.scanning import mask, mask_json
 _SPEECH_FIELDS = (
     *("agent", "runtime", "model", "to", "reply_to", "session_id", "turn"),
     *("final", "streamed", "status", "failed", "exit_code", "forgotten"),
+    *("interim", "interim_at", "interjection", "asked", "branch", "parent_session"),
 )
 
 

@@ -4,7 +4,11 @@ from typing import Any, NamedTuple
 
 from attrs import define
 
+from apx_ls.ledger import usage as tokens
 from apx_ls.ledger.steps import Step
+from apx_ls.ledger.turn import Status
+from apx_ls.ledger.usage import Usage
+from apx_ls.ledger.usage import count_of as count_of
 
 
 class Span(NamedTuple):
@@ -13,6 +17,24 @@ class Span(NamedTuple):
     day: int
     offset: int
     length: int
+
+
+class Origin(NamedTuple):
+    """Each is empty where it does not apply."""
+
+    runtime: str
+    route: str
+    """`file` or `acp`, for a turn that was captured."""
+    parent_session: str
+    """The conversation that a subagent worked for."""
+
+
+class Remark(NamedTuple):
+    """What an agent said on the way to its reply: a comment between tool calls, or a plan."""
+
+    text: str
+    after_steps: int
+    """How many of the reply's steps came before it; 0 where nothing recorded that."""
 
 
 @define(eq=False)
@@ -75,7 +97,82 @@ class Message:
         return bool(self.body) and self.type in ("user", "agent") and not self.is_interim
 
     @property
-    def status(self) -> str:
+    def is_interjection(self) -> bool:
+        """A person's words in the middle of a turn, between its prompt and its reply."""
+        return bool(self.meta.get("interjection"))
+
+    @property
+    def is_forgotten(self) -> bool:
+        return "forgotten" in self.meta
+
+    @property
+    def turn(self) -> str:
+        """The name that the messages of one turn share; empty on APX's rows."""
+        return text_of(self.meta.get("turn"))
+
+    @property
+    def agent(self) -> str:
+        """The agent that spoke, or that a person spoke to."""
+        return text_of(self.meta.get("agent"))
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(*(text_of(self.meta.get(field)) for field in Origin._fields))
+
+    @property
+    def branch(self) -> str:
+        return text_of(self.meta.get("branch"))
+
+    @property
+    def title(self) -> str:
+        """The name that its conversation was given during this turn, if any."""
+        return text_of(self.meta.get("title"))
+
+    @property
+    def asked(self) -> str:
+        """The agent's question, where this is the answer to one."""
+        return text_of(self.meta.get("asked"))
+
+    @property
+    def model(self) -> str:
+        return text_of(self.meta.get("model"))
+
+    @property
+    def usage_by_model(self) -> dict[str, Usage]:
+        """An unknown model has the empty name."""
+        return tokens.read(self.meta.get("usage"), self.model)
+
+    @property
+    def usage(self) -> Usage:
+        return tokens.total(self.usage_by_model.values())
+
+    @property
+    def remarks(self) -> list[Remark]:
+        texts, places = _listed(self.meta.get("interim")), _listed(self.meta.get("interim_at"))
+        if len(places) != len(texts):
+            places = [0] * len(texts)
+        pairs = zip(texts, places, strict=True)
+        return [Remark(text, count_of(at)) for text, at in pairs if type(text) is str]
+
+    @property
+    def said(self) -> str:
+        """All its words, in order: the remarks, then the body."""
+        if "interim" not in self.meta:
+            return self.body
+        return "\n\n".join(filter(None, [*(remark.text for remark in self.remarks), self.body]))
+
+    @property
+    def recalled(self) -> list[str]:
+        """The messages and notes that were put before its prompt."""
+        return [name for name in _listed(self.meta.get("recalled")) if type(name) is str]
+
+    @property
+    def failure_reason(self) -> str:
+        code = text_of(self.meta.get("exit_code"))
+        return text_of(self.meta.get("failure_reason")) or (code and f"exit {code}")
+
+    @property
+    def status(self) -> Status:
         if self.meta.get("status") == "cancelled":
             return "cancelled"
         exited_badly = text_of(self.meta.get("exit_code")) not in ("", "0")
@@ -91,8 +188,7 @@ class Message:
     @property
     def agents(self) -> set[str]:
         """The names that the `agent` filter finds it under."""
-        meta = self.meta
-        names = {text_of(meta.get("agent")), text_of(meta.get("runtime")), self.recipient}
+        names = {self.agent, text_of(self.meta.get("runtime")), self.recipient}
         if self.type in ("agent", "tool"):
             names.add(self.author)
         return names - {""}
@@ -100,8 +196,7 @@ class Message:
     @property
     def summarised_tools(self) -> list[str]:
         """The tools that ran, for the APX rows that keep their names and nothing more."""
-        tools = self._tool_summary.get("tools")
-        listed = tools if isinstance(tools, list) else []
+        listed = _listed(self._tool_summary.get("tools"))
         return [text_of(tool.get("name")) for tool in listed if isinstance(tool, dict)]
 
     @property
@@ -125,5 +220,5 @@ def text_of(value: Any) -> str:
     return value if type(value) is str else str(value) if type(value) is int else ""
 
 
-def count_of(value: Any) -> int:
-    return value if type(value) is int and 0 <= value < 2**40 else 0
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []

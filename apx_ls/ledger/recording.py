@@ -57,7 +57,9 @@ def record(log: Log, turn: Turn, result_bytes: int) -> Recorded:
 
 
 def half_of(message: Message) -> str:
-    """`prompt` or `reply`, which a forgotten message still says."""
+    """`prompt`, `interjection` or `reply`, which a forgotten message still says."""
+    if message.is_interjection:
+        return "interjection"
     return text_of(message.meta.get("forgotten")) or ("prompt" if message.is_prompt else "reply")
 
 
@@ -112,13 +114,13 @@ def _logged_halves(log: Log, store: Store, name: str) -> list[Message]:
 def _following(prompt: Message, turn: Turn) -> Turn:
     """A reply that gives only the key belongs where its prompt went."""
     between_agents = prompt.type == "agent"
-    agent = prompt.recipient if between_agents else text_of(prompt.meta.get("agent"))
+    agent = prompt.recipient if between_agents else prompt.agent
     return evolve(
         turn,
         channel=prompt.channel,
         agent=turn.agent or agent or None,
         sender=turn.sender or (prompt.author if between_agents else None),
-        runtime=turn.runtime or text_of(prompt.meta.get("runtime")) or None,
+        runtime=turn.runtime or prompt.origin.runtime or None,
         session=turn.session or text_of(prompt.meta.get("session_id")) or None,
     )
 

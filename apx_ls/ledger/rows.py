@@ -7,7 +7,7 @@ from apx_ls.ledger import ids
 from apx_ls.ledger.channels import route
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step, bounded, read_step, tool_summary
-from apx_ls.ledger.turn import Turn
+from apx_ls.ledger.turn import Interjection, Turn
 
 Row = dict[str, Any]
 
@@ -23,6 +23,13 @@ def prompt_rows(turn: Turn, name: str, time: int) -> list[Row]:
     if turn.sender:
         return _between_agents(turn, time, turn.sender, turn.responder, body, meta | {"depth": 0})
     return [row(time, route(turn), "user", "user", body, meta | {"agent": turn.responder})]
+
+
+def interjection_row(turn: Turn, name: str, said: Interjection) -> Row:
+    meta = _shared_meta(turn, name, said.time, f"interjection{said.key}")
+    meta |= {"agent": turn.responder, "interjection": True}
+    asked = {"asked": said.asked} if said.asked else {}
+    return row(said.time, route(turn), "user", "user", said.text, meta | asked)
 
 
 def reply_rows(turn: Turn, name: str, time: int, result_bytes: int) -> list[Row]:
@@ -49,6 +56,8 @@ def outcome_meta(turn: Turn) -> dict[str, Any]:
         "model": turn.model,
         "usage": turn.usage,
         "interim": turn.interim,
+        "interim_at": turn.interim_at,
+        "title": turn.title,
         "status": turn.status != "ok" and turn.status,
         "failed": failed,
         "failure_reason": failed and (turn.error or "failed"),
@@ -109,6 +118,7 @@ def _shared_meta(turn: Turn, name: str, time: int, half: str) -> dict[str, Any]:
         "runtime": turn.runtime,
         "session_id": turn.session,
         "parent_session": turn.parent_session,
+        "branch": turn.branch,
         **turn.meta,
     }
     return {field: value for field, value in meta.items() if value is not None}

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any, Literal, NotRequired, TypedDict, cast
+from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
 
 import orjson
 
@@ -11,10 +11,26 @@ from apx_ls import jsontext
 StepStatus = Literal["ok", "failed", "denied"]
 
 
+EditKind = Literal["insert", "replace", "create", "write", "delete"]
+"""The last three are of a whole file. `write` may have replaced one; `create` did not."""
+
+
 class Edit(TypedDict):
     path: str
     old: str
     new: str
+    kind: NotRequired[EditKind]
+    """Stored only where the texts do not tell it: read it with `edit_kind`."""
+
+
+class Hunk(TypedDict):
+    """Whole lines that a step changed, as a unified diff gives them."""
+
+    path: str
+    old_start: int
+    new_start: int
+    lines: list[str]
+    """Each opens with a space, `-` or `+`, and has no line end."""
 
 
 class Step(TypedDict):
@@ -23,13 +39,19 @@ class Step(TypedDict):
     args: Any
     result: Any
     status: StepStatus
+    time: NotRequired[int]
+    """When a command or a write was called, in milliseconds."""
     command: NotRequired[str]
     """The shell command that it ran."""
     reads: NotRequired[list[str]]
     writes: NotRequired[list[str]]
     edits: NotRequired[list[Edit]]
+    hunks: NotRequired[list[Hunk]]
+    """The same changes as `edits`, exactly, where the agent recorded them. `[]`: none."""
 
 
+_KINDS = get_args(EditKind)
+WHOLE_FILE_TOOLS = frozenset(("write", "write_file", "writefile", "create_file", "create file"))
 _DATA_URI = re.compile(r"data:[\w.+/-]*;base64,[A-Za-z0-9+/=]{200,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]{200,}")
 _BINARY_KEYS = frozenset({"data", "blob", "base64", "b64_json"})
@@ -89,6 +111,14 @@ def changed_paths(step: Step) -> list[str]:
     return list(dict.fromkeys([*step.get("writes", ()), *edited]))
 
 
+def edit_kind(step: Step, edit: Edit) -> EditKind:
+    if (kind := edit.get("kind")) and kind in _KINDS:
+        return kind
+    if step["tool"].lower() in WHOLE_FILE_TOOLS and not edit["old"]:
+        return "write"
+    return "replace" if edit["old"] else "insert"
+
+
 def _failure_in(result: Any) -> str:
     if not isinstance(result, dict):
         return ""
@@ -128,6 +158,21 @@ def _drop_malformed(step: dict[str, Any]) -> None:
             for edit in _listed(step["edits"])
             if isinstance(edit, dict) and type(edit.get("path")) is str
         ]
+    if type(step.get("time", 0)) is not int:
+        del step["time"]
+    if "hunks" in step:
+        step["hunks"] = list(filter(_is_hunk, _listed(step["hunks"])))
+
+
+def _is_hunk(hunk: Any) -> bool:
+    names = ("path", "old_start", "new_start", "lines")
+    shaped = type(hunk) is dict and [type(hunk.get(name)) for name in names] == [
+        str,
+        int,
+        int,
+        list,
+    ]
+    return shaped and set(map(type, hunk["lines"])) <= {str}
 
 
 def _listed(value: Any) -> list[Any]:

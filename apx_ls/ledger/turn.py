@@ -1,12 +1,23 @@
 """A turn: a prompt and its outcome, as every route hands it to the ledger."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from attrs import Factory, define
 
 from apx_ls.ledger.steps import Step
 
 Status = Literal["ok", "failed", "cancelled"]
+
+
+class Interjection(NamedTuple):
+    """What a person said while the agent worked, without starting another turn."""
+
+    key: str
+    """Tells it from the turn's others, and is the same in every copy of the turn."""
+    text: str
+    time: int
+    asked: str = ""
+    """The agent's question that it answers."""
 
 
 @define(kw_only=True)
@@ -20,7 +31,10 @@ class Turn:
     trace: list[Step] | None = None
     """`[]` when no tool ran, None when nothing recorded them."""
     interim: list[str] = Factory(list)
-    """What the agent said on the way. Evidence, not speech."""
+    """What the agent said on the way. It can be found, and is never replayed."""
+    interim_at: list[int] = Factory(list)
+    """For each of those, how many steps came before it."""
+    interjections: list[Interjection] = Factory(list)
 
     agent: str | None = None
     sender: str | None = None
@@ -30,10 +44,13 @@ class Turn:
     session: str | None = None
     parent_session: str | None = None
     """Makes it a subagent's turn, inside that conversation."""
+    branch: str | None = None
+    title: str | None = None
+    """The name that the agent or the user gave to the conversation."""
 
     model: str | None = None
     usage: dict[str, Any] | None = None
-    """`input_tokens` and `output_tokens`."""
+    """`input_tokens`, cached ones included, and `output_tokens`; `usage.stored` adds the rest."""
     time: int | None = None
     """When the prompt was given, in milliseconds; now if None."""
     reply_time: int | None = None

@@ -7,7 +7,7 @@ from lsprotocol import types
 from apx_ls.apc.notes import MAX_NOTE_CHARS, propose_title
 from apx_ls.commands.call import Call
 from apx_ls.errors import ApxError
-from apx_ls.ledger.message import Message, text_of
+from apx_ls.ledger.message import Message
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN
@@ -77,7 +77,7 @@ def _opening(call: Call, message: Message | None) -> list[types.CodeAction]:
     commands = [command(call, "Open conversation", "apx.chat", around=message.id)]
     if message.trace:
         commands.append(command(call, "Show actions", "apx.actions", message=message.id))
-    if parent := text_of(message.meta.get("parent_session")):
+    if parent := message.origin.parent_session:
         commands.append(command(call, "Open parent conversation", "apx.chat", session=parent))
     return [types.CodeAction(each.title, command=each) for each in commands]
 

@@ -38,4 +38,4 @@ def prompt_of(log: Log, reply: Message, confined: bool = False) -> Message | Non
     query = Query(session=reply.session, until=reply.time)
     with closing(find(log, query, before=reply.order, confined=confined)) as found:
         prompts = (message for message in islice(found, 100) if message.is_prompt)
-        return next((p for p in prompts if p.meta.get("turn") == reply.meta.get("turn")), None)
+        return next((p for p in prompts if p.turn == reply.turn and not p.is_interjection), None)

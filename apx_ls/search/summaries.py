@@ -5,7 +5,7 @@ from typing import Any
 from attrs import Factory, define
 
 from apx_ls import clock
-from apx_ls.ledger.message import Message, count_of, text_of
+from apx_ls.ledger.message import Message
 from apx_ls.secrets.scanning import shortened
 
 TOTALS = ("turns", "actions", "failed_actions", "input_tokens", "output_tokens")
@@ -30,23 +30,22 @@ class Summary:
         self.messages += 1
         self.last, self.last_message = message.time, message.id
         self.thread = self.thread or message.thread
-        self.parent = self.parent or text_of(message.meta.get("parent_session"))
-        self.runtime = self.runtime or text_of(message.meta.get("runtime"))
+        self.parent = self.parent or message.origin.parent_session
+        self.runtime = self.runtime or message.origin.runtime
         if not self.title:
-            words = text_of(message.meta.get("title")) or message.body
+            words = message.title or message.body
             self.title = shortened(" ".join(words.split(maxsplit=100)[:100]), 100)
         if message.type in ("agent", "tool"):
-            usage = message.meta.get("usage")
-            usage = usage if isinstance(usage, dict) else {}
+            usage = message.usage
             counts = [
                 int(message.is_reply),
                 message.step_count,
                 message.failed_steps,
-                count_of(usage.get("input_tokens")),
-                count_of(usage.get("output_tokens")),
+                usage.all_input,
+                usage.output,
             ]
             self._count(message.author, counts)
-        elif agent := text_of(message.meta.get("agent")):
+        elif agent := message.agent:
             self._count(agent, [0] * len(TOTALS))
 
     def extend(self, later: "Summary") -> None:
@@ -82,7 +81,7 @@ class Summary:
 def summarise(messages: list[Message]) -> dict[str, Summary]:
     summaries: dict[str, Summary] = {}
     for message in messages:
-        if "forgotten" in message.meta:
+        if message.is_forgotten:
             continue
         summary = summaries.get(message.session)
         if summary is None:

@@ -2,7 +2,6 @@
 
 from apx_ls import clock
 from apx_ls.ledger.message import Message, text_of
-from apx_ls.search.text import strings_in
 from apx_ls.views.inert import code, counted, indented, label, shown_lines
 from apx_ls.views.page import Page
 from apx_ls.views.steps import action_group, group_heading, step_details, step_line
@@ -12,11 +11,11 @@ _MOST_CHARACTERS = 20_000
 
 
 def heading(message: Message) -> str:
-    if "forgotten" in message.meta:
+    if message.is_forgotten:
         who = "Forgotten"
     elif message.type == "user":
         speaker = YOU if message.author in ("user", "owner") else label(message.author)
-        who = " → ".join(filter(None, [speaker, label(text_of(message.meta.get("agent")))]))
+        who = " → ".join(filter(None, [speaker, label(message.agent)]))
     elif message.type == "compact":
         who = "Summary of earlier turns"
     else:
@@ -39,15 +38,14 @@ def message_lines(message: Message, facts: bool, whole: bool = False) -> list[st
 
 
 def remarks(message: Message) -> list[str]:
-    meta = message.meta
-    if "forgotten" in meta:
+    if message.is_forgotten:
         return ["This message was forgotten."]
     found = []
     if message.type == "tool":
         found.append("No reply has followed these actions.")
     elif message.type == "system" and not message.body:
         found.append(
-            label(text_of(meta.get("kind")).replace("_", " ").capitalize() or "Event") + "."
+            label(text_of(message.meta.get("kind")).replace("_", " ").capitalize() or "Event") + "."
         )
     elif message.is_interim:
         found.append("Said on the way; not the final reply.")
@@ -57,7 +55,7 @@ def remarks(message: Message) -> list[str]:
         found.append(_failure(message))
     elif not message.body.strip():
         found.append("No words.")
-    if recalled := list(strings_in(meta.get("recalled"))):
+    if recalled := message.recalled:
         found.append(f"Recalled: {', '.join(code(name, 60) for name in recalled[:12])}.")
     return found
 
@@ -94,15 +92,13 @@ def actions_page(message: Message, facts: bool) -> Page:
     lines += [group_heading(message, facts), ""]
     for step in message.trace:
         lines += [f"### {step_line(step)}", "", *step_details(step)]
-    if interim := list(strings_in(message.meta.get("interim"))):
+    if interim := [remark.text for remark in message.remarks]:
         lines += ["### Said on the way", "", *indented(shown_lines("\n\n".join(interim)))]
     return Page(f"actions {message.id}", lines, [message])
 
 
 def _failure(message: Message) -> str:
-    reason = text_of(message.meta.get("failure_reason"))
-    if code_number := text_of(message.meta.get("exit_code")):
-        reason = reason or f"exit {code_number}"
+    reason = message.failure_reason
     known = reason == "failed" or reason in message.body
     return "Failed." if known else f"Failed: {label(reason, 300)}."
 
@@ -115,15 +111,15 @@ def _waiting(messages: list[Message]) -> set[str]:
         if message.is_prompt or message.is_reply
     }
     ended = {message.session: message for message in messages}
-    answered = {text_of(message.meta.get("turn")) for message in messages if not message.is_prompt}
+    answered = {message.turn for message in messages if not message.is_prompt}
     return {
         message.id
         for message in last.values()
         # APX's prompts may name no agent, and its agents' notices expect no answer.
         if message.is_prompt
         and (
-            text_of(message.meta["turn"]) not in answered
-            if "turn" in message.meta
+            message.turn not in answered
+            if message.turn
             else message.type == "user" and ended[message.session] is message
         )
     }

@@ -7,9 +7,10 @@ from attrs import Factory, define
 
 from apx_ls.capture.readers.tools import effects
 from apx_ls.capture.readers.values import Fields
-from apx_ls.ledger.message import count_of
+from apx_ls.ledger import usage as tokens
 from apx_ls.ledger.steps import Step, StepStatus
-from apx_ls.ledger.turn import Status, Turn
+from apx_ls.ledger.turn import Interjection, Status, Turn
+from apx_ls.ledger.usage import Usage, count_of
 
 _UNFINISHED = {"error": "did not finish"}
 
@@ -28,6 +29,9 @@ class Draft:
     folder: str = ""
     """Where it ran, if the record says so."""
     model: str | None = None
+    branch: str | None = None
+    title: str | None = None
+    """The conversation's name, if it was given or changed during this turn."""
     marks_end: bool = False
     """Whether the file will say when it is over, so that silence means nothing."""
     presumed: Status = "ok"
@@ -37,9 +41,11 @@ class Draft:
     last_time: int = 0
     steps: dict[str, Fields] = Factory(dict)
     _remarks: list[str] = Factory(list)
+    _remarks_at: list[int] = Factory(list)
     _steps_before_remark: int = 0
+    _interjections: dict[str, Interjection] = Factory(dict)
     _words: dict[Hashable, str] = Factory(dict)
-    _usage: dict[Hashable, tuple[int, int]] = Factory(dict)
+    _usage: dict[Hashable, tuple[str | None, Usage]] = Factory(dict)
 
     @property
     def has_answer(self) -> bool:
@@ -59,8 +65,24 @@ class Draft:
         """What was said so far was not the answer."""
         if self._words:
             self._remarks.append("\n\n".join(self._words.values()).strip())
+            self._remarks_at.append(len(self.steps))
             self._words, self._steps_before_remark = {}, len(self.steps)
         self.status = None
+
+    def remark(self, text: str) -> None:
+        """Words that are never the answer, such as a plan or a question put through a tool."""
+        self.go_on()
+        if text.strip():
+            self._remarks.append(text.strip())
+            self._remarks_at.append(len(self.steps))
+            self._steps_before_remark = -2
+
+    def hear(self, key: str, text: str, time: int, asked: str = "") -> None:
+        """A person's words in mid-turn. `key` is the same in every copy, as a call's id is."""
+        if text.strip() and not self.parent:
+            time = max(time, self.time + 1)
+            self._interjections.setdefault(key, Interjection(key, text.strip(), time, asked))
+            self.touch(time + 1)
 
     def call(self, call_id: str, tool: str, args: Any) -> Fields:
         call_id = call_id or str(len(self.steps) + 1)
@@ -74,16 +96,33 @@ class Draft:
             "status": "failed",
             **effects(tool, args),
         }
+        if self.last_time and ("command" in step or "writes" in step):
+            step["time"] = self.last_time
         return step
 
-    def count(self, response: Hashable, tokens_in: list[Any], tokens_out: list[Any]) -> None:
-        """One model response's tokens, however often the file repeats them."""
-        self._usage[response] = sum(map(count_of, tokens_in)), sum(map(count_of, tokens_out))
+    def count(
+        self,
+        response: Hashable,
+        tokens_in: list[Any],
+        tokens_out: list[Any],
+        *,
+        cached: Any = 0,
+        cache_write: Any = 0,
+        cache_write_hour: Any = 0,
+    ) -> None:
+        """One response of the current `model`, however often the file repeats it.
+
+        `tokens_in` add up to all its input, of which the named counts are parts.
+        """
+        sums = (sum(map(count_of, counts)) for counts in (tokens_in, tokens_out))
+        parts = map(count_of, (cached, cache_write, cache_write_hour))
+        self._usage[response] = self.model, tokens.split(*sums, *parts)
 
     def end(self, status: Status = "ok", error: str | None = None) -> None:
         nearly_last = len(self.steps) <= self._steps_before_remark + 1
         if status == "ok" and self._remarks and nearly_last and not self._words:
             self.say(self._remarks.pop())  # It answered, and then ticked off a to-do list.
+            del self._remarks_at[-1:]
         self.status, self.error = status, error
 
     def leave(self, steered: bool = False) -> None:
@@ -99,6 +138,9 @@ class Draft:
             parent_session=self.parent,
             sender=runtime if self.parent else None,
             agent=(self.agent or "subagent") if self.parent else None,
+            branch=self.branch or None,
+            title=self.title or None,
+            interjections=list(self._interjections.values()),
             time=self.time,
             key=f"{runtime}:{self.key}",
         )
@@ -106,12 +148,17 @@ class Draft:
             turn.status, turn.error, turn.model = status, self.error, self.model
             turn.reply = "\n\n".join(self._words.values()).strip()
             turn.reply_time = max(self.last_time, self.time)
-            turn.interim = list(self._remarks)
+            turn.interim, turn.interim_at = list(self._remarks), list(self._remarks_at)
             turn.trace = [_located(step, relative) for step in self.steps.values()]
-            totals = [sum(column) for column in zip(*self._usage.values(), strict=True)]
-            if any(totals):
-                turn.usage = {"input_tokens": totals[0], "output_tokens": totals[1]}
+            turn.usage = self._stored_usage()
         return turn
+
+    def _stored_usage(self) -> dict[str, Any] | None:
+        parts: dict[str, list[Usage]] = {}
+        for model, usage in self._usage.values():
+            parts.setdefault(model or self.model or "", []).append(usage)
+        by_model = {model: tokens.total(each) for model, each in parts.items()}
+        return tokens.stored(by_model, self.model or "")
 
     @property
     def _left_as(self) -> Status:
@@ -139,4 +186,6 @@ def _located(step: Fields, relative: Callable[[str], str]) -> Step:
             located[name] = list(dict.fromkeys(map(relative, paths)))
     if edits := located.pop("edits", None):
         located["edits"] = [edit | {"path": relative(edit["path"])} for edit in edits]
+    if "hunks" in located:
+        located["hunks"] = [hunk | {"path": relative(hunk["path"])} for hunk in step["hunks"]]
     return cast(Step, located)
