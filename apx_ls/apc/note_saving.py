@@ -78,10 +78,17 @@ def redacted(title: str, body: str) -> tuple[str, str]:
 
 
 def save_note(
-    project: Project, title: str, body: str, kind: notes.Kind | None, origin: Origin | None
+    project: Project,
+    title: str,
+    body: str,
+    kind: notes.Kind | None,
+    origin: Origin | None,
+    ends: notes.Ending | None = None,
 ) -> Saved:
     """Append a tidied note to today's file."""
-    body = _closed(_escaped(body)) + _closing_line(kind, origin)
+    ending = f"_{ends.verb} note `{ends.note}`_" if ends else ""
+    parts = (_closed(_escaped(body)), ending, _closing_line(kind, origin))
+    body = "\n\n".join(filter(None, parts))
     try:
         with locked(project.state / "notes.lock"):
             ts = _to_the_second(clock.now())
@@ -97,14 +104,14 @@ def save_note(
 
 
 def _escaped(body: str) -> str:
-    """No line of it can start a note, and its last cannot pass for the closing line."""
+    """No line of it can start a note, and its last cannot pass for a trailer."""
     lines = body.split("\n")
     lines = [
         "\\" + line if notes.note_start(line, after) or notes.looks_escaped(line, after) else line
         for line, after in zip(lines, [*lines[1:], ""], strict=True)
     ]
     last = body.rstrip().count("\n")
-    if notes.CLOSING_LINE.fullmatch(lines[last]):
+    if notes.is_trailer(lines[last]):
         lines[last] = "\\" + lines[last]
     return "\n".join(lines)
 
@@ -132,7 +139,7 @@ def _closing_line(kind: notes.Kind | None, origin: Origin | None) -> str:
         name = re.split(r"[/\\]", mask(origin.author[:500]))[-1]
         author = " ".join(re.findall(r"[\w.:@-]+", name))[:60] or "unknown"
         parts += [f"from {author}", _to_the_second(origin.time), f"message `{origin.message}`"]
-    return f"\n\n_{' · '.join(parts)}_" if parts else ""
+    return f"_{' · '.join(parts)}_" if parts else ""
 
 
 def _to_the_second(time: int) -> str:

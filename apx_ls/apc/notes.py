@@ -2,12 +2,14 @@
 
 import os
 import re
+from base64 import b32encode
 from collections.abc import Callable
 from functools import lru_cache
+from hashlib import blake2s
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from apx_ls import clock
 from apx_ls.apc.project import Project, read_file
@@ -26,9 +28,20 @@ CLOSING_LINE = re.compile(
     rf"_(?=.+_)(?P<kind>{'|'.join(get_args(Kind))})?"
     rf"(?:(?(kind) · )from [^·]+ · {_STAMP} · message `(?P<message>[0-9a-z]{{12}})`)?_\s*"
 )
+# A line of its own, before the closing line, which earlier versions must still recognise.
+ENDING_LINE = re.compile(r"[_*](?P<verb>replaces|retires) note `(?P<note>[2-7a-z]{12})`[_*]\s*")
+_HALF_ID = 6
 _TITLE_WIDTH = 60
 _LEADING_MARKUP = re.compile(r"^(?:[#>*+\s-]|\d+[.)]\s|\[[ x]\])+|\*\*|`")
 _SENTENCE_END = re.compile(r"(?<=\S{3})[.!?:](?:\s|$)|[。！？：]")
+
+
+class Ending(NamedTuple):
+    """What a note says of an earlier one."""
+
+    verb: str
+    """`replaces` or `retires`."""
+    note: str
 
 
 @frozen
@@ -45,6 +58,31 @@ class Note:
     """Of its heading, from 0."""
     end_line: int
     """Its last line that is not blank: the closing line, where it has one."""
+    ends: Ending | None = None
+    ended_by: "Note | None" = None
+    """The note that replaces or retires it, which only `read_notes` can know."""
+
+    @property
+    def id(self) -> str:
+        """The same in every clone. Its first half is of the time alone, and outlasts an edit."""
+        said = f"{self.title} {self.body} {self.kind} {self.ends and self.ends.note}"
+        return _half_id(self.ts) + _half_id(" ".join(said.split()))
+
+    @property
+    def is_retirement(self) -> bool:
+        return self.ends is not None and self.ends.verb == "retires"
+
+    @property
+    def status(self) -> Literal["standing", "replaced", "retired", "done"]:
+        if self.ended_by is None:
+            return "retired" if self.is_retirement else "standing"
+        if not self.ended_by.is_retirement:
+            return "replaced"
+        return "done" if self.kind == "follow-up" else "retired"
+
+    @property
+    def stands(self) -> bool:
+        return self.status == "standing"
 
     @property
     def time(self) -> int:
@@ -59,7 +97,9 @@ class Note:
         return (since is None or self.time >= since) and (until is None or self.time <= until)
 
     def as_json(self) -> dict[str, Any]:
+        by = self.ended_by
         return {
+            "id": self.id,
             "title": self.title,
             "ts": self.ts,
             "body": self.body,
@@ -67,6 +107,10 @@ class Note:
             "message": self.message,
             "path": str(self.path),
             "line": self.line,
+            "status": self.status,
+            "replaces": self.ends.note if self.ends and not self.is_retirement else None,
+            "replacedBy": by.id if by and not by.is_retirement else None,
+            "reason": (by.body or None) if by and by.is_retirement else None,
         }
 
 
@@ -83,10 +127,15 @@ def note_start(line: str, following: str) -> tuple[str, str] | None:
     return line[3:].strip() if titled else "", found[1]
 
 
+def is_trailer(line: str) -> bool:
+    """Whether, at a note's end, it would be read as ours rather than as the body."""
+    return bool(CLOSING_LINE.fullmatch(line) or ENDING_LINE.fullmatch(line))
+
+
 def looks_escaped(line: str, following: str) -> bool:
-    """Whether it is a note's start or closing line behind backslashes. Reading removes one."""
+    """Whether it is a note's start or trailer behind backslashes. Reading removes one."""
     bare = line.lstrip("\\")
-    return bare != line and bool(note_start(bare, following) or CLOSING_LINE.fullmatch(bare))
+    return bare != line and bool(note_start(bare, following) or is_trailer(bare))
 
 
 def parse_notes(text: str, path: Path) -> list[Note]:
@@ -103,10 +152,10 @@ def parse_notes(text: str, path: Path) -> list[Note]:
         while not lines[end - 1].strip():
             end -= 1
         body = lines[at + (2 if lines[at].startswith("## ") else 1) : end]
-        closing = CLOSING_LINE.fullmatch(body[-1]) if body else None
+        closing, ending = _take_last(body, CLOSING_LINE), _take_last(body, ENDING_LINE)
         kind, message = closing.group("kind", "message") if closing else (None, None)
-        said = _unescaped(body[:-1] if closing else body)
-        notes.append(Note(title, ts, said, kind, message, path, at, end - 1))
+        earlier = Ending(*ending.groups()) if ending else None
+        notes.append(Note(title, ts, _unescaped(body), kind, message, path, at, end - 1, earlier))
     return notes
 
 
@@ -125,7 +174,10 @@ def read_text(root: Path, path: Path) -> str:
 def read_notes(
     project: Project, skipped: Callable[[str], None] = lambda reason: None
 ) -> list[Note]:
-    """Newest first. `skipped` hears of what cannot be read, such as a link that leads outside."""
+    """Newest first, with those that no longer stand. A retirement is told by the note it ends.
+
+    `skipped` hears of what cannot be read, such as a link that leads outside.
+    """
     notes: list[Note] = []
     try:
         paths = note_files(project)
@@ -139,7 +191,12 @@ def read_notes(
             notes += _notes_in(project.root, path, version)
         except (ApxError, OSError) as error:
             skipped(explain(error))
-    return sorted(notes, key=lambda note: note.ts[:19])[::-1]
+    return _with_endings(sorted(notes, key=lambda note: note.ts[:19]))[::-1]
+
+
+def standing_notes(project: Project) -> list[Note]:
+    """Newest first: all that a lens, a hover or a model is to be shown."""
+    return [note for note in read_notes(project) if note.stands]
 
 
 def secrets_in_file(text: str, quick: bool = False) -> list[Secret]:
@@ -166,6 +223,47 @@ def propose_title(text: str) -> str:
 @lru_cache(maxsize=8192)
 def _notes_in(root: Path, path: Path, version: tuple[int, ...]) -> list[Note]:
     return parse_notes(read_text(root, path), path)
+
+
+@lru_cache(maxsize=32768)
+def _half_id(text: str) -> str:
+    return b32encode(blake2s(text.encode(), digest_size=5).digest())[:_HALF_ID].decode().lower()
+
+
+def _with_endings(notes: list[Note]) -> list[Note]:
+    """Oldest first, so that of two people who ended one note, the first is named."""
+    if not any(note.ends for note in notes):
+        return notes
+    by_time: dict[str, list[Note]] = {}
+    for note in notes:
+        by_time.setdefault(_half_id(note.ts), []).append(note)
+    enders: dict[str, Note] = {}
+    told = set()
+    for later in notes:
+        if later.ends:
+            wanted = later.ends.note
+            near = [n for n in by_time.get(wanted[:_HALF_ID], ()) if n.ends != later.ends]
+            ids = {note.id for note in near if not note.is_retirement}
+            # The only note of that second is the one meant, though it was edited since.
+            if found := (ids if len(ids) == 1 else ids & {wanted}):
+                enders.setdefault(found.pop(), later)
+                told.add(later.ends)
+    times = {ended[:_HALF_ID] for ended in enders}
+    return [
+        evolve(note, ended_by=enders.get(note.id)) if _half_id(note.ts) in times else note
+        for note in notes
+        if not (note.is_retirement and note.ends in told)
+    ]
+
+
+def _take_last(lines: list[str], pattern: re.Pattern[str]) -> re.Match[str] | None:
+    """Remove the last line that is not blank, if it matches."""
+    while lines and not lines[-1].strip():
+        lines.pop()
+    found = pattern.fullmatch(lines[-1]) if lines else None
+    if found:
+        lines.pop()
+    return found
 
 
 def _unescaped(body: list[str]) -> str:

@@ -101,6 +101,7 @@ def test_a_secret_can_be_redacted_or_allowed(sandbox):
 LINES = st.sampled_from(
     [
         *("", "words", "## title", f"_{STAMP}_", f"### {STAMP}", "_decision_", "- ```", "> ~~~"),
+        "_retires note `abcdefghijkl`_",
         *("```", "````py", "~~~", "    ```", "<!-- open", "<pre>", "<div>", "a\r### " + STAMP),
     ]
 )
@@ -115,7 +116,7 @@ def test_no_body_or_title_can_forge_or_swallow_a_note(inside):
         saved = save_note(project, title, body, None, None)
         text = f"{saved.block}\n## Next\n_{STAMP}_\n\nnext\n"
         first, second = parse_notes(text, saved.path)
-        assert (first.title, first.kind, second.title) == (title, None, "Next")
+        assert (first.title, first.kind, first.ends, second.title) == (title, None, None, "Next")
         assert first.body.startswith(body)
         assert "<h2>Next</h2>" in MarkdownIt().render(text)
 
