@@ -6,7 +6,7 @@ from lsprotocol import types
 
 from apx_ls import clock
 from apx_ls.apc.mentions import naming_symbol
-from apx_ls.apc.notes import parse_notes, read_notes
+from apx_ls.apc.notes import parse_notes, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.ledger.message import count_of, text_of
 from apx_ls.lsp.documents import Document
@@ -71,7 +71,7 @@ def _on_symbol(call: Call, line: str, column: int) -> list[str]:
     nearby = _WORD.finditer(line, max(0, column - 200), column + 200)
     word = next((found[0] for found in nearby if found.start() <= column <= found.end()), None)
     lines = []
-    for note in naming_symbol(read_notes(call.project), word)[:3] if word else ():
+    for note in naming_symbol(standing_notes(call.project), word)[:3] if word else ():
         facts = filter(None, [note.kind, note.ts[:10], code(note.place)])
         lines += [f"**{label(note.title) or 'Project note'}** · {' · '.join(facts)}", ""]
         lines += [*indented(shown_lines(note.body[:1500])), ""]

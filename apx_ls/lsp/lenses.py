@@ -6,7 +6,7 @@ from lsprotocol import types
 
 from apx_ls import clock
 from apx_ls.apc.mentions import naming_file
-from apx_ls.apc.notes import parse_notes, propose_title, read_notes
+from apx_ls.apc.notes import parse_notes, propose_title, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.errors import BadArgument
 from apx_ls.lsp.actions import GLANCE_BYTES, SAVE, command
@@ -85,7 +85,7 @@ def _atop_file(call: Call, path: str) -> list[tuple[int, types.Command]]:
     if features.blame and (last := glance(call.log, Query(changed=path), GLANCE_BYTES)):
         day = clock.local(last.time, "%Y-%m-%d")
         parts.append(f"Last changed by {one_line(last.author, 40)} on {day}")
-    if features.notes and (notes := naming_file(read_notes(call.project), path)):
+    if features.notes and (notes := naming_file(standing_notes(call.project), path)):
         named = f": {one_line(notes[0].title, 50)}" if notes[0].title else ""
         parts.append(counted(len(notes), "note") + named)
     return [(0, command(call, " · ".join(parts), "apx.fileHistory", path=path))] if parts else []
