@@ -9,12 +9,9 @@ Each scripted answer is one model response, so a turn is any tool calls and then
 """
 
 import json
-import os
-import shlex
-from dataclasses import dataclass
 
-from support import peers
-from support.scripted import Endpoint, Hold, Status
+from support.real_agent import RealAgent
+from support.scripted import Hold, Status, Tool
 
 __all__ = ["Gemini", "Hold", "Status", "Tool", "edit", "read", "shell", "write"]
 
@@ -26,14 +23,6 @@ SETTINGS = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     "tools": {"useRipgrep": False},
 }
-
-
-@dataclass
-class Tool:
-    name: str
-    args: dict
-    say: str = ""
-    """A remark before the call."""
 
 
 def shell(command, say=""):
@@ -53,36 +42,20 @@ def edit(path, old, new, say=""):
     return Tool("replace", args, say)
 
 
-class Gemini(Endpoint):
-    """Puts `gemini` on the sandbox's PATH, with settings in its home that point it here."""
+class Gemini(RealAgent):
+    name = runtime = "gemini"
+    package = "@google/gemini-cli"
+    shell, read, edit = map(staticmethod, (shell, read, edit))
 
-    def __init__(self, sandbox):
-        node, cli = peers.program("node"), peers.installed("gemini/node_modules/.bin/gemini")
-        super().__init__()
-        self.settings = sandbox.home / ".gemini" / "settings.json"
-        self.settings.parent.mkdir(exist_ok=True)
-        self.settings.write_text(json.dumps(SETTINGS), encoding="utf-8")
-        self.program = sandbox.folder / "agents-bin" / "gemini"
-        self.program.parent.mkdir(exist_ok=True)
-        self._pids = sandbox.folder / "gemini.pids"
-        self._pids.touch()
-        self.program.write_text(
-            f"#!/bin/sh\necho $$ >> {shlex.quote(str(self._pids))}\n"
-            f"export TMPDIR={shlex.quote(str(sandbox.folder))}\n"
-            f'exec {shlex.join([node, str(cli)])} "$@"\n',
-            encoding="utf-8",
+    def set_up(self):
+        self.settings = self.configure(".gemini/settings.json", json.dumps(SETTINGS))
+        self.sandbox.env.update(
+            GEMINI_API_KEY="dummy", GOOGLE_GEMINI_BASE_URL=self.url, GEMINI_CLI_NO_RELAUNCH="true"
         )
-        self.program.chmod(0o755)
-        sandbox.env.update(
-            PATH=f"{self.program.parent}{os.pathsep}{sandbox.env['PATH']}",
-            GEMINI_API_KEY="dummy",
-            GOOGLE_GEMINI_BASE_URL=self.url,
-            GEMINI_CLI_NO_RELAUNCH="true",
-        )
+        self.program = self.launcher("gemini", *self.node_script("gemini"))
 
-    def pids(self):
-        """Of every Gemini process started so far."""
-        return [int(line) for line in self._pids.read_text(encoding="utf-8").split()]
+    def arguments(self, prompt, session):
+        return ["--yolo", "-p", prompt, *(["--resume", session] if session else [])]
 
     def serve(self, http, body):
         if ":streamGenerateContent" in http.path:

@@ -9,6 +9,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @dataclass
+class Tool:
+    """A call of one of the agent's tools."""
+
+    name: str
+    args: dict | str
+    say: str = ""
+    """A remark before the call."""
+
+
+@dataclass
 class Status:
     """An HTTP error."""
 
@@ -69,7 +79,10 @@ class Endpoint:
         answer = self._answers.popleft() if self._answers else Status(400, "the script is over")
         if isinstance(answer, Status):
             http.answer(answer.code, {"error": {"code": answer.code, "message": answer.message}})
-            return
+        else:
+            self.stream(http, answer)
+
+    def stream(self, http, answer):
         http.send_response(200)
         http.send_header("Content-Type", "text/event-stream")
         http.end_headers()
@@ -109,7 +122,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def event(self, value):
         text = value if isinstance(value, str) else json.dumps(value)
-        self.wfile.write(f"data: {text}\n\n".encode())
+        name = f"event: {value['type']}\n" if isinstance(value, dict) and "type" in value else ""
+        self.wfile.write(f"{name}data: {text}\n\n".encode())
 
     def log_message(self, *_):
         pass
