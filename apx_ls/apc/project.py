@@ -1,7 +1,6 @@
 """Which project a folder belongs to, and under which id its log is kept."""
 
 import os
-import re
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,13 @@ from attrs import frozen
 
 from apx_ls import clock, jsontext
 from apx_ls.errors import ApxError
-from apx_ls.home.id_holders import Claims, apx_folders, path_id
+from apx_ls.home.folders import remember_worktree, remembered
+from apx_ls.home.id_holders import PROJECT_ID, Claims, apx_folders, path_id
+from apx_ls.home.identity import identify
 from apx_ls.home.paths import project_state
+from apx_ls.home.spelling import real_path
 
 MARKER = ".apc/project.json"
-PROJECT_ID = re.compile(r"[0-9a-f]{12}")
 MAX_FILE_BYTES = 16 * 1024 * 1024
 
 
@@ -30,6 +31,8 @@ class Project:
     declined: bool = False
     contested_id: str | None = None
     """The id in project.json, when another folder holds it."""
+    problems: tuple[str, ...] = ()
+    """The damage in its files that it was opened in spite of."""
 
     @property
     def name(self) -> str:
@@ -46,12 +49,11 @@ class Project:
 
     @property
     def warning(self) -> str | None:
-        if self.contested_id is None:
-            return None
-        return (
+        contested = self.contested_id and (
             f"{self.name} names the id {self.contested_id}, which another folder uses, so it has "
             "a log of its own. If it is the same project, moved or cloned, run `apx-ls link` in it."
         )
+        return " ".join(filter(None, [contested, *self.problems])) or None
 
     def inside(self, relative: str | Path) -> Path:
         """A path in the repository, refused if a link or `..` leads out of it."""
@@ -69,7 +71,7 @@ class Project:
         """A path as steps store it: from the root with `/`, or whole if it lies elsewhere."""
         whole = Path(os.path.normpath(os.path.join(cwd or self.root, path)))
         if not whole.is_relative_to(self.root) and "\0" not in path:
-            real = Path(os.path.realpath(whole))
+            real = real_path(whole)
             whole = real if real.is_relative_to(self.root) else whole
         return (
             whole.relative_to(self.root) if whole.is_relative_to(self.root) else whole
@@ -77,7 +79,7 @@ class Project:
 
 
 def confined(root: Path, relative: str | Path) -> Path:
-    path = Path(os.path.realpath(root / relative))
+    path = real_path(root / relative)
     if not path.is_relative_to(root):
         raise ApxError(
             f"{root / relative} leads outside the project, to {path}. "
@@ -97,52 +99,66 @@ def read_file(root: Path, relative: str | Path) -> bytes | None:
 
 
 def find_root(folder: Path) -> Path | None:
-    """The nearest folder up with a project marker, else the git root. Writes nothing."""
-    real = Path(os.path.realpath(folder))
-    marked = _nearest_with(real, MARKER)
-    # A note saved in the home folder must not make one project of everything below it.
-    if marked and marked != real and _holds_everything(marked):
-        marked = None
-    return marked or _nearest_with(real, ".git")
+    """The nearest folder up with a project marker or a git repository. Writes nothing."""
+    real = real_path(folder)
+    passed: list[Path] = []
+    for up in chain([real], real.parents):
+        # A note saved in the home folder must not make one project of everything below it.
+        marked = os.path.lexists(f"{up}/{MARKER}") and (up == real or not _holds_everything(up))
+        if marked or os.path.lexists(f"{up}/.git"):
+            # A project stays one when its marker goes, or when another appears above it.
+            return next((below for below in passed if _has_own_log(below)), up)
+        passed.append(up)
+    return None
+
+
+def git_top(folder: Path) -> Path | None:
+    upwards = chain([folder], folder.parents)
+    return next((up for up in upwards if os.path.lexists(f"{up}/.git")), None)
 
 
 def main_checkout(root: Path) -> Path:
     """Where `root` lies in the main checkout, if it is in a linked git worktree."""
-    top = _nearest_with(root, ".git")
+    top = git_top(root)
     if top is None or not (top / ".git").is_file():
         return root
     try:
         entry = (top / _first_line(top / ".git").removeprefix("gitdir:").strip()).resolve()
         # A repository can write any `.git` file, so the main checkout must point back.
-        points_back = (entry / _first_line(entry / "gitdir")).resolve() == top / ".git"
+        points_back = real_path(entry / _first_line(entry / "gitdir")) == top / ".git"
     except (OSError, ValueError):
         return root
     if not points_back or entry.parent.name != "worktrees":
         return root
-    common = entry.parent.parent
+    common = real_path(entry.parent.parent)
     return (common.parent if common.name == ".git" else common) / root.relative_to(top)
 
 
 def open_project(folder: Path) -> Project:
-    root = find_root(folder) or Path(os.path.realpath(folder))
+    root = find_root(folder) or real_path(folder)
     checkout = main_checkout(root)
-    marker = read_marker(root)
-    named = marker.get("apx_id")
-    if checkout != root:
-        named = read_marker(checkout).get("apx_id") or named
-    own = path_id(checkout)
-    project_id = named if named and _may_use(checkout, named) else own
-    claims = Claims(project_id)
-    claims.admit(checkout)
-    # Rows under the path's id are this project's, unless a stranger claimed that id.
-    former = [] if own == project_id or Claims(own).is_held_against(checkout) else [own]
+    problems: list[str] = []
+    try:
+        markers = [read_marker(each) for each in dict.fromkeys([checkout, root])]
+    except ApxError as error:
+        if not remembered(checkout).ids:
+            raise
+        # A merge conflict in it must not stop the log that the folder is known to have.
+        markers, problems = [{}], [f"{error} Automatic capture waits for that."]
+    if checkout != root and (top := git_top(root)):
+        remember_worktree(top, main_checkout(top))
+    named = next(filter(None, (marker.get("apx_id") for marker in markers)), None)
+    declined = markers[0].get("apx") == "declined" if markers[0] else None
+    usable = named if named and not _apx_gives_to_another(checkout, named) else None
+    identity = identify(checkout, usable, declined)
     return Project(
         root=root,
-        id=project_id,
-        ids=tuple(dict.fromkeys([project_id, *former, *claims.earlier_ids])),
+        id=identity.ids[0],
+        ids=identity.ids,
         checkout=checkout,
-        declined=marker.get("apx") == "declined",
-        contested_id=named if named and named != project_id else None,
+        declined=identity.declined or markers[-1].get("apx") == "declined" or bool(problems),
+        contested_id=named if named and named != identity.ids[0] else None,
+        problems=(*problems, *identity.problems),
     )
 
 
@@ -189,14 +205,16 @@ def ensure_marker(project: Project) -> bool:
     return True
 
 
-def _may_use(checkout: Path, project_id: str) -> bool:
-    claims = Claims(project_id)
-    unclaimed = not (claims.folders or claims.linked)
-    if unclaimed and path_id(checkout) != project_id:
-        holders = [folder for folder in apx_folders() if folder and _names(folder, project_id)]
-        if holders and checkout not in holders:
-            return False
-    return claims.admit(checkout)
+def _has_own_log(folder: Path) -> bool:
+    known = remembered(folder)
+    return known.has_log and not known.stands_for and not _holds_everything(folder)
+
+
+def _apx_gives_to_another(checkout: Path, project_id: str) -> bool:
+    if Claims(project_id).holders or path_id(checkout) == project_id:
+        return False
+    holders = [folder for folder in apx_folders() if folder and _names(folder, project_id)]
+    return bool(holders) and checkout not in holders
 
 
 def _names(folder: Path, project_id: str) -> bool:
@@ -207,12 +225,7 @@ def _names(folder: Path, project_id: str) -> bool:
 
 
 def _holds_everything(folder: Path) -> bool:
-    return folder in (Path.home().resolve(), folder.parent)
-
-
-def _nearest_with(folder: Path, name: str) -> Path | None:
-    upwards = chain([folder], folder.parents)
-    return next((up for up in upwards if os.path.lexists(f"{up}/{name}")), None)
+    return folder in (real_path(Path.home()), folder.parent)
 
 
 def _first_line(path: Path) -> str:

@@ -2,15 +2,18 @@
 
 import hashlib
 import os
-from contextlib import suppress
+import re
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from apx_ls import jsontext
 from apx_ls.home.paths import apx_home, project_folder
-from apx_ls.home.private import replace_file
+from apx_ls.home.spelling import is_spelling_of, real_path
+from apx_ls.home.state_files import read_state, try_write_state, write_state
+
+PROJECT_ID = re.compile(r"[0-9a-f]{12}")
+
+_KINDS: dict[str, type] = {"folders": list, "linked": list, "earlier_ids": list}
 
 
 def path_id(folder: Path) -> str:
@@ -21,56 +24,77 @@ class Claims:
     """One id's folders, and the ids under which its rows were logged before."""
 
     def __init__(self, project_id: str) -> None:
-        self._id = project_id
+        self.id = project_id
         # Outside the state folder, which users may delete at any time.
         self._file = project_folder(project_id) / "apx-ls.json"
-        saved = _read_object(self._file)
+        saved, self.problem = read_state(self._file, _KINDS)
         self.folders: list[str] = saved.get("folders", [])
         self.linked: list[str] = saved.get("linked", [])
-        self.earlier_ids: list[str] = saved.get("earlier_ids", [])
+        self.earlier_ids = list(filter(PROJECT_ID.fullmatch, saved.get("earlier_ids", [])))
+
+    @property
+    def holders(self) -> list[str]:
+        return self.folders + self.linked
+
+    def names(self, folder: Path) -> bool:
+        holders = self.holders
+        return folder_name(folder) in holders or any(is_spelling_of(h, folder) for h in holders)
 
     def admit(self, folder: Path) -> bool:
         """Whether the folder may use the id. The first to ask gets it."""
-        if _name(folder) in self.folders + self.linked:
+        if self.names(folder):
             return True
-        if (self.folders or self.linked) and path_id(folder) != self._id:
+        # A damaged file may have named another folder.
+        if (self.holders or self.problem) and path_id(folder) != self.id:
             return False
         # An id made from this very path is taken back from a folder that only claimed it.
-        self.folders = [_name(folder)]
-        with suppress(OSError):  # A read-only home can still be read.
-            self._save()
+        self.folders = [folder_name(folder)]
+        try_write_state(self._file, self._state)
         return True
 
     def is_held_against(self, folder: Path) -> bool:
-        return bool(self.folders) and _name(folder) not in self.folders + self.linked
+        return bool(self.holders) and not self.names(folder)
 
     def link(self, folder: Path, earlier_ids: list[str]) -> None:
-        self.linked = sorted({*self.linked, _name(folder)})
-        self.earlier_ids = sorted({*self.earlier_ids, *earlier_ids} - {self._id})
-        self._save()
+        self.linked = sorted({*self.linked, folder_name(folder)})
+        self.earlier_ids = sorted({*self.earlier_ids, *earlier_ids} - {self.id})
+        write_state(self._file, self._state)
 
-    def _save(self) -> None:
-        saved = {"folders": self.folders, "linked": self.linked, "earlier_ids": self.earlier_ids}
-        replace_file(self._file, orjson.dumps(saved, option=orjson.OPT_INDENT_2))
+    def release(self, folder: Path) -> None:
+        """What lies in that folder from now on is another project."""
+        self.folders = [name for name in self.folders if name != folder_name(folder)]
+        self.linked = [name for name in self.linked if name != folder_name(folder)]
+        write_state(self._file, self._state)
+
+    def mend(self, users: list[str]) -> None:
+        """Write a damaged file anew, with the folders that are known to have used the id."""
+        self.linked = sorted({*self.linked, *users} - {*self.folders})
+        try_write_state(self._file, self._state)
+
+    @property
+    def _state(self) -> dict[str, Any]:
+        return {"folders": self.folders, "linked": self.linked, "earlier_ids": self.earlier_ids}
+
+
+def ids_held_by(folder: Path) -> list[str]:
+    """Looks through every project's file."""
+    names = sorted(file.parent.name for file in apx_home().glob("projects/*/apx-ls.json"))
+    return [name for name in names if PROJECT_ID.fullmatch(name) and Claims(name).names(folder)]
 
 
 def apx_folders() -> list[Path | None]:
     """The projects registered with APX, in its order: global rows name them by position."""
-    entries = _read_object(apx_home() / "config.json").get("projects")
+    try:
+        entries = jsontext.loads((apx_home() / "config.json").read_bytes())["projects"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
     paths = [
         entry.get("path") if isinstance(entry, dict) else None
         for entry in (entries if isinstance(entries, list) else [])
     ]
-    return [Path(os.path.realpath(path)) if isinstance(path, str) else None for path in paths]
+    return [real_path(path) if isinstance(path, str) else None for path in paths]
 
 
-def _name(folder: Path) -> str:
+def folder_name(folder: Path) -> str:
+    """As our JSON files hold it."""
     return os.fsencode(folder).decode(errors="backslashreplace")
-
-
-def _read_object(path: Path) -> dict[str, Any]:
-    try:
-        value = jsontext.loads(path.read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return value if isinstance(value, dict) else {}

@@ -27,3 +27,7 @@ def machine_state() -> Path:
 
 def settings_file() -> Path:
     return apx_home() / "apx-ls.toml"
+
+
+def folder_records() -> Path:
+    return _under(apx_home(), "apx-ls-folders")

@@ -1,0 +1,57 @@
+"""What the home remembers of a folder, since what is checked out in it comes and goes."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import Factory, asdict, field, frozen
+
+from apx_ls.home.id_holders import PROJECT_ID, folder_name, path_id
+from apx_ls.home.paths import folder_records, project_folder
+from apx_ls.home.state_files import read_state, try_write_state
+
+_KINDS: dict[str, type] = {"path": str, "ids": list, "declined": bool, "stands_for": str}
+
+
+@frozen
+class Folder:
+    path: str = ""
+    """Empty for a folder that was never seen."""
+    ids: list[str] = Factory(list)
+    """Every id that the project in it has used, the latest first."""
+    declined: bool = False
+    stands_for: str = ""
+    """The main checkout of a worktree, or where a project has moved to."""
+    problem: str | None = field(default=None, eq=False)
+
+    @property
+    def has_log(self) -> bool:
+        return any(os.path.isdir(project_folder(each) / "messages") for each in self.ids)
+
+
+def remembered(folder: Path) -> Folder:
+    return by_path_id(path_id(folder))
+
+
+def by_path_id(name: str) -> Folder:
+    saved, problem = read_state(folder_records() / f"{name}.json", _KINDS)
+    saved["ids"] = list(filter(PROJECT_ID.fullmatch, saved.get("ids", [])))
+    # It may have said that capture was declined.
+    saved.setdefault("declined", problem is not None)
+    return Folder(**saved, problem=problem)
+
+
+def remember(folder: Path, known: Folder) -> None:
+    state = asdict(known) | {"path": folder_name(folder)}
+    del state["problem"]
+    try_write_state(folder_records() / f"{path_id(folder)}.json", state)
+
+
+def remember_worktree(worktree: Path, main: Path) -> None:
+    known = remembered(worktree)
+    if known.stands_for != folder_name(main):
+        remember(worktree, Folder(ids=known.ids, stands_for=folder_name(main)))
+
+
+def known_folders() -> Iterator[Folder]:
+    return (by_path_id(file.stem) for file in folder_records().glob("*.json"))
