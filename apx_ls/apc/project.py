@@ -10,7 +10,7 @@ from attrs import frozen
 
 from apx_ls import clock, jsontext
 from apx_ls.errors import ApxError
-from apx_ls.home.folders import remember_worktree, remembered
+from apx_ls.home.folders import has_declined, remember_declined, remember_worktree, remembered
 from apx_ls.home.id_holders import PROJECT_ID, Claims, apx_folders, path_id
 from apx_ls.home.identity import identify
 from apx_ls.home.paths import project_state
@@ -148,15 +148,17 @@ def open_project(folder: Path) -> Project:
     if checkout != root and (top := git_top(root)):
         remember_worktree(top, main_checkout(top))
     named = next(filter(None, (marker.get("apx_id") for marker in markers)), None)
-    declined = markers[0].get("apx") == "declined" if markers[0] else None
+    if markers[0]:
+        remember_declined(checkout, markers[0].get("apx") == "declined")
+    declined = has_declined(checkout) or any(each.get("apx") == "declined" for each in markers)
     usable = named if named and not _apx_gives_to_another(checkout, named) else None
-    identity = identify(checkout, usable, declined)
+    identity = identify(checkout, usable)
     return Project(
         root=root,
         id=identity.ids[0],
         ids=identity.ids,
         checkout=checkout,
-        declined=identity.declined or markers[-1].get("apx") == "declined" or bool(problems),
+        declined=declined or bool(problems),
         contested_id=named if named and named != identity.ids[0] else None,
         problems=(*problems, *identity.problems),
     )

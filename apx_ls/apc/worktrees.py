@@ -97,15 +97,16 @@ class Worktrees:
         for up in around:
             if target := remembered(up).stands_for:
                 return up, Path(target)
+        if named := _named_by_path(real):
+            old, name = named
+            is_ours = not old.exists() and name == self._only_name
+            return (old, self._top) if is_ours and self._top else None
         for up in around:
             if found := _NEARBY.fullmatch(up.as_posix()):
                 main = Path(found[1])
                 is_repository = (main / ".git").exists() or remembered(main).stands_for
                 if is_repository and main != real_path(Path.home()):
                     return up, main
-        named = _named_by_path(real)
-        if named and self._top and not named[0].exists() and named[1] == self._only_name:
-            return named[0], self._top
         return None
 
     @cached_property

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import Factory, asdict, field, frozen
 
 from apx_ls.home.id_holders import PROJECT_ID, folder_name, path_id
 from apx_ls.home.paths import folder_records, project_folder
+from apx_ls.home.private import replace_file
 from apx_ls.home.state_files import read_state, try_write_state
 
-_KINDS: dict[str, type] = {"path": str, "ids": list, "declined": bool, "stands_for": str}
+_KINDS: dict[str, type] = {"path": str, "ids": list, "stands_for": str}
 
 
 @frozen
@@ -19,7 +21,6 @@ class Folder:
     """Empty for a folder that was never seen."""
     ids: list[str] = Factory(list)
     """Every id that the project in it has used, the latest first."""
-    declined: bool = False
     stands_for: str = ""
     """The main checkout of a worktree, or where a project has moved to."""
     problem: str | None = field(default=None, eq=False)
@@ -36,8 +37,6 @@ def remembered(folder: Path) -> Folder:
 def by_path_id(name: str) -> Folder:
     saved, problem = read_state(folder_records() / f"{name}.json", _KINDS)
     saved["ids"] = list(filter(PROJECT_ID.fullmatch, saved.get("ids", [])))
-    # It may have said that capture was declined.
-    saved.setdefault("declined", problem is not None)
     return Folder(**saved, problem=problem)
 
 
@@ -51,6 +50,23 @@ def remember_worktree(worktree: Path, main: Path) -> None:
     known = remembered(worktree)
     if known.stands_for != folder_name(main):
         remember(worktree, Folder(ids=known.ids, stands_for=folder_name(main)))
+
+
+def has_declined(folder: Path) -> bool:
+    return os.path.exists(_declining(folder))
+
+
+def remember_declined(folder: Path, declined: bool) -> None:
+    """As an empty file, which no damage can turn into a yes."""
+    with suppress(OSError):
+        if not declined:
+            _declining(folder).unlink()
+        elif not has_declined(folder):
+            replace_file(_declining(folder), b"")
+
+
+def _declining(folder: Path) -> Path:
+    return folder_records() / f"{path_id(folder)}.declined"
 
 
 def known_folders() -> Iterator[Folder]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from apx_ls.home.folders import Folder, known_folders, remember, remembered
+from apx_ls.home.folders import Folder, has_declined, known_folders, remember, remember_declined, remembered
 from apx_ls.home.id_holders import Claims, folder_name, ids_held_by, path_id
 from apx_ls.home.paths import project_folder
 
@@ -15,12 +15,11 @@ from apx_ls.home.paths import project_folder
 class Identity:
     ids: tuple[str, ...]
     """The one to write under first."""
-    declined: bool
     problems: tuple[str, ...]
 
 
-def identify(checkout: Path, named: str | None, declined: bool | None) -> Identity:
-    """`named` and `declined` are what its marker says; without one, what it said last holds."""
+def identify(checkout: Path, named: str | None) -> Identity:
+    """`named` is the id in its marker. Without one that it may use, it keeps the id it had."""
     known = remembered(checkout)
     problems = [known.problem] if known.problem else []
     used = known.ids if known.ids and not known.problem else _adopt(checkout)
@@ -40,14 +39,14 @@ def identify(checkout: Path, named: str | None, declined: bool | None) -> Identi
         first = held[0] if held else _unused_id(checkout)
         (by_id.get(first) or Claims(first)).admit(checkout)
     used = list(dict.fromkeys([first, *held]))
-    current = Folder(folder_name(checkout), used, known.declined if declined is None else declined)
+    current = Folder(folder_name(checkout), used)
     if current != known or known.problem:
         remember(checkout, current)
     # Rows under the path's id are this project's, unless another folder has that id.
     former = [] if own.is_held_against(checkout) else [own.id]
     earlier = [each for name in used if name in by_id for each in by_id[name].earlier_ids]
     ids = tuple(dict.fromkeys([*used, *former, *earlier]))
-    return Identity(ids, current.declined, tuple(problems))
+    return Identity(ids, tuple(problems))
 
 
 def ids_of(folder: Path) -> list[str]:
@@ -66,9 +65,10 @@ def join(checkout: Path, old: Path, has_left: bool) -> None:
         if has_left:
             claims.release(old)
     known = remembered(checkout)
-    declined = known.declined or (has_left and remembered(old).declined)
-    remember(checkout, evolve(known, ids=[*dict.fromkeys([*known.ids, *ids])], declined=declined))
+    remember(checkout, evolve(known, ids=[*dict.fromkeys([*known.ids, *ids])]))
     if has_left:
+        remember_declined(checkout, has_declined(checkout) or has_declined(old))
+        remember_declined(old, False)
         is_subfolder = old.is_relative_to(checkout) and old.exists()
         remember(old, Folder(stands_for="" if is_subfolder else folder_name(checkout)))
 
