@@ -59,7 +59,7 @@ class Worktrees:
                     remember_worktree(top, self._top)
 
     def holds(self, folder: str, remote: Callable[[], str] = str) -> bool:
-        """`remote` gives the URL that a session recorded, and is asked only if its folder is gone."""
+        """`remote` gives the URL that a session recorded. It is asked if the folder is gone."""
         ours = self.root_of(folder) is not None
         if self._top is None or os.path.exists(folder):
             return ours

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 
 from attrs import Factory, define
@@ -14,7 +15,7 @@ from apx_ls.capture.marks import Mark, Marks
 from apx_ls.capture.merging import merge
 from apx_ls.capture.places import Places
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.capture.readers.source import SHARED, Source
+from apx_ls.capture.readers.source import SHARED, Source, remote_of
 from apx_ls.errors import explain
 from apx_ls.home.settings import Settings
 from apx_ls.ledger.log import Log
@@ -68,7 +69,7 @@ class Capturer:
         for path, agent in files.items():
             with suppress(Exception):  # Whose it is cannot be told, so it is not ours.
                 folder, began = self.marks.origin(path, agent)
-                if folder == SHARED or self.places.is_ours(folder):
+                if folder == SHARED or self.places.is_ours(folder, partial(remote_of, agent, path)):
                     found.append((began, path, folder))
         return sorted(found)
 

@@ -6,7 +6,14 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from apx_ls.home.folders import Folder, has_declined, known_folders, remember, remember_declined, remembered
+from apx_ls.home.folders import (
+    Folder,
+    has_declined,
+    known_folders,
+    remember,
+    remember_declined,
+    remembered,
+)
 from apx_ls.home.id_holders import Claims, folder_name, ids_held_by, path_id
 from apx_ls.home.paths import project_folder
 
@@ -102,4 +109,8 @@ def _is_free(claims: Claims, checkout: Path) -> bool:
 
 
 def _went_with_a_move(claims: Claims, checkout: Path) -> bool:
-    return not claims.folders and not claims.names(checkout) and any(map(os.path.exists, claims.linked))
+    return (
+        not claims.folders
+        and not claims.names(checkout)
+        and any(map(os.path.exists, claims.linked))
+    )

@@ -9,7 +9,7 @@ import orjson
 from apx_ls import jsontext
 from apx_ls.home.private import replace_file
 
-_EXPECTED = {list: "a list of texts", str: "text"}
+_EXPECTED: dict[type, str] = {list: "a list of texts", str: "text"}
 
 
 def read_state(path: Path, kinds: dict[str, type]) -> tuple[dict[str, Any], str | None]:

@@ -37,6 +37,10 @@ class Codex(Transcript):
     def folder_in(self, record: Fields) -> str:
         return text_at(record, "payload", "cwd")
 
+    def remote(self) -> str:
+        with self._open() as file:
+            return text_at(next(self._records(file), {}), "payload", "git", "repository_url")
+
     def reset(self) -> None:
         self._about: Fields = {}
         self._context: Fields = {}

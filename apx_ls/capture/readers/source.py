@@ -54,6 +54,10 @@ class Source(ABC):
     def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
         """The turns that are new or changed since the last call."""
 
+    def remote(self) -> str:
+        """The git URL that the session recorded, which tells whose a removed folder was."""
+        return ""
+
     def stat(self) -> tuple[str, int]:
         """A signature that changes with the content, and the time of the last write."""
         stat = os.stat(self.path)
@@ -70,6 +74,10 @@ class NotUnderstood(ValueError):
     @classmethod
     def kind(cls, kind: object) -> "NotUnderstood":
         return cls(f"unknown type {kind!r:.40}")
+
+
+def remote_of(agent: type[Source], path: str) -> str:
+    return agent(path).remote()
 
 
 def home(variable: str, default: str) -> Path:
