@@ -57,6 +57,8 @@ class Message:
     """Its rows, the first of them the one that fixes its place in the log."""
     trace_is_rows: bool = False
     """Whether a reply's steps come from tool rows, which more of them can then join."""
+    owner: str = ""
+    """The id of the project whose store a search found it in; empty for a global store."""
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -51,7 +51,12 @@ class Source:
         if "index" in self.__dict__:
             self.index.close()
 
+    @cached_property
+    def _owner(self) -> str:
+        return "" if self.store.channel else self.store.folder.parent.name
+
     def admits(self, message: Message) -> bool:
+        message.owner = self._owner
         stamped = self.stamps is None or stamp_of(message) in self.stamps
         return stamped and self.query.matches(message)
 
