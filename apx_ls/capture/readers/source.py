@@ -24,6 +24,8 @@ class Source(ABC):
     """What tells it from another reader of the same runtime, such as `-cli`."""
     patterns: ClassVar[tuple[str, ...]]
     """Its files under a home, where `*` stays within one name."""
+    in_project: ClassVar[bool] = False
+    """Whether its files are in the project's root, rather than in `homes`."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -31,6 +33,8 @@ class Source(ABC):
         """Since the caller last set this to 0, which is how it bounds its memory."""
         self.problems: dict[str, list[int]] = {}
         """What was not understood: the first such line, and how many there were."""
+        self.version = ""
+        """The agent's, once a record has stated it."""
 
     @classmethod
     def label(cls) -> str:
@@ -45,6 +49,11 @@ class Source(ABC):
     @abstractmethod
     def homes() -> list[Path]:
         """Where the agent keeps its files, if it is installed."""
+
+    @staticmethod
+    def out_of_reach() -> str:
+        """Why some of its conversations cannot be read from this machine, for `doctor`."""
+        return ""
 
     @abstractmethod
     def origin(self) -> tuple[str, int]:
