@@ -19,6 +19,7 @@ VARIABLE = "APX_LS_LOG"
 Fact = int | float | str | os.PathLike[str] | None
 
 _target = ""
+_always = _hooked = False
 
 
 def note(event: str, **facts: Fact) -> None:
@@ -51,11 +52,22 @@ def timed(event: str, **facts: Fact) -> Iterator[dict[str, Fact]]:
 
 
 def turn_on() -> None:
-    """For this process and its children, keeping a file that the variable names."""
-    global _target
-    if not _target:
+    """For good, in this process and its children, keeping a file that the variable names."""
+    global _always
+    _always = True
+    want(True)
+
+
+def want(wanted: bool) -> bool:
+    """An editor's switch, which cannot undo `turn_on`. Says whether anything changed."""
+    global _target, _hooked
+    if (wanted or _always) == bool(_target):
+        return False
+    _target = os.environ[VARIABLE] = "" if _target else _asked_for() or "1"
+    if not _hooked:
+        _hooked = True
         sys.addaudithook(_note_spawn)
-        _target = os.environ[VARIABLE] = _asked_for() or "1"
+    return True
 
 
 def _asked_for() -> str:
@@ -64,7 +76,7 @@ def _asked_for() -> str:
 
 
 def _note_spawn(event: str, details: tuple[Any, ...]) -> None:
-    if event == "subprocess.Popen":
+    if event == "subprocess.Popen" and _target:
         # Only the program, since its arguments may hold a prompt. Windows gives them as one text.
         program, arguments = details[:2]
         first = arguments.split()[0] if isinstance(arguments, str) else arguments[0]

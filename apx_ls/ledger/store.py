@@ -1,23 +1,29 @@
 """A store: one folder of day files, for a project or for a global channel."""
 
 import os
-from contextlib import AbstractContextManager, suppress
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 
 import orjson
 from attrs import frozen
 
-from apx_ls import clock
+from apx_ls import clock, debug
 from apx_ls.cancelling import run_to_the_end, stop_if_cancelled
 from apx_ls.errors import ApxError
 from apx_ls.home import paths, private
-from apx_ls.home.locks import locked
+from apx_ls.home.locks import Busy, locked
 from apx_ls.ledger import dayfile
 from apx_ls.ledger.assembling import rebuild
 from apx_ls.ledger.message import Message, Span
 from apx_ls.ledger.midnight import joined_across_midnight
 from apx_ls.ledger.rows import Row
+
+held_up: set[int] = set()
+"""The threads that have waited for a store's lock for longer than a write takes."""
+_A_WRITE_SECONDS = 0.2
 
 
 @frozen
@@ -90,10 +96,22 @@ class Store:
             file.seek(span.offset)
             return file.read(span.length)
 
-    def lock(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def lock(self) -> Iterator[None]:
         """Held by every apx-ls writer, from deciding what to write until it is synced."""
         run_to_the_end()
-        return locked(Path(f"{self.state}.lock"))
+        path = Path(f"{self.state}.lock")
+        with ExitStack() as held:
+            try:
+                held.enter_context(locked(path, _A_WRITE_SECONDS))
+            except Busy:
+                held_up.add(threading.get_ident())
+                try:
+                    with debug.timed("waited for lock", path=path):
+                        held.enter_context(locked(path))
+                finally:
+                    held_up.remove(threading.get_ident())
+            yield
 
     def append(self, rows: list[Row]) -> None:
         """Write rows to their day files and sync them. The caller holds the lock."""

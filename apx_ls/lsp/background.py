@@ -1,18 +1,15 @@
 """What goes on in the background for each open project: watching, indexing, capturing."""
 
 import logging
-import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from apx_ls import jsontext
 from apx_ls.agents.pending import close_abandoned
 from apx_ls.apc.project import Project, open_project
-from apx_ls.commands.children import start_attached
+from apx_ls.commands.children import Job
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError, explain
 from apx_ls.ledger.changes import changes, log_folders
@@ -31,6 +28,8 @@ class Upkeep:
     def __init__(self, editor: Editor, live: LiveViews) -> None:
         self._editor, self._live = editor, live
         self._keepers: dict[Path, _Keeper] = {}
+        self._folders: set[Path] = set()
+        """The window's folders and their projects' roots."""
         self._lock = threading.Lock()
 
     def attend(self, project: Project) -> "_Keeper":
@@ -38,7 +37,7 @@ class Upkeep:
         with self._lock:
             keeper = self._keepers.get(project.root)
             if keeper is None or keeper.project.ids != project.ids:
-                captured = bool(keeper and keeper.captured)
+                captured = bool(keeper and keeper.capturing)
                 if keeper:
                     keeper.stop()
                 keeper = self._keepers[project.root] = _Keeper(self._editor, self._live, project)
@@ -47,61 +46,67 @@ class Upkeep:
         return keeper
 
     def follow_workspace(self) -> None:
-        """Capture for the window's folders, and for those only."""
-        wanted = set()
+        """Capture for the window's folders only, and let go of those that have left it."""
+        if self._editor.preferences.get("capture") is False:
+            self.capture_only(set())  # Before anything that reads a file, and so may fail or wait.
+        roots, wanted = set(), set()
         for folder in self._editor.folders:
             try:
                 project = open_project(folder)
+                roots.add(project.root)
                 self._editor.warn_once(project.warning)
                 self.attend(project)
                 if project.capturable and self._editor.call(project).settings.capture.enabled:
                     wanted.add(project.root)
             except (ApxError, OSError) as error:
                 self._editor.warn_once(explain(error))
+        self.capture_only(wanted)
+        before, self._folders = self._folders, roots.union(self._editor.folders)
         with self._lock:
-            for root, keeper in self._keepers.items():
-                keeper.set_capture(root in wanted)
+            for root in self._keepers.keys() - roots:
+                if any(map(root.is_relative_to, before - self._folders)):
+                    self._keepers.pop(root).stop()
+                    self._live.drop(root)
 
     def stop(self) -> None:
         with self._lock:
-            for keeper in self._keepers.values():
-                keeper.stop()
+            while self._keepers:
+                self._keepers.popitem()[1].stop()
+
+    def capture_only(self, roots: set[Path]) -> None:
+        with self._lock:
+            for root, keeper in self._keepers.items():
+                keeper.set_capture(root in roots)
 
 
 class _Keeper:
     def __init__(self, editor: Editor, live: LiveViews, project: Project) -> None:
         self._editor, self._live, self.project = editor, live, project
         self.index_wanted = threading.Event()
-        self.captured = False
-        self._stopped = threading.Event()
-        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self.capturing: Job | None = None
+        self._indexing = Job(project)
+        self._stopped = self._indexing.stopped
         self._spawn(self._watch)
         self._spawn(self._index)
         self._spawn(lambda: close_abandoned(Log(project)))
 
     def set_capture(self, wanted: bool) -> None:
-        if wanted != self.captured:
-            self.captured = wanted
-            if wanted:
-                self._spawn(self._capture)
-            elif child := self._children.get("capture"):
-                child.terminate()
+        if wanted and not self.capturing:
+            self.capturing = job = Job(self.project)
+            self._spawn(lambda: self._capture(job))
+        elif self.capturing and not wanted:
+            self.capturing.stop()
+            self.capturing = None
 
     def stop(self) -> None:
-        self._stopped.set()
+        self.set_capture(False)
+        self._indexing.stop()
         self.index_wanted.set()
-        for child in list(self._children.values()):
-            child.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(2)
 
     def _watch(self) -> None:
-        from apx_ls.agents.pending import close_abandoned
-
         # Most windows tail first, and this leaves nothing for that request to load.
         with suppress(ApxError, OSError):
             COMMANDS["apx.tail"].run(self._editor.call(self.project), {})
-        close_abandoned(Log(self.project))
         folders = log_folders(Log(self.project))
         with suppress(ApxError):
             folders.append(self.project.inside(".apc/notes"))
@@ -130,20 +135,29 @@ class _Keeper:
         if any(behind):
             large = sum(sum(days.values()) for days in behind) > _WORTH_A_BAR
             bar = Progress(self._editor, "APX: indexing the log")
-            for line in self._lines_of("index"):
+            for line in self._indexing.lines_of("index"):
                 if large:
                     bar.report(self.project.name, line["progress"])
                     self._status("building", line["progress"])
             bar.end()
+            if self._stopped.is_set():
+                return
+            if self._indexing.failed:
+                self._status("failed", 0)
+                self._editor.warn_once(
+                    f"The search index of {self.project.name} could not be built, so searches "
+                    "are slower. Run `apx-ls index` there to see why."
+                )
+                return
             if large:
                 self._editor.refresh_lenses()
         self._status("ready", 1)
 
-    def _capture(self) -> None:
+    def _capture(self, job: Job) -> None:
         pause = 1
-        while self.captured and not self._stopped.is_set():
+        while not job.stopped.is_set():
             bar = Progress(self._editor, "APX: reading agents' sessions")
-            for line in self._lines_of("capture", "--watch"):
+            for line in job.lines_of("capture", "--watch"):
                 if "notice" in line:
                     self._editor.say(line["notice"])
                 elif "progress" in line:
@@ -152,17 +166,7 @@ class _Keeper:
                     bar.end()
             bar.end()
             pause *= 4
-            self._stopped.wait(pause)
-
-    def _lines_of(self, *arguments: str) -> Iterator[dict[str, Any]]:
-        if self._stopped.is_set():
-            return
-        with start_attached(self.project, *arguments) as child:
-            self._children[arguments[0]] = child
-            for line in child.stdout or ():
-                with suppress(ValueError):
-                    yield jsontext.loads(line)
-            child.wait()
+            job.stopped.wait(pause)
 
     def _status(self, index: str, fraction: float) -> None:
         root, percent = str(self.project.root), round(fraction * 100)

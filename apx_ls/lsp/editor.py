@@ -13,6 +13,8 @@ from apx_ls import __version__
 from apx_ls.apc.project import Project, find_root, open_project
 from apx_ls.commands.call import Call, Front
 from apx_ls.errors import ApxError, BadArgument
+from apx_ls.lsp import declared
+from apx_ls.lsp.coalescing import Coalescer
 from apx_ls.lsp.documents import Document, path_of, split_lines
 from apx_ls.lsp.shown import Shown
 from apx_ls.lsp.transport import Transport
@@ -36,21 +38,27 @@ class Editor(LanguageServer):
         self.client_name = ""
         self.refused_secrets: set[str] = set()
         """Note bodies that the full scanner refused, so that redaction can be offered next."""
+        self.declared: dict[str, Any] = {}
+        """The client's capabilities, as it sent them."""
+        self.handlers: dict[str, Callable[[Editor, Any], Any]] = {}
+        self.redraws = Coalescer()
         self._said: set[str] = set()
 
     def answer(
         self, method: str, handler: Callable[["Editor", Any], Any], options: Any = None
     ) -> None:
-        """Have a request answered off the reading thread."""
+        """Advertise a feature. `Answers` calls its handler."""
+        self.handlers[method] = handler
+        self.feature(method, options)(lambda params: None)
 
-        def quietly(params: Any) -> Any:
-            # The editor asks at every move; a command will report what is wrong.
-            try:
-                return handler(self, params)
-            except (ApxError, OSError):
-                return None
+    def fitted(self, method: str, sent: Any, uri: str | None = None) -> Any:
+        """As JSON, with nothing that this client does not understand."""
+        plain = self.protocol.fm.converter.unstructure(sent)
+        return declared.fitted(method, plain, self.declared, uri)
 
-        self.feature(method, options)(self.thread()(quietly))
+    def text_document_publish_diagnostics(self, params: types.PublishDiagnosticsParams) -> None:
+        method = types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS
+        self.tell(method, **self.fitted(method, params))
 
     def document(self, uri: str) -> Document:
         if uri in self.documents:
@@ -66,8 +74,7 @@ class Editor(LanguageServer):
 
     @property
     def folders(self) -> list[Path]:
-        uris = list(self.workspace.folders) or [self.workspace.root_uri or ""]
-        return list(filter(None, map(_real_folder, uris)))
+        return list(filter(None, map(_real_folder, list(self.workspace.folders))))
 
     def project(self, named: object = None) -> Project:
         """The project of a path or URI, else the window's own."""
@@ -106,8 +113,11 @@ class Editor(LanguageServer):
             self.say(text, types.MessageType.Warning)
 
     def show(self, uri: str, line: int) -> None:
+        # Helix shows documents without declaring it.
+        if not (self.can("window", "show_document", "support") or self.client_name == "helix"):
+            self.say(f"Open {path_of(uri)}")
+            return
         place = types.Position(line, 0)
-        # Asked even of clients that do not advertise it: Helix is one, and obeys.
         self.window_show_document(
             types.ShowDocumentParams(uri, take_focus=True, selection=types.Range(place, place))
         )

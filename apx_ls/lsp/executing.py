@@ -1,15 +1,19 @@
 """`workspace/executeCommand`: from raw JSON to a command of the table, and back."""
 
 import logging
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from lsprotocol import types
 
+from apx_ls import debug
+from apx_ls.cancelling import cancelled_when, stop_if_cancelled
 from apx_ls.commands.call import Result
 from apx_ls.commands.table import COMMANDS, Command
 from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
+from apx_ls.ledger.store import held_up
 from apx_ls.lsp import transport
 from apx_ls.lsp.background import Upkeep
 from apx_ls.lsp.documents import path_of
@@ -29,7 +33,9 @@ class Executor:
         self._workers = ThreadPoolExecutor(32)
         # One writer keeps turns in the order in which they were sent.
         self._writer = ThreadPoolExecutor(1)
-        self._last_write = self._writer.submit(lambda: None)
+        self._writer_thread = self._writer.submit(threading.get_ident).result()
+        self._last_write: Future[None] | None = None
+        self._leaving = False
 
     def start(self, request: Any, params: Any) -> None:
         params = params if isinstance(params, dict) else {}
@@ -49,6 +55,7 @@ class Executor:
 
     def drain(self, seconds: float) -> None:
         """Stop what is running, and give it time to log how it ended."""
+        self._leaving = True  # A note that is still looking for its message must be saved.
         for front in list(self._running.values()):
             front.cancelled.set()
         deadline = time.monotonic() + seconds
@@ -60,9 +67,12 @@ class Executor:
     ) -> None:
         fail = self._editor.transport.fail
         try:
-            if after:  # What was logged before this request was sent must be in its answer.
-                after.result()
-            result = self._run(name, arguments, front)
+            with (
+                debug.timed("ran", command=name if name in COMMANDS else None),
+                cancelled_when(lambda: front.cancelled.is_set() and not self._leaving),
+            ):
+                self._wait_for(after)
+                result = self._run(name, arguments, front)
             self._editor.transport.send({"id": request, "result": result})
         except BadArgument as error:
             fail(request, transport.INVALID_PARAMS, str(error), error.data)
@@ -77,6 +87,12 @@ class Executor:
             fail(request, transport.FAILED, f"{name} met a bug in apx-ls: {error!r:.300}")
         finally:
             self._running.pop(request, None)
+
+    def _wait_for(self, write: Future[None] | None) -> None:
+        """What was logged before a request was sent is in its answer, unless a lock keeps it out."""
+        while write and not write.done() and self._writer_thread not in held_up:
+            stop_if_cancelled()
+            wait([write], 0.02)
 
     def _run(self, name: str, arguments: Any, front: EditorFront) -> dict[str, Any] | None:
         if name == EXPLAIN:

@@ -9,15 +9,18 @@ from typing import Any, NoReturn
 
 from lsprotocol import types
 
+from apx_ls import __version__, debug
 from apx_ls.commands.table import COMMANDS
 from apx_ls.lsp import actions, hover, lenses, links, symbols
+from apx_ls.lsp.answering import Answers
 from apx_ls.lsp.background import Upkeep
+from apx_ls.lsp.declared import takes_code_actions
 from apx_ls.lsp.diagnostics import Diagnostics
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN, Executor
 from apx_ls.lsp.live_views import LiveViews
-from apx_ls.lsp.transport import INVALID_PARAMS, Transport
+from apx_ls.lsp.transport import INVALID_PARAMS, INVALID_REQUEST, NOT_INITIALIZED, Transport
 
 _SECONDS_TO_FINISH = 8
 
@@ -29,6 +32,8 @@ class Server:
         self._upkeep = Upkeep(editor, self._live)
         self._executor = Executor(editor, self._live, self._upkeep)
         self._diagnostics = Diagnostics(editor)
+        self._answers = Answers(editor)
+        self._initialized = self._shut_down = False
 
         options = types.CodeActionOptions(actions.KINDS)
         editor.answer(types.TEXT_DOCUMENT_CODE_ACTION, actions.code_actions, options)
@@ -40,6 +45,7 @@ class Server:
         editor.answer(types.TEXT_DOCUMENT_DOCUMENT_LINK, links.document_links)
         editor.answer(types.TEXT_DOCUMENT_DEFINITION, links.definition)
         editor.feature(types.INITIALIZE)(lambda params: self._initialize(params))
+        editor.feature(types.SHUTDOWN)(lambda params: self._shutdown())
         for event in (types.INITIALIZED, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS):
             editor.feature(event)(lambda params: self._upkeep.follow_workspace())
         # Registered so that they are advertised; `_route` hands them to the executor.
@@ -50,7 +56,8 @@ class Server:
         try:
             for message in self._editor.transport.messages():
                 try:
-                    self._route(message)
+                    if self._is_in_turn(message):
+                        self._route(message)
                 except Exception as error:
                     logging.exception("could not handle %s", message.get("method"))
                     if "id" in message and "method" in message:
@@ -60,8 +67,25 @@ class Server:
             self._exit(1 if leaving.code else 0)
         self._exit(0)
 
+    def _is_in_turn(self, message: dict[str, Any]) -> bool:
+        """Out of turn, a request is refused and a notification is dropped."""
+        method = message.get("method")
+        if method in (None, types.EXIT, types.CANCEL_REQUEST):
+            return True
+        if self._shut_down:
+            refusal = INVALID_REQUEST, "The server has been shut down."
+        elif self._initialized and method == types.INITIALIZE:
+            refusal = INVALID_REQUEST, "The server is initialized already."
+        elif not self._initialized and method != types.INITIALIZE:
+            refusal = NOT_INITIALIZED, "Send `initialize` first."
+        else:
+            return True
+        if "id" in message:
+            self._editor.transport.fail(message["id"], *refusal)
+        return False
+
     def _route(self, message: dict[str, Any]) -> None:
-        """Commands and documents are taken raw; pygls has the rest."""
+        """Commands, features and documents are taken here; pygls has the rest."""
         editor, params = self._editor, message.get("params") or {}
         match message.get("method"):
             case types.WORKSPACE_EXECUTE_COMMAND:
@@ -70,6 +94,7 @@ class Server:
                 self._executor.cancel(token=params["token"])
             case types.CANCEL_REQUEST:
                 self._executor.cancel(request=params["id"])
+                self._answers.cancel(params["id"])
             case types.TEXT_DOCUMENT_DID_OPEN:
                 item = params["textDocument"]
                 document = editor.new_document(item["uri"], item["languageId"], item["text"])
@@ -91,7 +116,9 @@ class Server:
             case "apx/hold":
                 if view := self._live.at(path_of(params["uri"])):
                     view.held = bool(params["hold"])
-                    editor.thread_pool.submit(view.refresh)
+                    editor.redraws.soon(view.refresh)
+            case method if method in editor.handlers:
+                self._answers.start(message)
             case _:
                 editor.protocol.handle_message(editor.protocol.structure_message(message))
 
@@ -100,13 +127,27 @@ class Server:
         self._editor.preferences = dict(options) if isinstance(options, dict) else {}
         self._editor.has_plugin = self._editor.preferences.get("plugin") is True
         self._editor.client_name = params.client_info.name if params.client_info else ""
+        self._editor.declared = self._editor.protocol.fm.converter.unstructure(params.capabilities)
+        if not takes_code_actions(self._editor.declared):
+            del self._editor.protocol.fm.feature_options[types.TEXT_DOCUMENT_CODE_ACTION]
+        if (workspace := self._editor.workspace).root_uri and not workspace.folders:
+            workspace.add_folder(types.WorkspaceFolder(workspace.root_uri, ""))
+        debug.want(self._editor.preferences.get("verbose") is True)
+        debug.note("initialized", version=__version__, client=self._editor.client_name or None)
+        self._initialized = True
         # On Windows a signal would end the client, and its pipe closes reliably.
         if params.process_id and os.name == "posix" and _is_alive(params.process_id):
             threading.Thread(target=self._outlive, args=[params.process_id], daemon=True).start()
 
+    def _shutdown(self) -> None:
+        self._shut_down = True
+        self._upkeep.stop()
+
     def _configure(self, settings: Any) -> None:
         if isinstance(settings, dict) and isinstance(settings.get("apx"), dict):
             self._editor.preferences = self._editor.preferences | settings["apx"]
+            if debug.want(self._editor.preferences.get("verbose") is True):
+                self._upkeep.capture_only(set())  # A child learns of the change as it starts.
             self._upkeep.follow_workspace()
             self._editor.refresh_lenses()
             for document in self._editor.documents.values():

@@ -1,139 +1,102 @@
-"""A plain editor: a real server subprocess, driven over stdio with raw JSON."""
+"""A plain editor: pytest-lsp's client, taking and giving JSON, with no event loop to await.
 
-import itertools
-import json
-import subprocess
-import threading
-from concurrent.futures import Future
-from pathlib import Path
-from urllib.parse import urlparse
-from urllib.request import url2pathname
+Every message goes through the protocol's types and pytest-lsp's capability checks. What they
+find fails the test when the client closes.
+"""
 
-from support.sandbox import APX_LS, eventually
+from functools import partial
 
-CAPABILITIES = {
-    "window": {"showDocument": {"support": True}, "workDoneProgress": True, "showMessage": {}},
-    "textDocument": {"codeAction": {"disabledSupport": True}},
+from lsprotocol import types
+from pygls.capabilities import get_capability
+from pygls.protocol import default_converter
+from pytest_lsp import LanguageClient, checks, client_capabilities
+from pytest_lsp.client import register_lsp_features
+
+from support.raw_client import RawClient, ResponseError, path_of, position
+
+__all__ = ["CAPABILITIES", "EDITORS", "Client", "ResponseError", "path_of", "position"]
+
+_CONVERTER = default_converter()  # Shared, since it compiles a function for each type.
+
+EDITORS = {
+    "vscode": _CONVERTER.unstructure(client_capabilities("visual-studio-code")),
+    "neovim": _CONVERTER.unstructure(client_capabilities("neovim")),
+    "bare": {},
+}
+CAPABILITIES = EDITORS["vscode"]
+
+# pytest-lsp does not check these.
+_NEEDS = {
+    types.WINDOW_SHOW_DOCUMENT: "window.show_document.support",
+    types.WINDOW_WORK_DONE_PROGRESS_CREATE: "window.work_done_progress",
+    types.WORKSPACE_APPLY_EDIT: "workspace.apply_edit",
+    types.WORKSPACE_CODE_LENS_REFRESH: "workspace.code_lens.refresh_support",
+    types.WORKSPACE_INLAY_HINT_REFRESH: "workspace.inlay_hint.refresh_support",
 }
 
 
-class ResponseError(Exception):
-    def __init__(self, error):
-        super().__init__(error["message"])
-        self.code, self.message, self.data = error["code"], error["message"], error.get("data")
-
-
-class Client:
-    def __init__(self, sandbox, options=None, command=None, **initialize):
-        self.process = subprocess.Popen(
-            command or [APX_LS, "--stdio"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=sandbox.folder,
-            env=sandbox.env,
+class Client(RawClient):
+    def __init__(
+        self, sandbox, options=None, command=None, editor="vscode", stderr=None, **initialize
+    ):
+        initialize.setdefault("capabilities", EDITORS[editor])
+        self.faults = []
+        self.lsp = LanguageClient(converter_factory=lambda: _CONVERTER)
+        self.lsp.capabilities = _CONVERTER.structure(
+            initialize["capabilities"], types.ClientCapabilities
         )
-        self.received = []
-        self.answers = {"window/showDocument": lambda params: {"success": True}}
-        self._ids = itertools.count(1)
-        self._pending = {}
-        self._writing = threading.Lock()
-        threading.Thread(target=self._read, daemon=True).start()
-        parameters = {
-            "processId": None,
-            "rootUri": sandbox.project.as_uri(),
-            "capabilities": CAPABILITIES,
-            "initializationOptions": {"capture": False, **(options or {})},
-        }
-        self.capabilities = self.request("initialize", parameters | initialize)["capabilities"]
-        self.notify("initialized", {})
-
-    def start(self, method, params):
-        """Send a request and return its future, whose `id` can be cancelled."""
-        future = Future()
-        future.id = next(self._ids)
-        self._pending[future.id] = future
-        self.send({"id": future.id, "method": method, "params": params})
-        return future
-
-    def request(self, method, params):
-        return self.start(method, params).result(120)
-
-    def notify(self, method, params):
-        self.send({"method": method, "params": params})
-
-    def command(self, name, *bare, **arguments):
-        params = {"command": name, "arguments": list(bare) or [arguments]}
-        return self.request("workspace/executeCommand", params)
-
-    def apply(self, action):
-        command = action["command"]
-        return self.command(command["command"], *command["arguments"])
-
-    def open(self, uri, text=None, language="markdown"):
-        """Open a document, from disk unless `text` is given, and return its lines."""
-        text = path_of(uri).read_bytes().decode() if text is None else text
-        document = {"uri": uri, "languageId": language, "version": 1, "text": text}
-        self.notify("textDocument/didOpen", {"textDocument": document})
-        return text.split("\n")
-
-    def ask(self, feature, uri, **params):
-        return self.request(f"textDocument/{feature}", {"textDocument": {"uri": uri}, **params})
-
-    def actions(self, uri, start, end=None, trigger=1):
-        """The code actions for a selection, between two (line, character) pairs."""
-        selection = {"start": position(*start), "end": position(*(end or start))}
-        context = {"diagnostics": [], "triggerKind": trigger}
-        return self.ask("codeAction", uri, range=selection, context=context) or []
-
-    def sent(self, method):
-        """The parameters of every such request or notification from the server so far."""
-        return [each.get("params") for each in self.received if each["method"] == method]
-
-    def wait_for(self, method, accept=lambda params: True):
-        return eventually(lambda: [params for params in self.sent(method) if accept(params)])[-1]
+        self.lsp.report_server_error = lambda error, source: self.faults.append(error)
+        self.lsp.protocol.set_writer(self)
+        register_lsp_features(self.lsp)
+        self._is_helix = initialize.get("clientInfo", {}).get("name") == "helix"
+        super().__init__(sandbox, command, stderr)
+        self.initialize(options, **initialize)
 
     def send(self, message):
-        self.send_bytes(json.dumps({"jsonrpc": "2.0", **message}).encode())
-
-    def send_bytes(self, body):
-        with self._writing:
-            self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
-            self.process.stdin.flush()
+        if "method" not in message:
+            return super().send(message)
+        method, params = message["method"], message.get("params")
+        if shape := types.METHOD_TO_TYPES.get(method, [None] * 3)[2]:
+            params = _CONVERTER.structure(params, shape)
+        if "id" not in message:
+            return self.lsp.protocol.notify(method, params)
+        answer = self.lsp.protocol.send_request(method, params, msg_id=message["id"])
+        return answer.add_done_callback(partial(self._check_result, method))
 
     def close(self):
-        if not self.process.stdin.closed:
-            with self._writing:
-                self.process.stdin.close()
-        self.process.wait(30)
+        super().close()
+        faults, self.faults = self.faults, []
+        assert faults == []
 
-    def _read(self):
-        stdout = self.process.stdout
-        while header := stdout.readline():
-            # Anything but protocol on stdout fails every pending request, below.
-            if not header.startswith(b"Content-Length: "):
-                break
-            while stdout.readline().strip():
-                pass
-            self._dispatch(json.loads(stdout.read(int(header.split()[1]))))
-        for future in self._pending.values():
-            future.set_exception(ConnectionError(f"the server ended or wrote {header!r}"))
+    def _check_result(self, method, answer):
+        try:
+            if answer.exception() is None:
+                capabilities, result = self.lsp.capabilities, answer.result()
+                checks.check_result_against_client_capabilities(capabilities, method, result)
+        except checks.LspSpecificationWarning as fault:
+            self.faults.append(fault)
 
     def _dispatch(self, message):
-        if "method" in message:
-            self.received.append(message)
-            if "id" in message and not self.process.stdin.closed:
-                answer = self.answers.get(message["method"], lambda params: None)
-                self.send({"id": message["id"], "result": answer(message.get("params"))})
-        elif future := self._pending.pop(message.get("id"), None):
-            if "error" in message:
-                future.set_exception(ResponseError(message["error"]))
-            else:
-                future.set_result(message.get("result"))
+        is_request = "id" in message and "method" in message
+        if not is_request and message.get("id", "") is not None:
+            self._hand_over(message)
+        super()._dispatch(message)
 
+    def _answer(self, request):
+        method = request["method"]
+        excused = self._is_helix and method == types.WINDOW_SHOW_DOCUMENT
+        if method in _NEEDS and not (excused or get_capability(self.lsp.capabilities, _NEEDS[method])):
+            self.faults.append(f"the client did not declare {_NEEDS[method]}")
+        if method in self.answers or method not in self.lsp.protocol.fm.features:
+            self._hand_over(request, only_read=True)
+            super()._answer(request)
+        else:
+            self._hand_over(request)
 
-def position(line, character):
-    return {"line": line, "character": character}
-
-
-def path_of(uri):
-    return Path(url2pathname(urlparse(uri).path))
+    def _hand_over(self, message, only_read=False):
+        try:
+            typed = self.lsp.protocol.structure_message(message)
+            if not only_read:
+                self.lsp.protocol.handle_message(typed)
+        except Exception as fault:
+            self.faults.append((message.get("method"), fault))
