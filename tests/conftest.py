@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from unittest import mock
 
 import pytest
@@ -19,6 +20,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("filterwarnings", "error::pytest_lsp.LspSpecificationWarning")
     settings.load_profile("long" if config.getoption("--long") else "quick")
 
 
@@ -48,8 +50,9 @@ def start_server(sandbox):
         return clients[-1]
 
     yield start
-    for client in clients:
-        client.close()
+    with ExitStack() as closing:  # All of them, even if one has found a fault.
+        for client in clients:
+            closing.callback(client.close)
 
 
 @pytest.fixture

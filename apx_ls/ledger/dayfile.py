@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from attrs import Factory, define, frozen
 
+from apx_ls import debug
 from apx_ls.ledger.assembling import Fold
 from apx_ls.ledger.message import Message, Span
 from apx_ls.ledger.parsing import parse_row
@@ -83,7 +84,8 @@ def read_day(path: str, day: int) -> DayFile:
         return DayFile()
     if reading is None or zlib.crc32(memoryview(data)[: reading.size]) != reading.checksum:
         reading = _Reading()
-    reading.extend(data, day)
+    with debug.timed("read day", path=path, bytes=len(data) - reading.size):
+        reading.extend(data, day)
     messages = sorted(reading.fold.messages.values(), key=_place)
     reading.result = result = DayFile(current, messages, tuple(reading.unreadable))
     with _cache_lock:

@@ -47,7 +47,9 @@ def takes_code_actions(capabilities: Json) -> bool:
 
 
 def _of_known_kind(symbol: Json, kinds: Any) -> Json:
-    known = symbol | {"kind": symbol["kind"] if symbol["kind"] in kinds else types.SymbolKind.String}
+    known = symbol | {
+        "kind": symbol["kind"] if symbol["kind"] in kinds else types.SymbolKind.String
+    }
     if children := symbol.get("children"):
         known["children"] = [_of_known_kind(child, kinds) for child in children]
     return known

@@ -89,7 +89,7 @@ class Executor:
             self._running.pop(request, None)
 
     def _wait_for(self, write: Future[None] | None) -> None:
-        """What was logged before a request was sent is in its answer, unless a lock keeps it out."""
+        """What was logged before a request is in its answer, unless a lock keeps it out."""
         while write and not write.done() and self._writer_thread not in held_up:
             stop_if_cancelled()
             wait([write], 0.02)

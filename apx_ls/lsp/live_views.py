@@ -4,6 +4,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from apx_ls import debug
 from apx_ls.commands.tail import tail_page
 from apx_ls.errors import ApxError
 from apx_ls.ledger.changes import changes, log_folders
@@ -31,9 +32,10 @@ class LiveView:
         with self._lock:
             if self.held or self.closed:
                 return
-            if reread:
-                self.follower.refresh(max(_MOST_SHOWN, self.follower.limit))
-            page = self._draw()
+            with debug.timed("redrew a followed view"):
+                if reread:
+                    self.follower.refresh(max(_MOST_SHOWN, self.follower.limit))
+                page = self._draw()
             if page.lines != self.page.lines or not self.path.exists():
                 self._editor.shown.write(self.follower.project, page, self.path)
                 self.page = page
@@ -91,7 +93,13 @@ class LiveViews:
     def reopen(self, document: Document) -> None:
         if (view := self.at(document.path)) and view.closed:
             view.closed = view.held = False
-            self._editor.thread_pool.submit(view.refresh)
+            self._editor.redraws.soon(view.refresh)
+
+    def drop(self, root: Path) -> None:
+        """The project has left the window."""
+        for name, view in list(self._views.items()):
+            if view.follower.project.root == root:
+                self._views.pop(name, view).dropped.set()
 
     def refresh(self, root: Path) -> None:
         for view in list(self._views.values()):

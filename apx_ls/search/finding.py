@@ -9,6 +9,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
 
+from apx_ls import debug
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.clock import DAY
 from apx_ls.ledger import dayfile
@@ -73,6 +74,7 @@ class Source:
         if self._narrowed and (found := self._candidates_on(day)) is not None:
             try:
                 if self.index.covers(day):
+                    debug.note("asked index", path=self.store.path(day), candidates=len(found))
                     for message in filter(self.admits, self._loaded(found)):
                         given.add(message.id)
                         yield message
@@ -81,7 +83,11 @@ class Source:
                 # A day that changed since the check explains any failure to read it.
                 if self.index.covers(day):
                     self.index.give_up(error)
-        if self._can_afford(day) and self._worth_parsing(day):
+        if not self._can_afford(day):
+            debug.note("skipped day", path=self.store.path(day), why="too much for a hint")
+        elif not self._worth_parsing(day):
+            debug.note("skipped day", path=self.store.path(day), why="its bytes hold no match")
+        else:
             for message in reversed(self.store.read(day).messages):
                 if self.admits(message) and message.id not in given:
                     yield message

@@ -10,7 +10,7 @@ import psutil
 from benchmark import corpus, rivals
 from benchmark.measuring import check, figure, milliseconds, peak_megabytes, report, usage
 from benchmark.stage import Stage, megabytes
-from support.client import Client, position
+from support.raw_client import RawClient, position
 from support.sandbox import APX_LS
 
 SEARCHES = {
@@ -101,7 +101,7 @@ def heavy(work: Path) -> None:
     server.close()
 
 
-def slowest_answer(server: Client, busy: Any) -> float:
+def slowest_answer(server: RawClient, busy: Any) -> float:
     """Of tail and code actions, asked again and again while `busy()` holds."""
     view = server.command("apx.tail", show=False)
     server.open(view["uri"])
@@ -119,7 +119,7 @@ def slowest_answer(server: Client, busy: Any) -> float:
 def _without_index(stage: Stage, text: str, times_faster: int) -> None:
     """The server is building its index all the while."""
     peer, _ = rivals.apx(stage, "searchProjectMessages", corpus.RARE, 1)
-    server = Client(stage)
+    server = RawClient(stage)
     ours = _search(server, stage, corpus.RARE, 1) / 1000
     name = f"1M: first search with no index, {text}"
     report(name, ours, "s", f"APX {figure(peer / 1000, 's')}", peer / 1000 / times_faster)
@@ -131,7 +131,7 @@ def _without_index(stage: Stage, text: str, times_faster: int) -> None:
         file.unlink()
 
 
-def _in_source_file(server: Client, stage: Stage) -> None:
+def _in_source_file(server: RawClient, stage: Stage) -> None:
     uri = (stage.project / corpus.FILE).as_uri()
     server.command("apx.saveNote", body=f"`total` in {corpus.FILE} counts cents.")
     server.open(uri, "def total(): ...\n", "python")
@@ -149,18 +149,18 @@ def _in_source_file(server: Client, stage: Stage) -> None:
     report("1M: hover on a step", milliseconds(on_step), "ms", most=20)
 
 
-def _settled(stage: Stage) -> Client:
-    server = Client(stage)
+def _settled(stage: Stage) -> RawClient:
+    server = RawClient(stage)
     server.wait_for("apx/status", lambda status: status["index"] == "ready")
     time.sleep(1)
     return server
 
 
-def _time(server: Client, command: str, runs: int = 15, **arguments: Any) -> float:
+def _time(server: RawClient, command: str, runs: int = 15, **arguments: Any) -> float:
     return milliseconds(lambda: server.command(command, show=False, **arguments), runs)
 
 
-def _search(server: Client, stage: Stage, phrase: str, runs: int = 15) -> float:
+def _search(server: RawClient, stage: Stage, phrase: str, runs: int = 15) -> float:
     results = []
     query = f'"{phrase}"'
     taken = milliseconds(lambda: results.append(server.command("apx.search", query)), runs)

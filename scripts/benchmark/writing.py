@@ -18,7 +18,7 @@ from benchmark import corpus, rivals
 from benchmark.measuring import check, figure, milliseconds, report, usage
 from benchmark.reading import slowest_answer
 from benchmark.stage import Stage, megabytes
-from support.client import Client, path_of
+from support.raw_client import RawClient, path_of
 from support.rows import append, row
 from support.sandbox import APX_LS
 
@@ -55,7 +55,7 @@ def importing(work: Path) -> None:
 
     _idle(stage)
     shutil.rmtree(stage.apx_home)
-    server = Client(stage, options={"capture": True})
+    server = RawClient(stage, options={"capture": True})
     server.wait_for("$/progress")
     slowest = slowest_answer(
         server, lambda: server.sent("$/progress")[-1]["value"]["kind"] != "end"
@@ -70,7 +70,7 @@ def logging(work: Path) -> None:
         os.sync()
         # Holding the index's lock leaves the machine to the writer.
         with locked(stage.storage / "apx-ls.index.lock"):
-            server = Client(stage)
+            server = RawClient(stage)
             time.sleep(3)
             bare = _bare_append(stage.log_folder / "bare")
             peer = f"append and fsync {figure(bare, 'ms')}"
@@ -94,7 +94,7 @@ def starting(work: Path) -> None:
 
     def start(command: Sequence[str]) -> float:
         servers = []
-        taken = milliseconds(lambda: servers.append(Client(stage, command=command)), 1)
+        taken = milliseconds(lambda: servers.append(RawClient(stage, command=command)), 1)
         servers[0].close()
         return taken
 
@@ -109,7 +109,7 @@ def starting(work: Path) -> None:
 
 
 def _idle(stage: Stage) -> None:
-    server = Client(stage, options={"capture": True})
+    server = RawClient(stage, options={"capture": True})
     view = path_of(server.command("apx.tail", follow=True)["uri"])
     time.sleep(10)
     family = [process := psutil.Process(server.process.pid), *process.children()]
@@ -131,7 +131,7 @@ def _idle(stage: Stage) -> None:
     server.close()
 
 
-def _log(server: Client, keys: Iterator[str | None]) -> float:
+def _log(server: RawClient, keys: Iterator[str | None]) -> float:
     return milliseconds(
         lambda: server.command("apx.log", prompt="Why?", reply="So.", key=next(keys)), 200
     )

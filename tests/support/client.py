@@ -36,9 +36,7 @@ _NEEDS = {
 
 
 class Client(RawClient):
-    def __init__(
-        self, sandbox, options=None, command=None, editor="vscode", stderr=None, **initialize
-    ):
+    def __init__(self, sandbox, options=None, editor="vscode", **initialize):
         initialize.setdefault("capabilities", EDITORS[editor])
         self.faults = []
         self.lsp = LanguageClient(converter_factory=lambda: _CONVERTER)
@@ -49,8 +47,7 @@ class Client(RawClient):
         self.lsp.protocol.set_writer(self)
         register_lsp_features(self.lsp)
         self._is_helix = initialize.get("clientInfo", {}).get("name") == "helix"
-        super().__init__(sandbox, command, stderr)
-        self.initialize(options, **initialize)
+        super().__init__(sandbox, options, **initialize)
 
     def send(self, message):
         if "method" not in message:
@@ -85,7 +82,9 @@ class Client(RawClient):
     def _answer(self, request):
         method = request["method"]
         excused = self._is_helix and method == types.WINDOW_SHOW_DOCUMENT
-        if method in _NEEDS and not (excused or get_capability(self.lsp.capabilities, _NEEDS[method])):
+        if method in _NEEDS and not (
+            excused or get_capability(self.lsp.capabilities, _NEEDS[method])
+        ):
             self.faults.append(f"the client did not declare {_NEEDS[method]}")
         if method in self.answers or method not in self.lsp.protocol.fm.features:
             self._hand_over(request, only_read=True)
@@ -94,8 +93,10 @@ class Client(RawClient):
             self._hand_over(request)
 
     def _hand_over(self, message, only_read=False):
+        if message.get("method", "").startswith("apx/"):
+            return
         try:
-            typed = self.lsp.protocol.structure_message(message)
+            typed = self.lsp.protocol.structure_message(dict(message))
             if not only_read:
                 self.lsp.protocol.handle_message(typed)
         except Exception as fault:

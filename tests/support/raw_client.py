@@ -19,7 +19,7 @@ class ResponseError(Exception):
 
 
 class RawClient:
-    def __init__(self, sandbox, command=None, stderr=None):
+    def __init__(self, sandbox, options=None, command=None, stderr=None, greet=True, **initialize):
         self.process = subprocess.Popen(
             command or [APX_LS, "--stdio"],
             stdin=subprocess.PIPE,
@@ -35,17 +35,20 @@ class RawClient:
         self._writing = threading.Lock()
         threading.Thread(target=self._read, daemon=True).start()
         self._root = sandbox.project
+        if greet:
+            self.initialize(options, **initialize)
 
     def initialize(self, options=None, **initialize):
         parameters = {
             "processId": None,
             "rootUri": self._root.as_uri(),
-            "capabilities": {"window": {"showDocument": {"support": True}}},
+            "capabilities": {
+                "window": {"showDocument": {"support": True}, "workDoneProgress": True}
+            },
             "initializationOptions": {"capture": False, **(options or {})},
         }
         self.capabilities = self.request("initialize", parameters | initialize)["capabilities"]
         self.notify("initialized", {})
-        return self
 
     def start(self, method, params):
         """Send a request and return its future, whose `id` can be cancelled."""

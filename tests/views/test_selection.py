@@ -40,7 +40,9 @@ def test_a_selection_saves_its_words_in_each_encoding(start_server, sandbox, enc
 
 
 def test_any_selection_in_any_view_gives_exactly_the_words_selected(start_server):
-    server = start_server(capabilities={"general": {"positionEncodings": ["utf-32"]}})
+    server = start_server(
+        capabilities={**CAPABILITIES, "general": {"positionEncodings": ["utf-32"]}}
+    )
     pieces = [
         "a",
         "ö😋",
