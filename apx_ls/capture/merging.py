@@ -14,6 +14,7 @@ from apx_ls.ledger import channels, rows
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.recording import Recorded, half_of, next_time
+from apx_ls.ledger.scrubbing import without_forgotten
 from apx_ls.ledger.turn import Turn
 
 Route = Literal["file", "acp"]
@@ -45,7 +46,7 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
         for name, turn in named:
             earlier = latest.get(name)
             if earlier is None or not earlier.finished or _updates(turn, earlier):
-                latest[name] = _timed(log, turn, route)
+                latest[name] = _timed(log, without_forgotten(turn), route)
         known = _known(log, latest, route)
         new: list[rows.Row] = []
         results = {}

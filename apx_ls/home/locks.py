@@ -30,7 +30,7 @@ def locked(path: Path, wait: float = _FOR_A_WRITE) -> Iterator[None]:
             turn = _LOOK_EVERY if wait > _FOR_A_WRITE else wait
             lock.acquire(timeout=turn, poll_interval=max(0.002, wait / 10_000))
         except filelock.Timeout:
-            if wait and (holder := _suspended_holder(path)):
+            if wait >= _LOOK_EVERY and (holder := _suspended_holder(path)):
                 raise Busy(
                     f"Process {holder} is suspended while it holds {path}. "
                     "Resume it with `fg`, or end it, and try again."

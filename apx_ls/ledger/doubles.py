@@ -1,7 +1,6 @@
 """A message that was logged under two of a project's ids is read once."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -12,10 +11,11 @@ from apx_ls.ledger.store import Store
 _ID = re.compile(rb'"id":"(\w{12})","turn"')
 
 
-def outdone(store: Store, day: int, stores: Sequence[Store]) -> frozenset[str]:
-    """The ids of the store's messages of which another of `stores` has the copy that counts."""
-    if len(stores) < 2 or store not in stores:
+def outdone(store: Store, day: int) -> frozenset[str]:
+    """The ids of its messages whose copy in another of the project's stores counts instead."""
+    if len(store.project_ids) < 2:
         return frozenset()
+    stores = map(Store.of_project, store.project_ids)
     sharing = tuple((each, signature) for each in stores if (signature := each.signature(day)))
     return _outdone(sharing, day).get(store, frozenset()) if len(sharing) > 1 else frozenset()
 

@@ -69,7 +69,7 @@ def stored() -> tuple[Fingerprint, ...]:
 def damage() -> str | None:
     if lines := _read()[1]:
         return (
-            f"{fingerprints_file()}:{lines[0]} is damaged, so a forgotten text may be logged again. "
+            f"{fingerprints_file()}:{lines[0]} is damaged, so a forgotten text may come back. "
             "Delete that line, and forget the text once more."
         )
     return None

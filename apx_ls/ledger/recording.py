@@ -12,6 +12,7 @@ from apx_ls.ledger.channels import route
 from apx_ls.ledger.keys import Keys
 from apx_ls.ledger.log import Log, stamp_of
 from apx_ls.ledger.message import Message, text_of
+from apx_ls.ledger.scrubbing import without_forgotten
 from apx_ls.ledger.store import Store
 from apx_ls.ledger.turn import Turn
 
@@ -27,6 +28,7 @@ class Recorded:
 
 
 def record(log: Log, turn: Turn, result_bytes: int) -> Recorded:
+    turn = without_forgotten(turn)
     store = _store_of_prompt(log, turn) or log.store_for(route(turn))
     name = _name(log, store, turn.key or os.urandom(16).hex())
     with store.lock():

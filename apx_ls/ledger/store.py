@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import orjson
-from attrs import frozen
+from attrs import field, frozen
 
 from apx_ls import clock, debug
 from apx_ls.cancelling import run_to_the_end, stop_if_cancelled
@@ -17,6 +17,7 @@ from apx_ls.home import paths, private
 from apx_ls.home.locks import Busy, locked
 from apx_ls.ledger import dayfile
 from apx_ls.ledger.assembling import rebuild
+from apx_ls.ledger.keeping_out import admitted
 from apx_ls.ledger.message import Message, Span
 from apx_ls.ledger.midnight import joined_across_midnight
 from apx_ls.ledger.rows import Row
@@ -41,10 +42,13 @@ class Store:
     """Where its disposable files go."""
     channel: str | None = None
     """Set for a global store."""
+    project_ids: tuple[str, ...] = field(default=(), eq=False)
+    """Every id of the project that it is read for, whose stores may hold copies of its rows."""
 
     @classmethod
-    def of_project(cls, project_id: str) -> "Store":
-        return cls(paths.project_folder(project_id) / "messages", paths.project_state(project_id))
+    def of_project(cls, project_id: str, among: tuple[str, ...] = ()) -> "Store":
+        folder = paths.project_folder(project_id) / "messages"
+        return cls(folder, paths.project_state(project_id), project_ids=among)
 
     @classmethod
     def of_channel(cls, channel: str) -> "Store":
@@ -97,7 +101,7 @@ class Store:
             return file.read(span.length)
 
     @contextmanager
-    def lock(self) -> Iterator[None]:
+    def lock(self, wait: float = 30) -> Iterator[None]:
         """Held by every apx-ls writer, from deciding what to write until it is synced."""
         run_to_the_end()
         path = Path(f"{self.state}.lock")
@@ -108,7 +112,7 @@ class Store:
                 held_up.add(threading.get_ident())
                 try:
                     with debug.timed("waited for lock", path=path):
-                        held.enter_context(locked(path))
+                        held.enter_context(locked(path, wait))
                 finally:
                     held_up.remove(threading.get_ident())
             yield
@@ -116,7 +120,7 @@ class Store:
     def append(self, rows: list[Row]) -> None:
         """Write rows to their day files and sync them. The caller holds the lock."""
         lines: dict[str, list[bytes]] = {}
-        for row in rows:
+        for row in admitted(rows):
             line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
             lines.setdefault(row["ts"][:10], []).append(line)
         for name, day_lines in lines.items():

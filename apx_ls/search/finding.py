@@ -13,6 +13,7 @@ from apx_ls import debug
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.clock import DAY
 from apx_ls.ledger import dayfile
+from apx_ls.ledger.doubles import outdone
 from apx_ls.ledger.log import Log, stamp_of
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
@@ -39,6 +40,7 @@ class Source:
         """How much more it may read where the index does not reach."""
         self.recheck_from = 0
         """Before this day, the index is believed when it has no candidate."""
+        self._doubles: dict[int, frozenset[str]] = {}
         self._facets = required_facets(query, stamps)
         self._narrowed = bool(self._facets or query.terms or query.in_tools)
         self._by_day: Iterator[tuple[int, Iterable[Candidate]]] | None = None
@@ -59,7 +61,14 @@ class Source:
     def admits(self, message: Message) -> bool:
         message.owner = self._owner
         stamped = self.stamps is None or stamp_of(message) in self.stamps
-        return stamped and self.query.matches(message)
+        if not (stamped and self.query.matches(message)):
+            return False
+        return message.id not in self.doubles_on(message.spans[0].day)
+
+    def doubles_on(self, day: int) -> frozenset[str]:
+        if day not in self._doubles:
+            self._doubles[day] = outdone(self.store, day)
+        return self._doubles[day]
 
     def may_have(self, day: int) -> bool:
         """False where the index has no candidate and is current. Asked for hundreds of days."""

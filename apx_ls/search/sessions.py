@@ -46,7 +46,8 @@ class _Summaries:
         self._scanned: dict[int, dict[str, Summary]] = {}
         # The index sums up all rows of a global channel, whichever project they are for.
         usable = source.stamps is None
-        self._indexed = {day for day in source.days if usable and source.index.covers(day)}
+        covered = (day for day in source.days if usable and source.index.covers(day))
+        self._indexed = {day for day in covered if not source.doubles_on(day)}
 
     def on(self, day: int) -> list[Summary]:
         if day in self._indexed:
