@@ -7,7 +7,7 @@ from itertools import groupby
 
 from attrs import Factory, define
 
-from apx_ls import clock
+from apx_ls import clock, debug
 from apx_ls.apc.project import Project
 from apx_ls.capture import apx_runs
 from apx_ls.capture.catalog import Agent
@@ -118,13 +118,14 @@ class Capturer:
 
     def _offers(self, reading: _Reading) -> Iterator[_Offer]:
         source, before = reading.source, reading.mark.signature
-        reading.mark = mark = Mark()
+        reading.mark = mark = Mark(replied=reading.mark.replied)
         waiting, reading.open = reading.open, {}
         try:
             signature, written = source.stat()
             for draft in source.read(self.places.is_ours) if signature != before else ():
                 waiting.pop(draft.key, None)
                 reading.keys.add(draft.key)
+                mark.replied |= draft.has_answer or bool(draft.steps)
                 yield _Offer(reading, draft, self._turn(reading, draft, written))
             for draft in waiting.values():
                 yield _Offer(reading, draft, self._turn(reading, draft, written))
@@ -133,7 +134,8 @@ class Capturer:
             reason = explain(error) if isinstance(error, OSError) else str(error)
             mark.problems = source.problems | {f"cannot be read ({reason:.200})": [0, 1]}
             reading.source = type(source)(source.path)
-        mark.turns = len(reading.keys)
+        mark.turns, mark.version = len(reading.keys), source.version
+        debug.note("read session", path=source.path, turns=mark.turns, problems=len(mark.problems))
 
     def _turn(self, reading: _Reading, draft: Draft, written: int) -> Turn:
         over = False

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
+from apx_ls.capture import hooks
+
 if TYPE_CHECKING:
     from apx_ls.capture.readers.source import Source
 
@@ -26,6 +28,8 @@ class KnownAgent:
     """The commands that start it as an ACP agent, in the order to look for them."""
     resume: tuple[str, ...] = ()
     """The command that reopens conversation `{session}` in a terminal."""
+    hook: hooks.Hook | None = None
+    """How it gets the brief and the MCP server."""
 
     def load_readers(self) -> "list[type[Source]]":
         places = (reader.split(":") for reader in self.readers)
@@ -45,6 +49,7 @@ _ALL = (
         readers=("claude:ClaudeCode",),
         acp=(("claude-agent-acp",), ("claude-code-acp",)),
         resume=("claude", "--resume", "{session}"),
+        hook=hooks.CLAUDE_CODE,
     ),
     KnownAgent(
         "codex",
@@ -52,6 +57,7 @@ _ALL = (
         readers=("codex:Codex",),
         acp=(("codex-acp",),),
         resume=("codex", "resume", "{session}"),
+        hook=hooks.CODEX,
     ),
     KnownAgent(
         "gemini",
@@ -60,6 +66,7 @@ _ALL = (
         readers=("gemini:Gemini",),
         acp=(("gemini", "--acp"),),
         resume=("gemini", "--resume", "{session}"),
+        hook=hooks.GEMINI,
     ),
     KnownAgent(
         "copilot",
@@ -67,6 +74,7 @@ _ALL = (
         readers=("copilot:Copilot",),
         acp=(("copilot", "--acp"),),
         resume=("copilot", "--resume={session}"),
+        hook=hooks.COPILOT,
     ),
     KnownAgent(
         "opencode",
@@ -74,6 +82,7 @@ _ALL = (
         readers=("opencode:OpenCode",),
         acp=(("opencode", "acp"),),
         resume=("opencode", "--session", "{session}"),
+        hook=hooks.OPENCODE,
     ),
     KnownAgent(
         "qwen",
@@ -96,6 +105,7 @@ _ALL = (
     KnownAgent("aider", "Aider"),
 )
 KNOWN = {agent.name: agent for agent in _ALL}
+HOOKS = {agent.hook.name: agent.hook for agent in _ALL if agent.hook}
 
 
 def known_as(name: str) -> KnownAgent | None:

@@ -21,6 +21,9 @@ class Mark:
     """When to look again though nothing changes, since a turn is still open; 0 for never."""
     turns: int = 0
     problems: dict[str, list[int]] = Factory(dict)
+    replied: bool = False
+    """Whether any turn of it has the agent's words or steps."""
+    version: str = ""
 
 
 def state_folder(project: Project) -> Path:

@@ -29,15 +29,18 @@ def configuration(languages: list[str]) -> str:
     tables = []
     if NAME not in own.get("language-server", {}):
         tables.append(
-            f"[language-server.{NAME}]\ncommand = {_toml(command)}\nargs = {_toml(arguments)}\n"
+            f"[language-server.{NAME}]\n"
+            f"command = {toml_value(command)}\nargs = {toml_value(arguments)}\n"
         )
     for language in dict.fromkeys(["markdown", *languages]):
         # Helix replaces a language's list of servers, so the present ones are repeated.
         servers = _own_servers(own, language)
         servers = _usual_servers(language) if servers is None else servers
         if NAME not in [each.get("name") if isinstance(each, dict) else each for each in servers]:
-            listed = _toml([*servers, NAME])
-            tables.append(f"[[language]]\nname = {_toml(language)}\nlanguage-servers = {listed}\n")
+            listed = toml_value([*servers, NAME])
+            tables.append(
+                f"[[language]]\nname = {toml_value(language)}\nlanguage-servers = {listed}\n"
+            )
     return "".join(f"\n{table}" for table in tables)
 
 
@@ -79,9 +82,9 @@ def _usual_servers(language: str) -> list[str]:
     return re.findall(r"^\s+[✓✘] ([^\s:]+):", section, re.MULTILINE)
 
 
-def _toml(value: Any) -> str:
+def toml_value(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
+        return f"[{', '.join(map(toml_value, value))}]"
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {_toml(item)}' for key, item in value.items())} }}"
+        return f"{{ {', '.join(f'{key} = {toml_value(item)}' for key, item in value.items())} }}"
     return json.dumps(value, ensure_ascii=False)

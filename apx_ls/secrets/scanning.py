@@ -42,9 +42,9 @@ def find_secrets(text: str, quick: bool = False) -> list[Secret]:
     return secrets
 
 
-def mask(text: str) -> str:
+def mask(text: str, quick: bool = False) -> str:
     parts, done = [], 0
-    for secret in find_secrets(text):
+    for secret in find_secrets(text, quick):
         parts += [text[done : secret.start], _marker(secret)]
         done = secret.end
     return "".join(parts) + text[done:]

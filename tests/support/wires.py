@@ -15,13 +15,14 @@ class _Wire(Endpoint):
     def serve(self, http, body):
         if not http.path.partition("?")[0].endswith(self.path):
             http.answer(404, {"error": {"message": "not scripted"}})
-        elif self.offers_tools(body):
+        elif self.is_for_a_turn(body):
             super().serve(http, body)
         else:  # Side calls, such as for a session's title, take nothing from the script.
             self.stream(http, "A title")
 
-    def offers_tools(self, body):
-        return bool(body.get("tools"))
+    def is_for_a_turn(self, body):
+        # Some agents have the model guess the user's next prompt, with all their tools.
+        return bool(body.get("tools")) and "[SUGGESTION MODE" not in str(body["messages"][-1])
 
 
 class ChatCompletions(_Wire):
@@ -51,8 +52,9 @@ class ChatCompletions(_Wire):
 class Responses(_Wire):
     path = "/responses"
 
-    def offers_tools(self, body):
-        return any(part.get("tools") for part in [body, *body["input"]])
+    def is_for_a_turn(self, body):
+        wants_json = "format" in body.get("text", {})
+        return not wants_json and any(part.get("tools") for part in [body, *body["input"]])
 
     def events(self, answer):
         said, tool = _parts(answer)
