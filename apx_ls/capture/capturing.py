@@ -1,11 +1,13 @@
 """Reading the agents' files that have changed, and logging this project's turns."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
+from typing import Any
 
-from attrs import Factory, define
+from attrs import Factory, asdict, define
 
 from apx_ls import clock, debug
 from apx_ls.apc.project import Project
@@ -14,8 +16,10 @@ from apx_ls.capture.catalog import Agent
 from apx_ls.capture.marks import Mark, Marks
 from apx_ls.capture.merging import merge
 from apx_ls.capture.places import Places
+from apx_ls.capture.readers.bookmark import Bookmark
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.capture.readers.source import SHARED, Source, remote_of
+from apx_ls.capture.readers.source import MISSHAPEN, SHARED, Source, remote_of
+from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.errors import explain
 from apx_ls.home.settings import Settings
 from apx_ls.ledger.log import Log
@@ -43,6 +47,13 @@ class _Reading:
     def again_at(self, time: int, draft: Draft) -> None:
         self.open[draft.key] = draft
         self.mark.due = min(self.mark.due or time, time)
+
+    def bookmark(self) -> dict[str, Any] | None:
+        """None while a turn before it is still to be logged."""
+        place = self.source.bookmark if isinstance(self.source, Transcript) else None
+        if place is None or any(draft.time < place.time for draft in self.open.values()):
+            return None
+        return asdict(place, recurse=False)
 
 
 @define(eq=False)
@@ -90,7 +101,7 @@ class Capturer:
         new = held = 0
         try:
             for done, (*_, path, folder) in enumerate(stale):
-                reading = self._followed.pop(path, None) or _Reading(files[path](path), folder)
+                reading = self._followed.pop(path, None) or self._take_up(files[path](path), folder)
                 for offer in self._offers(reading):
                     self._batch.append(offer)
                     held, reading.source.bytes_read = held + reading.source.bytes_read, 0
@@ -104,6 +115,18 @@ class Capturer:
             # After a failure, what was read and not logged is read again.
             self._batch, self._read = [], []
             self.marks.save()
+
+    def _take_up(self, source: Source, folder: str) -> _Reading:
+        mark = self.marks.files.get(source.path)
+        if mark and mark.bookmark and isinstance(source, Transcript):
+            try:
+                bookmark = Bookmark(**mark.bookmark)
+                if mark.due or os.path.getsize(source.path) > bookmark.end:
+                    source.resume(bookmark)
+                    return _Reading(source, folder, Mark(replied=mark.replied))
+            except (OSError, *MISSHAPEN):
+                source = type(source)(source.path)
+        return _Reading(source, folder)
 
     def _changed(self, source: Source) -> int:
         """When it was written, if it needs reading; else 0."""
@@ -124,7 +147,8 @@ class Capturer:
             signature, written = source.stat()
             for draft in source.read(self.places.is_ours) if signature != before else ():
                 waiting.pop(draft.key, None)
-                reading.keys.add(draft.key)
+                if not draft.withdrawn:
+                    reading.keys.add(draft.key)
                 mark.replied |= draft.has_answer or bool(draft.steps)
                 yield _Offer(reading, draft, self._turn(reading, draft, written))
             for draft in waiting.values():
@@ -134,12 +158,13 @@ class Capturer:
             reason = explain(error) if isinstance(error, OSError) else str(error)
             mark.problems = source.problems | {f"cannot be read ({reason:.200})": [0, 1]}
             reading.source = type(source)(source.path)
-        mark.turns, mark.version = len(reading.keys), source.version
+        skipped = source.turns_skipped if isinstance(source, Transcript) else 0
+        mark.turns, mark.version = skipped + len(reading.keys), source.version
         debug.note("read session", path=source.path, turns=mark.turns, problems=len(mark.problems))
 
     def _turn(self, reading: _Reading, draft: Draft, written: int) -> Turn:
         over = False
-        if draft.status is None:
+        if draft.status is None and not draft.withdrawn:
             if draft.has_answer and not draft.marks_end:
                 quiet = round(self.settings.capture.quiet_seconds * 1000)
                 ends = min(written, max(draft.last_time, draft.time)) + quiet
@@ -157,6 +182,7 @@ class Capturer:
         for _, offers in groupby(sorted(self._batch, key=_day), key=_day):
             new += self._merge(list(offers))
         for reading in self._read:
+            reading.mark.bookmark = reading.bookmark()
             self.marks.files[reading.source.path] = reading.mark
             self._followed[reading.source.path] = reading
         self._followed = dict([*self._followed.items()][-_FOLLOWED:])

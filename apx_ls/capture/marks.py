@@ -13,6 +13,9 @@ from apx_ls.capture.readers.source import Source
 from apx_ls.home.id_holders import path_id
 from apx_ls.home.private import replace_file
 
+_EDITION = f"{__version__}+2"
+"""Raise the number when a reader improves: every file is then read again, once."""
+
 
 @define
 class Mark:
@@ -24,6 +27,7 @@ class Mark:
     replied: bool = False
     """Whether any turn of it has the agent's words or steps."""
     version: str = ""
+    bookmark: dict[str, Any] | None = None
 
 
 def state_folder(project: Project) -> Path:
@@ -65,8 +69,7 @@ class Marks:
         self._origins = {path: origin for path, origin in self._origins.items() if path in paths}
 
     def _load(self, name: str) -> Any:
-        # Another version may understand more of the same files.
-        return orjson.loads((self._folder / f"{name}.json").read_bytes())[__version__]
+        return orjson.loads((self._folder / f"{name}.json").read_bytes())[_EDITION]
 
     def _write(self, name: str, content: Any) -> None:
-        replace_file(self._folder / f"{name}.json", orjson.dumps({__version__: content}))
+        replace_file(self._folder / f"{name}.json", orjson.dumps({_EDITION: content}))

@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 from apx_ls import clock
 from apx_ls.capture import matching
 from apx_ls.capture.amending import reply_changes
+from apx_ls.capture.correcting import corrections, is_misplaced
 from apx_ls.capture.logged import Logged, logged_on, names_of, twins_of
 from apx_ls.ledger import channels, rows
 from apx_ls.ledger.log import Log
@@ -36,9 +37,7 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
     A turn may come any number of times, first as a prompt alone, if it keeps its `key` and its
     `time`. `session` is the agent's own id for the conversation, by which the routes meet.
     """
-    named = [
-        (rows.turn_name(f"{route}:{turn.key or os.urandom(16).hex()}"), turn) for turn in turns
-    ]
+    named = [(_name(route, turn.key or os.urandom(16).hex()), turn) for turn in turns]
     if not named:
         return []
     with log.store.lock():
@@ -50,11 +49,34 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
         known = _known(log, latest, route)
         new: list[rows.Row] = []
         results = {}
+        barred = _entangled_with_forgotten(latest, known, route)
         for name, turn in latest.items():
+            if name in barred:
+                results[name] = Merged([], channels.route(turn))
+                continue
             results[name], turn_rows = _merged(known.get(name), turn, name, route, result_bytes)
             new += turn_rows
         log.store.append(new)
     return [results[name] for name, _ in named]
+
+
+def _name(route: Route, key: str) -> str:
+    return rows.turn_name(f"{route}:{key}")
+
+
+def _entangled_with_forgotten(
+    turns: dict[str, Turn], known: dict[str, Logged], route: Route
+) -> set[str]:
+    """A better reader may split a forgotten turn, or join it to another: neither is written."""
+    barred = set()
+    for name, turn in turns.items():
+        if turn.follows and (earlier := known.get(before := _name(route, turn.follows[0]))):
+            within = earlier.reply is None or earlier.reply.time >= (turn.time or 0)
+            if earlier.forgotten and (turn.withdrawn or (within and name not in known)):
+                barred.add(name)
+            elif turn.withdrawn and name in known and known[name].forgotten:
+                barred.add(before)
+    return barred
 
 
 def _updates(turn: Turn, earlier: Turn) -> bool:
@@ -73,10 +95,15 @@ def _known(log: Log, turns: dict[str, Turn], route: Route) -> dict[str, Logged]:
     for start, end in map(matching.span, turns.values()):
         first, last = max(start - matching.NEAR, 0), end + matching.NEAR
         days.update(range(first // clock.DAY, last // clock.DAY + 1))
+    earlier = [turn.follows for turn in turns.values() if turn.follows]
+    days.update(time // clock.DAY for _, time in earlier)
+    wanted = turns.keys() | {_name(route, key) for key, _ in earlier}
     days &= {day for store in log.project_stores for day in store.days()}
     logged = logged_on(log, days)
-    known = {name: each for each in logged if (name := each.names.get(route, "")) in turns}
-    unknown = {name: turn for name, turn in turns.items() if name not in known}
+    known = {name: each for each in logged if (name := each.names.get(route, "")) in wanted}
+    unknown = {
+        name: turn for name, turn in turns.items() if name not in known and not turn.withdrawn
+    }
     return known | matching.twins(unknown, route, logged)
 
 
@@ -93,12 +120,14 @@ def _merged(
     first, new = logged.first, []
     deferred = turn.finished and not logged.reply and "" in logged.names and not logged.forgotten
     if not logged.forgotten:
+        if route == "file" and logged.writable:
+            new += corrections(logged, turn, name)
         for half in logged.halves if logged.writable and _may_amend(logged, turn, route) else ():
             new += _amendments(half, turn, name, route, result_bytes)
         own_name = logged.field("turn")
         if own_name != name:
             turn = _in_place_of(logged, turn, {route: name})
-        elif route == "file":
+        elif route == "file" and not is_misplaced(logged, turn):
             turn = evolve(turn, session=first.session)
         if logged.prompt is None and turn.prompt is not None and own_name == name:
             new += rows.prompt_rows(turn, name, start)
@@ -119,7 +148,10 @@ def _may_amend(logged: Logged, turn: Turn, route: Route) -> bool:
     if route != "file" or logged.reply is None or names_of(logged.reply).keys() != {route}:
         return True
     gained = len(turn.trace or ()) - logged.reply.step_count
-    return gained > 0 or (gained == 0 and turn.session in logged.sessions)
+    # An earlier reader may have run on past the turn's end.
+    ran_on = turn.status == "ok" and any(turn.reply == each.text for each in logged.reply.remarks)
+    own = turn.session in logged.sessions or is_misplaced(logged, turn)
+    return gained > 0 or (own and (gained == 0 or ran_on))
 
 
 def _amendments(
@@ -131,6 +163,8 @@ def _amendments(
         if not turn.finished:
             return []
         changes, body = reply_changes(half, turn, route, result_bytes)
+    if turn.branch and not half.branch:
+        changes["branch"] = turn.branch
     if route not in names_of(half):
         changes["twins"] = twins_of(half) | {route: name}
     if turn.session and not half.meta.get("session_id") and not half.thread:

@@ -7,6 +7,7 @@ from attrs import evolve
 from apx_ls.ledger import ids
 from apx_ls.ledger.message import Message, Span, text_of
 from apx_ls.ledger.parsing import parse_row, take_trace
+from apx_ls.ledger.splicing import spliced
 from apx_ls.ledger.steps import Step
 
 MIRROR_WINDOW = 5000
@@ -106,12 +107,21 @@ class Fold:
 
 
 def amended(target: Message, amendment: Message) -> Message:
-    stated = amendment.meta.get("set")
-    changes = dict(stated) if isinstance(stated, dict) else {}
+    changes, splices, places, recast = (
+        dict(stated) if isinstance(stated := amendment.meta.get(field), dict) else {}
+        for field in ("set", "splice", "splice_at", "recast")
+    )
     trace = take_trace(changes) if "trace" in changes else target.trace
+    if "trace" in splices:
+        trace = spliced(trace, places.get("trace"), take_trace(splices))
+    for field, items in splices.items():
+        changes[field] = spliced(target.meta.get(field), places.get(field), items)
     meta = target.meta | changes
     return evolve(
         target,
+        type=kind if (kind := recast.get("type")) in ("user", "agent", "system") else target.type,
+        author=text_of(recast.get("author")) or target.author,
+        channel=text_of(recast.get("channel")) or target.channel,
         body=amendment.body if amendment.meta.get("replaces_body") else target.body,
         trace=trace,
         trace_is_rows=target.trace_is_rows and "trace" not in changes,

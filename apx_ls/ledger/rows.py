@@ -6,6 +6,7 @@ from apx_ls import clock
 from apx_ls.ledger import ids
 from apx_ls.ledger.channels import route
 from apx_ls.ledger.message import Message
+from apx_ls.ledger.splicing import places_to_splice
 from apx_ls.ledger.steps import Step, bounded, read_step, tool_summary
 from apx_ls.ledger.turn import Interjection, Turn
 
@@ -79,8 +80,15 @@ def amendment_row(message: Message, changes: dict[str, Any], body: str | None = 
     meta: dict[str, Any] = {
         "amends": message.id,
         "amended_at": clock.stamp(clock.now()),
-        "set": changes,
+        "set": dict(changes),
     }
+    for field, value in changes.items():
+        held = message.trace if field == "trace" else message.meta.get(field)
+        # Steps that tool rows gave can still change places.
+        if not message.trace_is_rows and (places := places_to_splice(held, value)):
+            meta.setdefault("splice", {})[field] = [value[at] for at in places]
+            meta.setdefault("splice_at", {})[field] = places
+            del meta["set"][field]
     if body is not None:
         meta["replaces_body"] = True
     day_start = message.spans[0].day * clock.DAY

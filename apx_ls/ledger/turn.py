@@ -56,6 +56,12 @@ class Turn:
     reply_time: int | None = None
     key: str | None = None
     """Names the turn, so that its halves can arrive apart, and more than once."""
+    follows: tuple[str, int] | None = None
+    """The key and time of the turn that set it off. What was forgotten with that stays so."""
+    withdrawn: bool = False
+    """It is no turn, though an earlier reader may have logged it as one."""
+    misfiled_under: str | None = None
+    """The session that an earlier reader took it to be in."""
     meta: dict[str, Any] = Factory(dict)
     """More fields for both rows."""
     reply_meta: dict[str, Any] = Factory(dict)

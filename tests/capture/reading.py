@@ -46,7 +46,7 @@ def transcript(sandbox):
             facts = [step.get("command"), *step.get("reads", []), *step.get("writes", [])]
             facts += [f"{edit['old']!r}>{edit['new']!r}" for edit in step.get("edits", [])]
             lines.append(" ".join(["  -", step["status"], step["tool"], *filter(None, facts)]))
-        usage = "+".join(map(str, meta.get("usage", {}).values()))
+        usage = "{input_tokens}+{output_tokens}".format(**meta["usage"]) if "usage" in meta else ""
         notes = ", ".join(filter(None, [meta.get("status"), meta.get("model"), usage]))
         lines.append(
             f"{message['author']}{f' [{notes}]' if notes else ''}: {message['body']}".strip()

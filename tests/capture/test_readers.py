@@ -143,6 +143,7 @@ def test_a_step_keeps_its_arguments_result_and_time(inside):
         "result": {"output": "Exit code 1\n1 failed", "exit_code": 1, "error": "exit 1"},
         "status": "failed",
         "command": "pytest",
+        "time": 1772409596000,
     }
 
 

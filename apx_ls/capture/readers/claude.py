@@ -5,54 +5,97 @@ from contextlib import suppress
 from pathlib import Path
 
 from apx_ls import jsontext
-from apx_ls.capture.readers.draft import Draft, settle
+from apx_ls.capture.readers.claude_queue import Queue
+from apx_ls.capture.readers.claude_speech import Speech, command_in, is_automatic, speech_in
+from apx_ls.capture.readers.claude_titles import TITLE_ROWS, Titles
+from apx_ls.capture.readers.claude_tools import heard_through, said_through, settle_step
+from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.source import NotUnderstood, home
-from apx_ls.capture.readers.tools import exit_codes
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.readers.values import Fields, at, objects_at, text_at, time_of, words_in
 
-_BOOKKEEPING = (
-    *("summary", "progress", "file-history-snapshot", "queue-operation", "last-prompt", "tag"),
-    *("permission-mode", "mode", "custom-title", "ai-title", "agent-name", "agent-color"),
-    *("agent-setting", "pr-link", "attribution-snapshot", "worktree-state", "content-replacement"),
+_BOOKKEEPING = re.compile(
+    r"(api-request|agent|file-history|marble-origami)(-.+)?|last-prompt|tag|(permission-)?mode"
+    r"|pr-link|attribution-snapshot|(worktree|cost)-state|content-replacement|\w+-latch"
+    r"|call-started|tools-used|task-summary|speculation-accept|bridge-session|relocated"
 )
-_CONTEXT = re.compile(
-    r"<(system-reminder|ide_\w+|user-prompt-submit-hook)>.*?(?:</\1>\s*|\Z)", re.DOTALL
-)
-_COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
-_LOCAL = ("<local-command-", "<bash-", "<user-memory-input>", "Caveat: The messages below")
-_WAKING = ("<task-notification>", "<teammate-message")
-_REFUSAL = re.compile(
-    r"doesn't want to (proceed|take this action)|requires approval|haven't granted it"
-    r"|^Permission (to use|for this action) .*denied|was blocked\. For security"
-)
+_SPOKEN = ("user", "assistant", "system", "attachment")
+_SESSION_ID = re.compile(r"[0-9a-f-]{36}")
 _CHORES = ("agent-acompact", "agent-aprompt_suggestion")
+_RAN_A_COMMAND = (["Skill"], ["SlashCommand"])
+_SIDE_QUESTION = "agent-aside_question"
 
 
 class ClaudeCode(Transcript):
+    """A lane is one conversation. Older versions mix subagents' lanes into the main file."""
+
     runtime = "claude-code"
     patterns = ("*/*.jsonl", "*/*/subagents/agent-*.jsonl", "*/*/subagents/*/*/agent-*.jsonl")
+    noise = re.compile(rb'"type":"progress","data":\{"type":"(?:bash|hook|mcp)_progress"')
 
     @staticmethod
     def homes() -> list[Path]:
         return [home("CLAUDE_CONFIG_DIR", ".claude") / "projects"]
 
     def reset(self) -> None:
-        self._session = ""
+        self._session = self._first_id = ""
+        self._is_aside = self._replaying = Path(self.path).name.startswith(_SIDE_QUESTION)
         self._inline: dict[str, str] = {}
+        self._delegated: dict[str, str] = {}
+        self._tasks: dict[str, Fields] = {}
         self._continuing: dict[str, str] = {}
         # A slash command or a notification is a turn only if the model answers it.
         self._possible: dict[str, Draft] = {}
+        self._ran_locally: dict[str, Draft] = {}
+        self._queue, self._titles = Queue(), Titles()
+
+    def recall(self, state: Fields) -> None:
+        self._session, self._first_id = state["session"], state["first"]
+        self._titles = Titles(*state["title"])
 
     def take(self, record: Fields) -> None:
         kind = record.get("type")
-        if kind not in ("user", "assistant", "system", "attachment"):
-            if kind not in _BOOKKEEPING:
-                raise NotUnderstood.kind(kind)
+        if kind in _SPOKEN:
+            if self._is_new(record):
+                self._spoken(record, self._lane(record))
+        elif kind == "progress":
+            if at(record, "data", "type") == "agent_progress" and self._is_new(record):
+                self._progress(record)
+        elif kind == "queue-operation":
+            self._queue.take(record)
+        elif kind in TITLE_ROWS:
+            self._titles.take(record, self._seen)
+        elif not _BOOKKEEPING.fullmatch(str(kind)):
+            raise NotUnderstood.kind(kind)
+        if self._titles and (draft := self.latest(self._session)):
+            draft.title = self._titles.pop()
+
+    def _is_new(self, record: Fields) -> bool:
+        self.version = text_at(record, "version") or self.version
+        if not self._session:
+            # A continued conversation's file opens with rows under the earlier one's id.
+            name = Path(self.path).stem
+            self._first_id = text_at(record, "sessionId") or name
+            self._session = name if _SESSION_ID.fullmatch(name) else self._first_id
+        if self._replaying:  # A side question's file first repeats the conversation.
+            asked = words_in(at(record, "message", "content"))
+            self._replaying = not (asked.startswith("<system-") and "side question" in asked)
+        self._titles.reached(uuid := text_at(record, "uuid"))
+        return not (self.is_repeat(uuid, text_at(record, "timestamp")) or self._replaying)
+
+    def _lane(self, record: Fields) -> str:
+        if self._is_aside or not record.get("isSidechain"):
+            return self._session
+        if agent := text_at(record, "agentId"):
+            return f"agent-{agent}"
+        uuid = text_at(record, "uuid")
+        self._inline[uuid] = self._inline.get(text_at(record, "parentUuid")) or f"agent-{uuid}"
+        return self._inline[uuid]
+
+    def _spoken(self, record: Fields, lane: str) -> None:
+        kind = record["type"]
+        if lane.startswith(_CHORES):
             return
-        if self.is_repeat(text_at(record, "uuid")):
-            return
-        lane = self._lane(record)
         if kind == "assistant":
             self._assistant(record, lane)
         elif kind == "user":
@@ -63,61 +106,137 @@ class ClaudeCode(Transcript):
                 if draft and not draft.status and draft.has_answer:
                     draft.end()
         elif at(record, "attachment", "type") == "queued_command":
-            self._speech(record, lane, record["attachment"].get("prompt"), steered=True)
+            queued = record["attachment"]
+            self._speech(queued | record, lane, speech_in(queued.get("prompt")), steered=True)
 
-    def _lane(self, record: Fields) -> str:
-        """The conversation that a row is part of. Old versions mix subagents into the main file."""
-        self._session = self._session or text_at(record, "sessionId") or Path(self.path).stem
-        if not record.get("isSidechain"):
-            return self._session
-        if agent := text_at(record, "agentId"):
-            return f"agent-{agent}"
-        uuid = text_at(record, "uuid")
-        self._inline[uuid] = self._inline.get(text_at(record, "parentUuid")) or f"agent-{uuid}"
-        return self._inline[uuid]
+    def _progress(self, record: Fields) -> None:
+        """A subagent's row inside its parent's file, which counts if it has no file of its own."""
+        call, inner = text_at(record, "parentToolUseID"), record["data"]["message"]
+        lane = f"agent-{text_at(record, 'data', 'agentId') or call}"
+        if call not in self._delegated:
+            folder = Path(self.path).parent
+            own = (folder / self._session / "subagents", folder)
+            filed = any((each / f"{lane}.jsonl").exists() for each in own)
+            self._tasks.setdefault(call, {name: inner.get(name) for name in ("uuid", "timestamp")})
+            if inner["type"] != "assistant" and not filed:
+                return  # Its file may be yet to come.
+            self._delegated[call] = "" if filed else lane
+            if not filed:
+                self._delegate(record, lane, call)
+        if self._delegated[call] and inner["type"] in ("user", "assistant"):
+            self._spoken(inner, lane)
+
+    def _delegate(self, record: Fields, lane: str, call: str) -> None:
+        args = at(self.step(self._session, call), "args")
+        task = text_at(record, "data", "prompt") or text_at(args, "prompt")
+        draft = self._draft(record | self._tasks.pop(call), lane, task or None)
+        draft.agent, draft.title = text_at(args, "subagent_type"), text_at(args, "description")
+        draft.marks_end = True
+        draft.follow(self.latest(self._session))
+        self.begin(draft)
 
     def _user(self, record: Fields, lane: str) -> None:
         content = record["message"]["content"]
         blocks = () if type(content) is str else objects_at(content)
         results = [block for block in blocks if block.get("type") == "tool_result"]
-        for block in results:
-            if step := self.step(lane, text_at(block, "tool_use_id")):
-                _settle(step, block)
-        if results:
-            if draft := self.latest(lane):
-                draft.touch(time_of(record.get("timestamp")))
-        elif not record.get("isCompactSummary"):
-            self._speech(record, lane, content)
-
-    def _speech(self, record: Fields, lane: str, content: object, steered: bool = False) -> None:
-        text = words_in(content)
-        text = (_CONTEXT.sub("", text) if "<" in text else text).strip()
-        if text.startswith(("[Request interrupted", "Stop hook feedback:")):
-            if last := self.latest(lane):
-                if text[0] != "[":
-                    last.go_on()
-                elif not last.status:
-                    last.touch(time_of(record.get("timestamp")))
-                    last.end("cancelled")
-        elif text.startswith(_LOCAL):
-            self._possible.pop(lane, None)
-        elif text.startswith(_WAKING) and (lane == self._session or self.latest(lane)):
-            last = self.latest(lane)
-            if not steered and (last is None or last.has_answer or last.status):
-                self._possible.setdefault(lane, self._draft(record, lane, None))
-        elif record.get("isMeta") or lane.startswith(_CHORES):
+        if not results:
+            if not record.get("isCompactSummary"):
+                self._speech(record, lane, speech_in(content))
             return
-        elif text.startswith("<command-"):
-            parts = dict(_COMMAND.findall(text))
-            typed = f"{parts.get('name', '')} {parts.get('args', '')}".strip()
-            self._possible[lane] = self._draft(record, lane, typed)
-        elif text or any(block.get("type") == "image" for block in objects_at(content)):
-            self._possible.pop(lane, None)
-            if text != "Warmup" or lane == self._session:
-                self.begin(self._draft(record, lane, text or "[image]"), steered)
+        time, details = time_of(record.get("timestamp")), record.get("toolUseResult")
+        heard: list[tuple[str, str]] = []
+        for block in results:
+            call = text_at(block, "tool_use_id")
+            if self._delegated.get(call):
+                self._report(call, block, details, time)
+            if step := self.step(lane, call):
+                settle_step(step, block, details if len(results) == 1 else None)
+                heard += heard_through(step, block, details)
+        if len(results) < len(blocks) and not record.get("isMeta"):
+            beside = speech_in([block for block in blocks if block.get("type") == "text"])
+            heard += [(beside.text, "")] if beside.kind == "typed" else []
+        if draft := self.latest(lane):
+            draft.touch(time)
+            for number, (text, asked) in enumerate(heard):
+                draft.hear(f"{text_at(record, 'uuid')}:{number}", text, time + number, asked)
+
+    def _report(self, call: str, block: Fields, details: object, time: int) -> None:
+        """An inline subagent's last words are only in the result of the call that started it."""
+        draft = self.latest(self._delegated[call])
+        if draft and at(details, "status") != "async_launched":
+            draft.touch(time - 1)
+            if not block.get("is_error"):
+                draft.go_on()
+                draft.say(words_in(at(details, "content") or block.get("content")))
+                _count(draft, call, at(details, "usage"))
+            draft.end("cancelled" if block.get("is_error") else "ok")
+
+    def _speech(self, record: Fields, lane: str, speech: Speech, steered: bool = False) -> None:
+        kind, meta = speech.kind, record.get("isMeta")
+        if lane == self._session:
+            self._queue.arrived(speech, steered or bool(meta))
+            self._hear_queue()
+        last = self.latest(lane)
+        if kind == "typed" and is_automatic(record):
+            kind = "waking"
+        if kind == "waking" and not (last or lane == self._session):
+            kind = "typed"  # A subagent's task.
+        if kind in ("interrupt", "urging", "blocked"):
+            self._steer(last, kind, time_of(record.get("timestamp")))
+            if kind != "interrupt" and not meta:
+                self.withdraw(self._draft(record, lane, None))
+        elif kind == "local":
+            if command := self._possible.pop(lane, None):
+                self._ran_locally[lane] = command
+        elif kind == "waking":
+            draft = self._draft(record, lane, None)
+            is_idle = not steered and (last is None or last.has_answer or last.status)
+            if not is_idle or self._possible.setdefault(lane, draft) is not draft:
+                self.withdraw(draft)
+        elif meta:
+            # A command such as /goal prints its own result, and then also tells the model.
+            if (command := self._ran_locally.pop(lane, None)) and (last is None or last.status):
+                command.follow(last)
+                self._possible[lane] = command
+        elif kind == "command":
+            self._command(record, lane, speech.text, last)
+        elif kind == "typed" and (speech.text != "Warmup" or lane == self._session):
+            self._open_turn(self._draft(record, lane, speech.text), last, steered)
+
+    def _steer(self, draft: Draft | None, kind: str, time: int) -> None:
+        if draft and kind == "urging":
+            draft.go_on()
+        elif draft and not draft.status and not (kind == "blocked" and draft.has_answer):
+            draft.touch(time)
+            draft.end("cancelled")
+
+    def _command(self, record: Fields, lane: str, text: str, last: Draft | None) -> None:
+        draft = self._draft(record, lane, command_in(text))
+        tools = [step["tool"] for step in last.steps.values()] if last else []
+        if last and tools[-1:] in _RAN_A_COMMAND and not (last.has_answer or last.status):
+            self.withdraw(draft)
+        elif text.startswith("<command-message>"):  # Only those for the model open so.
+            self._open_turn(draft, last)
+        else:
+            self._possible[lane] = draft
+
+    def _open_turn(self, draft: Draft, last: Draft | None, steered: bool = False) -> None:
+        lane = draft.session
+        self._ran_locally.pop(lane, None)
+        if (unanswered := self._possible.pop(lane, None)) and unanswered.prompt is None:
+            self.withdraw(unanswered)
+        if not (self._queue or self._titles or self._is_aside or self._inline or steered):
+            state = {"session": self._session, "first": self._first_id, "title": self._titles.known}
+            self.mark_place(draft, state)
+        self.begin(draft, steered)
+
+    def _hear_queue(self) -> None:
+        for speech, time in self._queue.absorbed():
+            if draft := self.latest(self._session):
+                draft.hear(f"queued:{time}:{len(speech.text)}", speech.text, time)
 
     def _draft(self, record: Fields, lane: str, prompt: str | None) -> Draft:
-        time = time_of(record.get("timestamp"))
+        time, branch = time_of(record.get("timestamp")), text_at(record, "gitBranch")
         draft = Draft(
             # Hand-made and converted files number their rows, so a uuid alone is not enough.
             key=f"{text_at(record, 'uuid') or lane}:{time}",
@@ -125,12 +244,14 @@ class ClaudeCode(Transcript):
             time=time,
             session=lane,
             folder=text_at(record, "cwd"),
+            branch=None if branch == "HEAD" else branch,
         )
         if lane != self._session:
             draft.parent = self._session
             with suppress(OSError, ValueError):
                 about = jsontext.loads(Path(self.path).with_suffix(".meta.json").read_bytes())
                 draft.agent = text_at(about, "agentType")
+                draft.title = text_at(about, "description")
         return draft
 
     def _assistant(self, record: Fields, lane: str) -> None:
@@ -138,10 +259,15 @@ class ClaudeCode(Transcript):
         failed = record.get("isApiErrorMessage")
         if message.get("model") == "<synthetic>" and not failed:
             return
+        self._ran_locally.pop(lane, None)
         possible = self._possible.pop(lane, None)
         draft = self.begin(possible) if possible else self.latest(lane)
         if draft is None:
             return
+        if lane == self._session:
+            self._hear_queue()
+            if self._first_id != lane == record.get("sessionId"):
+                draft.misfiled_under = self._first_id
         draft.touch(time_of(record.get("timestamp")))
         if failed:
             draft.end("failed", words_in(message["content"]))
@@ -164,22 +290,28 @@ class ClaudeCode(Transcript):
             if block.get("type") == "text":
                 draft.say(text_at(block, "text"))
             elif block.get("type") == "tool_use":
-                draft.call(text_at(block, "id"), text_at(block, "name"), block.get("input"))
-        if type(usage := message.get("usage")) is dict:
-            read = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-            draft.count(response, [*map(usage.get, read)], [usage.get("output_tokens")])
+                tool, args = text_at(block, "name"), block.get("input")
+                if told := said_through(tool, args):
+                    draft.remark(told)
+                draft.call(text_at(block, "id"), tool, args)
+        _count(draft, response, message.get("usage"))
         if stop == "tool_use":
             draft.go_on()
         elif stop in ("end_turn", "stop_sequence", "refusal") and draft.has_answer:
             draft.end()
 
 
-def _settle(step: Fields, block: Fields) -> None:
-    output = words_in(block.get("content")) or block.get("content")
-    if not block.get("is_error"):
-        settle(step, output)
-        return
-    opening = output[:300] if type(output) is str else ""
-    codes = exit_codes(opening.partition("\n")[0])
-    refused = not codes and _REFUSAL.search(opening)
-    settle(step, output, "denied" if refused else "failed", codes[0] if codes else None)
+def _count(draft: Draft, response: str, usage: object) -> None:
+    if type(usage) is dict:
+        read, written = (
+            usage.get("cache_read_input_tokens"),
+            usage.get("cache_creation_input_tokens"),
+        )
+        draft.count(
+            response,
+            [usage.get("input_tokens"), read, written],
+            [usage.get("output_tokens")],
+            cached=read,
+            cache_write=written,
+            cache_write_hour=at(usage, "cache_creation", "ephemeral_1h_input_tokens"),
+        )

@@ -39,6 +39,10 @@ class Draft:
     status: Status | None = None
     error: str | None = None
     last_time: int = 0
+    follows: tuple[str, int] | None = None
+    withdrawn: bool = False
+    misfiled_under: str | None = None
+    """These three are as on a `Turn`."""
     steps: dict[str, Fields] = Factory(dict)
     _remarks: list[str] = Factory(list)
     _remarks_at: list[int] = Factory(list)
@@ -54,6 +58,11 @@ class Draft:
 
     def touch(self, time: int) -> None:
         self.last_time = max(self.last_time, time)
+
+    def follow(self, earlier: "Draft | None") -> None:
+        if earlier:
+            unprompted = earlier.prompt is None and earlier.follows
+            self.follows = unprompted or (earlier.key, earlier.time)
 
     def say(self, text: str, part: Hashable = None) -> None:
         """Words of the agent's. A `part` that was said before is replaced."""
@@ -143,7 +152,12 @@ class Draft:
             interjections=list(self._interjections.values()),
             time=self.time,
             key=f"{runtime}:{self.key}",
+            follows=self.follows and (f"{runtime}:{self.follows[0]}", self.follows[1]),
+            withdrawn=self.withdrawn,
+            misfiled_under=self.misfiled_under,
         )
+        if self.withdrawn:
+            return turn
         if status := self.status or (self._left_as if over else None):
             turn.status, turn.error, turn.model = status, self.error, self.model
             turn.reply = "\n\n".join(self._words.values()).strip()

@@ -24,7 +24,7 @@ WRITERS = frozenset(
 _PATH = ("file_path", "filePath", "absolute_path", "notebook_path", "path")
 _OLD = ("old_string", "oldString")
 _NEW = ("new_string", "newString", "content", "new_source", "newCode", "code")
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
+_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
 _MOVE = re.compile(r"^\*\*\* Move to: (.+?)\r?$", re.MULTILINE)
 _HUNK = re.compile(r"^@@.*$", re.MULTILINE)
 _EXIT = re.compile(r"^(?:Exit [Cc]ode:?|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
@@ -74,18 +74,23 @@ def _patched(patch: str) -> Fields:
     """The `*** Begin Patch` format of OpenAI's models."""
     _, *sections = _PATCHED_FILE.split(patch.partition("*** End Patch")[0])
     writes, edits = [], []
-    for path, body in zip(sections[::2], sections[1::2], strict=True):
+    for action, path, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
         writes += [path, *_MOVE.findall(body)]
+        if action == "Delete":
+            edits.append(Edit(path=path, old="", new="", kind="delete"))
+            continue
         for lines in (hunk.split("\n") for hunk in _HUNK.split(body)):
             old, new = (
                 "".join(f"{line[1:]}\n" for line in lines if line[:1] == sign) for sign in "-+"
             )
             edits.append(Edit(path=writes[-1], old=old, new=new))
+            if action == "Add":
+                edits[-1]["kind"] = "create"
     return {"writes": writes, "edits": _telling(edits)}
 
 
 def _telling(edits: list[Edit]) -> list[Edit]:
-    return [edit for edit in edits if edit["old"] or edit["new"]]
+    return [edit for edit in edits if edit["old"] or edit["new"] or "kind" in edit]
 
 
 def _first(args: Fields, names: tuple[str, ...]) -> str:

@@ -2,13 +2,16 @@
 
 import io
 import os
+import re
+import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
-from typing import IO
+from typing import IO, ClassVar
 
 from apx_ls import jsontext
-from apx_ls.capture.readers.draft import Draft
+from apx_ls.capture.readers.bookmark import Bookmark
+from apx_ls.capture.readers.draft import Draft, is_settled
 from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, Source
 from apx_ls.capture.readers.values import Fields, text_at, time_of
 
@@ -19,6 +22,9 @@ _HELD_BYTES = 2 * 1024 * 1024
 
 
 class Transcript(Source):
+    noise: ClassVar[re.Pattern[bytes] | None] = None
+    """Found near the start of a line, it marks a record that is not worth parsing."""
+    bookmark: Bookmark | None
     _changed: dict[str, Draft]
 
     def __init__(self, path: str) -> None:
@@ -33,6 +39,38 @@ class Transcript(Source):
     def take(self, record: Fields) -> None:
         """The next record. One that raises is skipped, and listed by `doctor`."""
 
+    def recall(self, state: Fields) -> None:
+        """Take up what was given to `mark_place`. The next record is the one that was marked."""
+
+    def resume(self, bookmark: Bookmark) -> None:
+        """Read on from there, unless the file has changed in another way than by growing."""
+        with self._open() as file:
+            if self._edges_of(file, bookmark.end) != bookmark.edges:
+                return
+            self._offset, self._line = bookmark.offset, bookmark.line
+            self._edges = self._edges_of(file, self._offset)
+        self.bookmark, self.turns_skipped = bookmark, bookmark.turns
+        self._horizon = self._newest = bookmark.horizon
+        self.problems = {reason: [*counts] for reason, counts in bookmark.problems.items()}
+        self.recall(bookmark.state)
+
+    def mark_place(self, draft: Draft, state: Fields) -> None:
+        """Before `begin`: reading can start at this record, given `state`, which holds no words."""
+        for lane, (last, *_) in self._recent.items():
+            if not (last.status or lane == draft.session):
+                return
+            if not all(map(is_settled, last.steps.values())):
+                return
+        self.bookmark = Bookmark(
+            offset=self._record_start,
+            line=self._line - 1,
+            time=draft.time,
+            turns=self.turns_skipped + self._begun,
+            horizon=self._newest_before,
+            state=state,
+            problems={reason: [*counts] for reason, counts in self.problems.items()},
+        )
+
     def origin(self) -> tuple[str, int]:
         with self._open() as file:
             for line in islice(iter(lambda: file.readline(MAX_RECORD_BYTES), b""), _HEAD_LINES):
@@ -44,6 +82,13 @@ class Transcript(Source):
         return text_at(record, "cwd")
 
     def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
+        try:
+            yield from self._read_on()
+        except _NeedsEarlierRecords:
+            self._restart()
+            yield from self._read_on()
+
+    def _read_on(self) -> Iterator[Draft]:
         with self._open() as file:
             growing = self.path.endswith(".jsonl")
             if not growing or (self._offset and not self._only_grew(file)):
@@ -60,7 +105,9 @@ class Transcript(Source):
                     handed_over = self._offset
                     yield from self.hand_over(but={turns[0] for turns in self._recent.values()})
             if growing:
-                self._edges = self._edges_of(file)
+                self._edges = self._edges_of(file, self._offset)
+                if self.bookmark:
+                    self.bookmark.end, self.bookmark.edges = self._offset, self._edges
         yield from self.hand_over()
 
     def begin(self, draft: Draft, steered: bool = False) -> Draft:
@@ -68,8 +115,18 @@ class Transcript(Source):
             raise NotUnderstood("a prompt without a time")
         if last := self.latest(draft.session):
             last.leave(steered)
+            if draft.prompt is None and not draft.follows:
+                draft.follow(last)
+        self._begun += 1
         self._recent[draft.session] = [draft, last] if last else [draft]
         return self.changed(draft)
+
+    def withdraw(self, draft: Draft) -> None:
+        """This record starts no turn, though an earlier reader took it to."""
+        if draft.time:
+            draft.prompt, draft.withdrawn = None, True
+            draft.follow(next(iter(self._recent.get(draft.session, ())), None))
+            self.changed(draft)
 
     def latest(self, session: str) -> Draft | None:
         """The conversation's current turn, which the caller is about to change."""
@@ -87,11 +144,14 @@ class Transcript(Source):
         self._changed[draft.key] = draft
         return draft
 
-    def is_repeat(self, record_id: str) -> bool:
+    def is_repeat(self, record_id: str, stamp: str = "") -> bool:
         """Agents write old records again when a conversation is resumed or compacted."""
         repeat = record_id in self._seen
-        if record_id:
+        if record_id and not repeat:
+            if stamp and stamp < self._horizon:
+                raise _NeedsEarlierRecords
             self._seen.add(record_id)
+            self._newest_before, self._newest = self._newest, max(self._newest, stamp)
         return repeat
 
     def hand_over(self, but: Collection[Draft] = ()) -> list[Draft]:
@@ -104,9 +164,11 @@ class Transcript(Source):
         self.complain(str(error) if known else "a record of an unexpected shape", self._line)
 
     def _restart(self) -> None:
-        self._offset = self._line = 0
+        self._offset = self._record_start = self._line = self._begun = self.turns_skipped = 0
+        self.bookmark = None
+        self._horizon = self._newest = self._newest_before = ""
         self._mid_line = False
-        self._edges = b""
+        self._edges = 0
         self._recent: dict[str, list[Draft]] = {}
         self._changed = {}
         self._seen: set[str] = set()
@@ -122,15 +184,15 @@ class Transcript(Source):
 
     def _only_grew(self, file: IO[bytes]) -> bool:
         grew = os.fstat(file.fileno()).st_size > self._offset
-        return grew and self._edges_of(file) == self._edges
+        return grew and self._edges_of(file, self._offset) == self._edges
 
-    def _edges_of(self, file: IO[bytes]) -> bytes:
+    def _edges_of(self, file: IO[bytes], end: int) -> int:
         """The two ends of what was read, which a rewritten file does not share."""
-        size = min(_EDGE, self._offset)
+        size = min(_EDGE, end)
         file.seek(0)
         head = file.read(size)
-        file.seek(self._offset - size)
-        return head + file.read(size)
+        file.seek(end - size)
+        return zlib.crc32(head + file.read(size))
 
     def _records(self, file: IO[bytes]) -> Iterator[Fields]:
         document = self.path.endswith(".json")
@@ -138,19 +200,24 @@ class Transcript(Source):
         while line := read(MAX_RECORD_BYTES):
             ended = line[-1] == 10
             too_long = len(line) == MAX_RECORD_BYTES
-            record = None if too_long else _parsed(line)
+            skipped = ended and self.noise and self.noise.search(line, 0, _EDGE)
+            record = None if too_long or skipped else _parsed(line)
             if record is None and not (ended or document or too_long):
                 return  # A write in progress.
-            self._offset += len(line)
+            self._record_start, self._offset = self._offset, self._offset + len(line)
             self.bytes_read += len(line)
             continued, self._mid_line = self._mid_line, not ended
             self._line += not continued
             if record is not None:
                 yield record
-            elif line.strip() and not continued:
+            elif not (skipped or continued) and line.strip():
                 self.complain(
                     "larger than 128 MiB" if too_long else "not a JSON object", self._line
                 )
+
+
+class _NeedsEarlierRecords(Exception):
+    pass
 
 
 def _parsed(line: bytes) -> Fields | None:
