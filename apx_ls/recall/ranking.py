@@ -1,6 +1,7 @@
 """BM25 with recency, over whichever texts are offered."""
 
 import math
+from operator import mul
 from typing import Generic, NamedTuple, TypeVar
 
 from apx_ls import clock
@@ -10,17 +11,16 @@ from apx_ls.search.text import fold
 T = TypeVar("T")
 
 _SATURATION = 1.2
-_LENGTH_WEIGHT = 0.6
-_USUAL_LENGTH = 400
+_LENGTH_WEIGHT = 0.75
+_USUAL_LENGTH = 1000
 _HALF_LIFE = 30 * clock.DAY
-_RECENCY_WEIGHT = 0.25
+_RECENCY_WEIGHT = 0.05
 
 
 class _Hit(NamedTuple, Generic[T]):
     item: T
     time: int
     strengths: list[float]
-    """For each term, BM25's factor for how often the text has it."""
 
 
 class Ranking(Generic[T]):
@@ -38,10 +38,10 @@ class Ranking(Generic[T]):
         folded = fold(text)
         counts = [term.count(folded) for term in self.terms]
         if any(counts) and (text not in self._hits or self._hits[text].time < time):
-            damping = _SATURATION * (1 + _LENGTH_WEIGHT * (len(text) / _USUAL_LENGTH - 1))
-            self._hits[text] = _Hit(item, time, [count / (count + damping) for count in counts])
+            self._hits[text] = _Hit(item, time, [strength(count, len(text)) for count in counts])
             if len(self._hits) > 4 * self._limit + 4000:
-                self._hits = dict(self._sorted()[: self._limit + 500])
+                kept = self._sorted()[: self._limit + 500]
+                self._hits = {text: self._hits[text] for _, text in kept}
         return counts
 
     def count_in(self, item: T, text: str, time: int) -> None:
@@ -52,19 +52,33 @@ class Ranking(Generic[T]):
                 self.frequencies[at] += 1
 
     def weights(self) -> list[float]:
-        return [math.log(1 + (max(self.total - n, 0) + 0.5) / (n + 0.5)) for n in self.frequencies]
+        """The root of BM25's: in a question's own words, a rare one is often rare by accident."""
+        odds = ((max(self.total - n, 0) + 0.5) / (n + 0.5) for n in self.frequencies)
+        return [math.sqrt(math.log1p(each)) for each in odds]
 
     def best(self) -> list[T]:
-        return [hit.item for _, hit in self._sorted()[: self._limit]]
+        return [item for item, _ in self.scored()]
 
-    def _sorted(self) -> list[tuple[str, _Hit[T]]]:
-        # Squared, so that one telling word outweighs several that are everywhere.
-        weights, now = [weight**2 for weight in self.weights()], clock.now()
+    def scored(self) -> list[tuple[T, float]]:
+        return [(self._hits[text].item, score) for score, text in self._sorted()[: self._limit]]
 
-        def score(entry: tuple[str, _Hit[T]]) -> tuple[float, int]:
-            _, time, strengths = entry[1]
-            freshness = 0.5 ** (max(now - time, 0) / _HALF_LIFE)
-            relevance = sum(map(float.__mul__, weights, strengths))
-            return relevance * (1 - _RECENCY_WEIGHT * (1 - freshness)), time
+    def relevance(self, text: str) -> float:
+        """Of any text, by the frequencies so far."""
+        folded = fold(text)
+        strengths = [strength(term.count(folded), len(text)) for term in self.terms]
+        return sum(map(mul, self.weights(), strengths))
 
-        return sorted(self._hits.items(), key=score, reverse=True)
+    def _sorted(self) -> list[tuple[float, str]]:
+        weights, now = self.weights(), clock.now()
+
+        def score(hit: _Hit[T]) -> float:
+            staleness = 1 - 0.5 ** (max(now - hit.time, 0) / _HALF_LIFE)
+            return float(sum(map(mul, weights, hit.strengths)) * (1 - _RECENCY_WEIGHT * staleness))
+
+        rows = sorted(((score(h), h.time, text) for text, h in self._hits.items()), reverse=True)
+        return [(value, text) for value, _, text in rows]
+
+
+def strength(count: float, length: int) -> float:
+    """BM25's factor for a term that a text of this length has `count` times."""
+    return count / (count + _SATURATION * (1 + _LENGTH_WEIGHT * (length / _USUAL_LENGTH - 1)))

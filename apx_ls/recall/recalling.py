@@ -1,28 +1,47 @@
 """Recall: the notes and earlier speech that bear on a question, best first."""
 
 import sqlite3
-from collections.abc import Collection
-from contextlib import closing
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
-from apx_ls.apc.notes import Note, read_notes
+from apx_ls.apc.notes import Note, standing_notes
+from apx_ls.errors import ApxError
 from apx_ls.ledger.log import Log
-from apx_ls.ledger.masking import masked_note, masked_speech
+from apx_ls.ledger.masking import masked_note
 from apx_ls.ledger.message import Message
+from apx_ls.recall.fusing import DEPTH, by_turn, fused, turn_of
+from apx_ls.recall.matches import Match, chosen_from, near_matches
+from apx_ls.recall.model import current_model
 from apx_ls.recall.ranking import Ranking
 from apx_ls.recall.shortlist import Shortlist, can_be_recalled
-from apx_ls.recall.terms import terms_of
+from apx_ls.recall.terms import Term, terms_of
 from apx_ls.search.finding import Source, sources_for
 from apx_ls.search.query import Query
 
-_SHORTLIST = 150
+if TYPE_CHECKING:
+    from apx_ls.recall.nearest import Near
+
+_SHORTLIST = 200
+_PASSAGES = 300
 
 
 class Recalled(NamedTuple):
-    """Secrets are masked, and messages have no trace."""
+    """Secrets are masked. A message has no trace, and what matched is its `meta["passage"]`."""
 
     notes: list[Note]
     messages: list[Message]
+
+
+class Coverage(NamedTuple):
+    """How far meaning had a part in a ranking."""
+
+    model: str | None = None
+    days_behind: int = 0
+    """Days with speech that may be found only by its words."""
+    fault: str | None = None
 
 
 def recall(
@@ -33,23 +52,71 @@ def recall(
     global_channels: Collection[str] = (),
     confined: bool = False,
 ) -> Recalled:
-    """At most `limit` of each. `query` holds the filters."""
+    """At most `limit` of each, and one message of a turn. `query` holds the filters."""
+    return recall_with_coverage(log, question, query, limit, global_channels, confined)[0]
+
+
+def recall_with_coverage(
+    log: Log, question: str, query: Query, limit: int, opted_in: Collection[str], confined: bool
+) -> tuple[Recalled, Coverage]:
+    model = current_model()
+    coverage = Coverage(model.name if model else None)
     terms = terms_of(question)
     if not terms:
-        return Recalled([], [])
-    notes = Ranking[Note](terms, limit)
-    for note in read_notes(log.project):
-        if note.is_between(query.since, query.until):
-            # Twice, since a title says what the note is about.
-            notes.count_in(note, f"{note.title}\n{note.title}\n{note.body}", note.time)
-    speech = Ranking[Message](terms, limit)
-    for source in _sources(log, query, global_channels, confined):
-        with closing(source):
-            _rank(source, speech, _SHORTLIST + limit)
-    return Recalled(
-        [masked_note(note) for note in notes.best()],
-        [masked_speech(message) for message in speech.best()],
-    )
+        return Recalled([], []), coverage
+    near_notes: Sequence[Near] = ()
+    near_speech: Sequence[Near] = ()
+    with ExitStack() as stack:
+        sources = [stack.enter_context(closing(s)) for s in _sources(log, query, opted_in, confined)]
+        if model:
+            from apx_ls.recall.nearest import Nearest
+
+            try:
+                nearest = Nearest(model, question, _PASSAGES + limit)
+            except ApxError as error:
+                coverage = Coverage(fault=f"{error} Run `apx-ls setup meaning` again.")
+            else:
+                near_notes, near_speech = nearest.notes(log.store), nearest.speech(sources)
+                coverage = Coverage(model.name, nearest.days_behind)
+        notes = _notes(log, terms, query, near_notes, limit)
+        messages = list(islice(_speech(sources, terms, near_speech, limit), limit))
+    return Recalled(notes, messages), coverage
+
+
+def _notes(
+    log: Log, terms: list[Term], query: Query, near: "Sequence[Near]", limit: int
+) -> list[Note]:
+    ranking = Ranking[int](terms, DEPTH + limit)
+    standing = standing_notes(log.project)
+    notes = {turn_of(n): n for n in standing if n.is_between(query.since, query.until)}
+    for key, note in notes.items():
+        # Twice, since a title says what the note is about.
+        ranking.count_in(key, f"{note.title}\n{note.title}\n{note.body}", note.time)
+    meaning = by_turn((each.turn, each.score) for each in near if each.turn in notes)
+    return [masked_note(notes[key]) for key in fused(dict(ranking.scored()), meaning)[:limit]]
+
+
+def _speech(
+    sources: list[Source], terms: list[Term], near: "Sequence[Near]", limit: int
+) -> Iterator[Message]:
+    ranking = Ranking[Message](terms, _SHORTLIST + 2 * limit)
+    for source in sources:
+        _rank(source, ranking, _SHORTLIST + 2 * limit)
+    scored = [(turn_of(message), Match(score, message)) for message, score in ranking.scored()]
+    worded, meant = defaultdict(list), defaultdict(list)
+    for turn, match in scored:
+        worded[turn].append(match)
+    for each in near:
+        meant[each.turn].append(each)
+    words = by_turn((turn, match.score) for turn, match in scored)
+    seen = set()
+    for turn in fused(words, by_turn((each.turn, each.score) for each in near)):
+        matches = near_matches(meant[turn]) or worded[turn]
+        if matches and (message := chosen_from(matches, ranking)) is not None:
+            said = message.body, message.meta["passage"]
+            if said not in seen:
+                seen.add(said)
+                yield message
 
 
 def _sources(log: Log, query: Query, opted_in: Collection[str], confined: bool) -> list[Source]:
@@ -75,4 +142,4 @@ def _rank(source: Source, ranking: Ranking[Message], shortlist_size: int) -> Non
             indexed = set()
     for day in sorted(source.days - indexed, reverse=True):
         for message in filter(can_be_recalled, source.on(day)):
-            ranking.count_in(message, message.body, message.time)
+            ranking.count_in(message, message.said, message.time)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from apx_ls.ledger.message import Message
-from apx_ls.recall.ranking import Ranking
+from apx_ls.recall.ranking import Ranking, strength
 from apx_ls.search.facets import required_facets
 from apx_ls.search.finding import Source
 from apx_ls.search.index import DAY_SHIFT
@@ -14,6 +14,8 @@ from apx_ls.search.index import DAY_SHIFT
 _NEWEST = 1500
 """How many of a term's entries are listed. A term with fewer is rare."""
 _COMBINATIONS = 4
+_WEIGHED = 8
+_REPEATS_EVERY = 3000
 _HOLDERS = 3
 _EXTRA_READS = 1200
 _READ_BYTES = 24 * 1024 * 1024
@@ -44,16 +46,25 @@ class Shortlist:
         holders = self._holders(rarest_first, size)
         for weight, numbers in zip(ranking.weights(), holders, strict=True):
             for number in numbers:
-                scores[number] += weight * weight
+                scores[number] += weight
         if "" in self._expressions:  # So common that the newest entries will have it.
             newest = self._source.index.candidates("speech", (), [], max(self._days))
             for entry in islice(newest, size):
                 scores.setdefault(entry.number, 0)
-        for _, number in heapq.nlargest(size, zip(scores.values(), scores, strict=True)):
+        for number in self._likeliest(scores, size):
             self._read(number)
         for term in rarest_first:
             if len(self._listed[term]) < _NEWEST and self._is_exhausted(term, size + _EXTRA_READS):
                 ranking.frequencies[term] += self._found(term) - estimates[term]
+
+    def _likeliest(self, scores: dict[int, float], size: int) -> list[int]:
+        """A long message holds many words by chance, though it also repeats those it is about."""
+        fullest = heapq.nlargest(size * _WEIGHED, scores, key=lambda n: (scores[n], n))
+        guesses = (
+            (scores[number] * strength(1 + length / _REPEATS_EVERY, length), number)
+            for number, length in self._source.index.lengths(fullest).items()
+        )
+        return [number for _, number in heapq.nlargest(size, guesses)]
 
     def _expression(self, stem: str) -> str | None:
         index = self._source.index
@@ -113,8 +124,10 @@ class Shortlist:
         message = self._source.load(entry)
         self._bytes_left -= sum(span.length for span in message.spans)
         if can_be_recalled(message) and self._source.admits(message):
-            self._counts[number] = self._ranking.offer(message, message.body, message.time)
+            self._counts[number] = self._ranking.offer(message, message.said, message.time)
 
 
 def can_be_recalled(message: Message) -> bool:
+    if message.remarks:
+        return message.type == "agent"
     return message.is_speech and not message.body.startswith("did not answer: ")

@@ -1,6 +1,9 @@
 """The words of a question that are worth looking for."""
 
 import re
+from os.path import commonprefix
+
+from Stemmer import Stemmer
 
 from apx_ls.search.text import fold
 
@@ -10,9 +13,8 @@ MOST_TERMS = 16
 _UNSPACED = "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _PIECE = re.compile(rf"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\w\u0900-\u0dff])+)")
 _CHINESE_FILLER = re.compile("为什么|什么|怎么样?|如何|我们|你们|这个|那个|是否|[的了吗呢吧]")
-_ENDING = re.compile(r"(?<=...)(?:ations?|ings?|ions?|ments?|ie[sd]|(?<!e)ed|es|e|y|(?<![sui])s)$")
-_DOUBLED = re.compile(r"(?<=..([bdgmnprt]))\1$")
-_ENDING_OR_NONE = r"(?:\w?(?:ing|ed|er)|e?s|e|y)?(?![a-z])"
+_CHANGING_END = re.compile("(?<=...)[eiy]$")
+_PART_OF_A_WORD = 0.3
 _FILLER = """
 a about after again all also am an and any are as at be because been before being but by can could
 did didn do does doesn doing don for from get got had has have he her here him his how i if in into
@@ -29,44 +31,46 @@ _STOP_WORDS = frozenset(_FILLER.split())
 class Term:
     """A folded stem: the start that a word's forms have in common."""
 
-    def __init__(self, stem: str) -> None:
+    def __init__(self, stem: str, word: str | None = None) -> None:
         self.stem = stem
-        ending = _ENDING_OR_NONE if len(stem) < 4 else ""
+        self._root_of = Stemmer("english").stemWord  # One each: it is not safe between threads.
+        self.root: str = self._root_of(word or stem)
         # The lookbehind follows the stem so that the search can skip ahead to it.
-        self._word = re.compile(f"{re.escape(stem)}(?<![a-z]{'.' * len(stem)}){ending}")
+        self._words = re.compile(f"{re.escape(stem)}(?<![a-z]{'.' * len(stem)})[a-z]{{0,30}}")
 
     def count(self, folded: str) -> float:
-        """A stem inside a longer name, as in `addToCart`, counts for half."""
+        """A stem inside another word, as in `addToCart`, counts for a part."""
         if self.stem not in folded:
             return 0
         if not self.stem.isascii():
             return folded.count(self.stem)
-        return len(self._word.findall(folded)) or 0.5 * (len(self.stem) >= 4)
+        forms = sum(self._root_of(word) == self.root for word in self._words.findall(folded))
+        return forms or _PART_OF_A_WORD * (len(self.stem) >= 4)
 
 
 def terms_of(question: str) -> list[Term]:
-    pieces = _PIECE.findall(fold(question if len(question) < 4000 else _ends(question)))
-    stems: list[str] = []
-    for unspaced, word in pieces:
+    words: list[str] = []
+    for unspaced, word in _PIECE.findall(fold(ends_of(question, 4000))):
         for run in _CHINESE_FILLER.split(unspaced):
-            stems += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+            words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
         if len(word) > 1 and word not in _STOP_WORDS:
-            stems.append(_stem(word))
-    stems = [stem for stem in dict.fromkeys(stems) if stem]
-    if len(stems) > MOST_TERMS:
-        # What is asked stands before or after what was pasted.
-        stems = stems[: MOST_TERMS // 2] + stems[-MOST_TERMS // 2 :]
-    return list(map(Term, stems))
+            words.append(word[:64])
+    root_of = Stemmer("english").stemWord
+    words = list({root_of(word): word for word in words if word}.values())
+    if len(words) > MOST_TERMS:
+        words = words[: MOST_TERMS // 2] + words[-MOST_TERMS // 2 :]
+    return [Term(_stem(word, root_of(word)), word) for word in words]
 
 
-def _ends(text: str) -> str:
-    return f"{text[:2000]} {text[-2000:]}"
+def ends_of(question: str, most: int) -> str:
+    """What is asked stands before or after what was pasted."""
+    half = most // 2
+    return question if len(question) < most else f"{question[:half]} {question[-half:]}"
 
 
-def _stem(word: str) -> str:
+def _stem(word: str, root: str) -> str:
     if not word.isalpha():
-        return word[:64]
+        return word
     if not word.isascii():
         return word[: max(len(word) - 2, 4)]
-    stem = _ENDING.sub("", word[:64])
-    return stem if stem == word else _DOUBLED.sub("", stem)
+    return _CHANGING_END.sub("", word[: max(len(commonprefix([word, root])), 3)])

@@ -14,7 +14,7 @@ from apx_ls.ledger.store import Store
 from apx_ls.search.summaries import Summary
 
 # Raise it whenever the schema, the folding of text or rows, or a facet's rule changes.
-VERSION = 1
+VERSION = 2
 DAY_SHIFT = 24
 """A message's number is its day, then its place among that day's entries."""
 
@@ -22,7 +22,7 @@ SCHEMA = f"""
 CREATE TABLE days (day INTEGER PRIMARY KEY, sources TEXT NOT NULL, used INTEGER NOT NULL);
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL, time INTEGER NOT NULL, spans BLOB NOT NULL,
-    session TEXT, content INTEGER NOT NULL
+    session TEXT, content INTEGER NOT NULL, length INTEGER NOT NULL
 );
 CREATE TABLE sessions (day INTEGER, id TEXT, summary BLOB, PRIMARY KEY (id, day)) WITHOUT ROWID;
 CREATE INDEX sessions_by_day ON sessions (day);
@@ -188,6 +188,19 @@ class Index:
     def entry(self, number: int) -> Candidate | None:
         sql = "SELECT number, time, id, spans, session FROM messages WHERE number = ?"
         return next(map(Candidate._make, self._run(sql, number)), None)
+
+    def entry_named(self, message_id: str, day: int) -> Candidate | None:
+        sql = (
+            "SELECT number, time, id, spans, session FROM messages "
+            "WHERE number >= ? AND number < ? AND id = ?"
+        )
+        rows = self._run(sql, day << DAY_SHIFT, (day + 1) << DAY_SHIFT, message_id)
+        return next(map(Candidate._make, rows), None)
+
+    def lengths(self, numbers: list[int]) -> dict[int, int]:
+        """How many characters each of these entries said."""
+        sql = "SELECT number, length FROM json_each(?) CROSS JOIN messages ON number = value"
+        return dict(self._run(sql, orjson.dumps(numbers).decode()))
 
     def entries_by_day(self) -> dict[int, int]:
         return dict(self._run("SELECT day, used FROM days"))

@@ -111,17 +111,17 @@ def _index_day(db: sqlite3.Connection, store: Store, day: int) -> None:
     entries, speech, tools = [], [], []
     for message in read.messages:
         facets = facets_of(message, store.channel is not None)
-        said, done = _entry_text(message.body), _entry_text(tool_text(message))
+        said, done = _entry_text(message.said), _entry_text(tool_text(message))
         content = zlib.crc32(f"{said}{done}{sorted(facets)}".encode())
         entry = (message.id, message.time, _packed_spans(message, day), _adopted(message), content)
         if stale.pop(entry, None) is None:
             number, used = first + used, used + 1
-            entries.append((number, *entry))
+            entries.append((number, *entry, len(said)))
             speech.append((number, said + facets))
             if message.trace:
                 tools.append((number, done + facets))
     db.executemany("DELETE FROM messages WHERE number = ?", [(n,) for n in stale.values()])
-    db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", entries)
+    db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
     db.executemany("INSERT INTO speech (rowid, text) VALUES (?, ?)", speech)
     db.executemany("INSERT INTO tools (rowid, text) VALUES (?, ?)", tools)
     db.execute("DELETE FROM sessions WHERE day = ?", (day,))

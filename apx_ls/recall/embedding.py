@@ -1,0 +1,55 @@
+"""Turning a text into a vector, on one thread of this machine."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from apx_ls.errors import ApxError
+from apx_ls.recall.model import GRAPH, TOKENIZER, Model
+
+Vector = NDArray[np.float32]
+
+_MOST_TOKENS = 384
+
+
+class Encoder:
+    def __init__(self, model: Model, folder: Path) -> None:
+        self._model = model
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        onnxruntime.disable_telemetry_events()
+        try:
+            tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            tokenizer.padding, tokenizer.truncation = None, Truncation(_MOST_TOKENS)
+            self._tokenizer = tokenizer.compile()
+            self._session = onnxruntime.InferenceSession(
+                folder / GRAPH, options, providers=["CPUExecutionProvider"]
+            )
+            self.passage("A model that loads may still take other inputs.")
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise ApxError(f"The model {model.name} does not run: {error!s:.300}") from None
+
+    def question(self, text: str) -> Vector:
+        return self._embed(self._model.question_prefix + text)
+
+    def passage(self, text: str) -> Vector:
+        return self._embed(self._model.passage_prefix + text)
+
+    def _embed(self, text: str) -> Vector:
+        """One text at a time: on one thread a batch only adds padding and memory."""
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        known = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        inputs = {each.name: known[each.name] for each in self._session.get_inputs()}
+        states = np.atleast_2d(self._session.run(None, inputs)[0][0])
+        pooled = states[0] if self._model.pools_first else states.mean(axis=0)
+        return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
+
+
+@lru_cache(maxsize=1)
+def encoder_of(model: Model) -> Encoder:
+    return Encoder(model, model.folder)

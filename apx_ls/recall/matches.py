@@ -1,0 +1,69 @@
+"""Which message of a recalled turn to give, and which passage of it to show."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from attrs import evolve
+
+from apx_ls.ledger.ids import day_of, is_id
+from apx_ls.ledger.masking import masked_speech
+from apx_ls.ledger.message import Message
+from apx_ls.recall.fusing import fingerprint
+from apx_ls.recall.passages import passages_in
+from apx_ls.recall.ranking import Ranking
+from apx_ls.recall.shortlist import can_be_recalled
+from apx_ls.search.finding import Source
+from apx_ls.secrets.scanning import mask
+
+if TYPE_CHECKING:
+    from apx_ls.recall.nearest import Near
+
+_ANSWER_WEIGHT = 2
+
+
+class Match(NamedTuple):
+    score: float
+    message: Message
+    passage: str | None = None
+    """Known where it matched by meaning."""
+
+
+def near_matches(near: "Sequence[Near]") -> list[Match]:
+    """The log has the last word: a vector counts only while its passage is still there."""
+    matches: dict[str, Match] = {}
+    for each in near:
+        if each.message in matches or not (each.source and is_id(each.message)):
+            continue
+        message = _load(each.source, each.message)
+        if message and can_be_recalled(message) and each.source.admits(message):
+            passages = {fingerprint(passage): passage for passage in passages_in(message.said)}
+            if each.passage in passages:
+                matches[each.message] = Match(each.score, message, passages[each.passage])
+    return list(matches.values())
+
+
+def chosen_from(matches: list[Match], ranking: Ranking[Message]) -> Message:
+    """Masked, with its passage. An answer is of more use than a prompt that matches as well."""
+    _, message, passage = max(
+        matches, key=lambda match: match.score * (1 if match.message.is_prompt else _ANSWER_WEIGHT)
+    )
+    # Masked whole, since a cut may fall inside a secret.
+    passages = list(passages_in(mask(message.said))) or [""]
+    if passage is None:
+        passage = max(passages, key=ranking.relevance)
+    elif passage not in passages:
+        words = set(passage.split())
+        passage = max(passages, key=lambda each: len(words.intersection(each.split())))
+    safe = masked_speech(message)
+    return evolve(safe, meta=safe.meta | {"passage": passage})
+
+
+def _load(source: Source, message_id: str) -> Message | None:
+    day = day_of(message_id)
+    # A fault of the index is dealt with where words are ranked.
+    with suppress(sqlite3.Error, ValueError, TypeError, OSError):
+        if source.index.covers(day) and (entry := source.index.entry_named(message_id, day)):
+            return source.load(entry)
+    return next((each for each in source.store.read(day).messages if each.id == message_id), None)

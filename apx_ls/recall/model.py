@@ -1,0 +1,52 @@
+"""Which embedding model is set up on this machine, told without loading it."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import orjson
+from attrs import frozen
+
+from apx_ls.home.paths import machine_state
+
+GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
+NEEDS_EXTRA = "Recall by meaning needs the extra: install apx-ls[meaning] in place of apx-ls."
+
+
+@frozen(kw_only=True)
+class Model:
+    name: str
+    digest: str
+    """Of its files and settings. Vectors made under another are of no use."""
+    pools_first: bool
+    """Whether a text's vector is its first token's, and not the mean of all."""
+    question_prefix: str = ""
+    passage_prefix: str = ""
+    size: int = 0
+    """How many numbers a vector has."""
+    chance: float = 0
+    """How alike it finds texts that have nothing to do with each other."""
+
+    @property
+    def folder(self) -> Path:
+        return models_folder() / self.digest
+
+
+def models_folder() -> Path:
+    return machine_state() / "meaning"
+
+
+def model_file() -> Path:
+    return models_folder() / "model.json"
+
+
+def has_extra() -> bool:
+    return all(map(find_spec, ("onnxruntime", "tokenizers")))
+
+
+def current_model() -> Model | None:
+    """None unless one is set up and the libraries to run it are there."""
+    try:
+        model = Model(**orjson.loads(model_file().read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+    return model if has_extra() else None

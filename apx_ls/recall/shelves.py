@@ -1,0 +1,68 @@
+"""The files that hold vectors: one for each day of a store, and one for the notes.
+
+Each is a line that says what it was made from, then rows of numbers. None holds text.
+"""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from apx_ls.apc.notes import Note, standing_notes
+from apx_ls.ledger.ids import digest
+from apx_ls.ledger.log import Log
+from apx_ls.ledger.store import Store
+from apx_ls.recall.model import Model, current_model
+from apx_ls.search.index import is_current
+
+# Raise it whenever the rows, or the cutting of passages, change.
+_VERSION = 1
+NOTES = "notes"
+
+
+def shelf(store: Store, name: int | str) -> Path:
+    return Path(f"{store.state}/vectors/{name}")
+
+
+def heading(model: Model, sources: str) -> bytes:
+    return f"{_VERSION} {model.digest}|{sources}\n".encode()
+
+
+def sources_in(file: BinaryIO, model: Model) -> str | None:
+    """Reads the heading. None if the rows are another model's, or another version's."""
+    line, start = file.readline(1000), heading(model, "")[:-1]
+    return line[len(start) : -1].decode("ascii", "replace") if line.startswith(start) else None
+
+
+def sources_of(path: Path, model: Model) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return sources_in(file, model)
+    except FileNotFoundError:
+        return None
+
+
+def days_behind(store: Store, model: Model) -> list[int]:
+    """Newest first."""
+    days = reversed(store.days())
+    return [d for d in days if not is_current(store, d, sources_of(shelf(store, d), model))]
+
+
+def note_text(note: Note) -> str:
+    return f"{note.title}\n{note.body}".strip()
+
+
+def notes_signature(notes: list[Note]) -> str:
+    return digest("\0".join(note.id + note_text(note) for note in notes)) if notes else ""
+
+
+def notes_are_behind(log: Log, model: Model) -> bool:
+    recorded = sources_of(shelf(log.store, NOTES), model) or ""
+    return recorded != notes_signature(standing_notes(log.project))
+
+
+def is_behind(log: Log) -> bool:
+    """Whether a model is set up, and has something left to embed."""
+    model = current_model()
+    return model is not None and (
+        any(days_behind(store, model) for store in log.visible_stores)
+        or notes_are_behind(log, model)
+    )
