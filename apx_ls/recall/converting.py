@@ -6,20 +6,33 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 
-FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
+from apx_ls.errors import ApxError
+
+_FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 """The architectures that it can convert, and where each starts to count its tokens."""
 _RUNTIME = "com.microsoft"
 
 
+def can_convert(config: dict[str, Any]) -> bool:
+    return (
+        config.get("model_type") in _FIRST_POSITION
+        and config.get("hidden_act") == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+    )
+
+
 def convert(weights: Path, config: dict[str, Any], target: Path) -> None:
     """The graph takes one text, unpadded. Its weights go beside it, where they can be mapped."""
-    with safe_open(weights, "numpy") as file:
-        graph = _Graph(file, config)
-        state = graph.embeddings()
-        for number in range(config["num_hidden_layers"]):
-            state = graph.layer(state, f"encoder.layer.{number}")
+    try:
+        with safe_open(weights, "numpy") as file:
+            graph = _Graph(file, config)
+            state = graph.embeddings()
+            for number in range(config["num_hidden_layers"]):
+                state = graph.layer(state, f"encoder.layer.{number}")
+    except (SafetensorError, KeyError) as error:
+        raise ApxError(f"{weights.name} and config.json make no whole encoder: {error}") from None
     tokens = helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])
     states = helper.make_tensor_value_info(state, TensorProto.FLOAT, None)
     model = helper.make_model(
@@ -41,7 +54,7 @@ class _Graph:
         rows = self._add("Cast", self._add("Gather", words, "input_ids"), to=TensorProto.FLOAT)
         state = self._add("Mul", rows, self._add("Gather", scales[:, None], "input_ids"))
         places = self._weight("embeddings.position_embeddings.weight")
-        places = places[FIRST_POSITION[self._config["model_type"]] :]
+        places = places[_FIRST_POSITION[self._config["model_type"]] :]
         places += self._weight("embeddings.token_type_embeddings.weight")[0]
         length = self._add("Shape", "input_ids", start=1)
         return self._sum(state, self._add("Slice", places, np.array([0]), length), "embeddings")

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from apx_ls.home.paths import machine_state
 
+DEFAULT = "ibm-granite/granite-embedding-107m-multilingual"
 GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
 NEEDS_EXTRA = "Recall by meaning needs the extra: install apx-ls[meaning] in place of apx-ls."
 

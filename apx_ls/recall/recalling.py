@@ -111,8 +111,8 @@ def _speech(
     words = by_turn((turn, match.score) for turn, match in scored)
     seen = set()
     for turn in fused(words, by_turn((each.turn, each.score) for each in near)):
-        matches = near_matches(meant[turn]) or worded[turn]
-        if matches and (message := chosen_from(matches, ranking)) is not None:
+        if matches := near_matches(meant[turn]) or worded[turn]:
+            message = chosen_from(matches, ranking)
             said = message.body, message.meta["passage"]
             if said not in seen:
                 seen.add(said)

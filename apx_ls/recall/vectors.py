@@ -20,8 +20,8 @@ from apx_ls.recall.shortlist import can_be_recalled
 from apx_ls.search.index import sources_text
 
 Rows = NDArray[np.void]
-Text = tuple[str, int, str]
-"""A message's id, its turn, and its words."""
+Text = tuple[str, int, int, str]
+"""A message's id, its turn, its time and its words."""
 
 _MOST_PASSAGES = 200
 """Of one message, from its two ends. What is longer is a pasted file, and is found by its words."""
@@ -59,14 +59,14 @@ def update(log: Log, model: Model, advanced: Callable[[float], None], wait: floa
 
 def _update_notes(log: Log, model: Model) -> None:
     generation, notes = forgotten.generation(), standing_notes(log.project)
-    texts = [("", turn_of(note), shelves.note_text(note)) for note in notes]
+    texts = [("", turn_of(note), note.time, shelves.note_text(note)) for note in notes]
     path = shelves.shelf(log.store, shelves.NOTES)
     _write(path, model, shelves.notes_signature(notes), texts, generation)
 
 
 def _update_day(store: Store, day: int, model: Model) -> None:
     generation, read = forgotten.generation(), store.read(day)
-    texts = [(m.id, turn_of(m), m.said) for m in read.messages if can_be_recalled(m)]
+    texts = [(m.id, turn_of(m), m.time, m.said) for m in read.messages if can_be_recalled(m)]
     _write(shelves.shelf(store, day), model, sources_text(day, read.sources), texts, generation)
 
 
@@ -74,7 +74,7 @@ def _write(path: Path, model: Model, sources: str, texts: Iterable[Text], genera
     """Only passages that the shelf did not have are embedded."""
     known = {int(r["passage"]): (r["scale"], r["vector"]) for r in read_shelf(path, model)[1]}
     rows = []
-    for message_id, turn, text in texts:
+    for message_id, turn, time, text in texts:
         passages = list(passages_in(text))
         del passages[_MOST_PASSAGES // 2 : -_MOST_PASSAGES // 2]
         for passage in passages:
@@ -82,7 +82,7 @@ def _write(path: Path, model: Model, sources: str, texts: Iterable[Text], genera
                 vector = encoder_of(model).passage(passage)
                 scale = np.abs(vector).max() / 127
                 known[key] = scale, (vector / scale).round()
-            rows.append((message_id, turn, key, *known[key]))
+            rows.append((message_id, turn, time, key, *known[key]))
     data = np.array(rows, _row(model)).tobytes()
     private.replace_file(path, shelves.heading(model, sources) + data)
     if forgotten.generation() != generation:  # `forget` does not wait for us.
@@ -90,5 +90,5 @@ def _write(path: Path, model: Model, sources: str, texts: Iterable[Text], genera
 
 
 def _row(model: Model) -> np.dtype[np.void]:
-    names = [("message", "S12"), ("turn", "<u8"), ("passage", "<u8"), ("scale", "<f4")]
-    return np.dtype([*names, ("vector", "i1", model.size)])
+    names = [("message", "S12"), ("turn", "<u8"), ("time", "<i8"), ("passage", "<u8")]
+    return np.dtype([*names, ("scale", "<f4"), ("vector", "i1", model.size)])

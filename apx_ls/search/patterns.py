@@ -1,0 +1,67 @@
+"""Regular expressions, matched by RE2 in a time that grows only in step with the text."""
+
+import re
+import time
+
+import re2
+
+from apx_ls.cancelling import stop_if_cancelled
+from apx_ls.errors import BadArgument
+from apx_ls.search.index import indexable
+from apx_ls.search.literals import required_by
+from apx_ls.search.text import fold
+
+_MOST_INSTRUCTIONS = 20_000
+_MOST_SECONDS = 10
+_MOST_CLAUSES = 8
+_MOST_ALTERNATIVES = 64
+_LACKING = re.compile(r"\(\?<?[=!]|\\[1-9]")
+
+
+class Pattern:
+    """Made for one search, whose time it keeps. Raises BadArgument, naming the fault."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        options = re2.Options()
+        options.case_sensitive = options.log_errors = False
+        try:
+            re2.compile(text.encode(), options)  # Alone first, so that a fault quotes only it.
+            self._compiled = re2.compile(f"(?m){text}".encode(), options)
+        except re2.error as error:
+            fault = error.args[0].decode(errors="replace")
+            hint = ". There is no lookaround or backreference" if _LACKING.search(fault) else ""
+            raise BadArgument("query", f"is no regular expression: {fault:.200}{hint}") from None
+        if self._compiled.programsize > _MOST_INSTRUCTIONS:
+            raise BadArgument("query", "is too large a pattern; lower its counted repeats")
+        self._seconds = 0.0
+        clauses = [list(map(fold, clause)) for clause in required_by(text)]
+        self.terms = tuple(filter(None, (clause[0] for clause in clauses if len(clause) == 1)))
+        """Folded texts that every match holds."""
+        choices = [clause for clause in clauses if 1 < len(clause) <= _MOST_ALTERNATIVES]
+        self.trigrams = [group for each in choices[:_MOST_CLAUSES] for group in _trigrams(each)]
+        """A match holds at least one of each list."""
+
+    def place_in(self, text: str) -> tuple[int, int] | None:
+        """The line and the column at which its first match starts."""
+        stop_if_cancelled()
+        if self._seconds > _MOST_SECONDS:
+            raise BadArgument(
+                "query", f"took over {_MOST_SECONDS} s to match; add plain text to it, or a filter"
+            )
+        data = text.replace("\r\n", "\n").encode(errors="replace")
+        start = time.thread_time()
+        found = self._compiled.search(data)
+        self._seconds += time.thread_time() - start
+        if found is None:
+            return None
+        before = data[: found.start()]
+        return before.count(b"\n"), len(before.rpartition(b"\n")[2].decode(errors="ignore"))
+
+
+def _trigrams(texts: list[str]) -> list[list[str]]:
+    """For a choice of texts: one of their first trigrams, one of their second, and so on."""
+    if min(map(len, texts)) < 3:
+        return []
+    places = range(min(max(map(len, texts)) - 2, 8))
+    return [[indexable(text[at % (len(text) - 2) :][:3]) for text in texts] for at in places]
