@@ -1,10 +1,10 @@
 """Turning a text into a vector, on one thread of this machine."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
@@ -18,6 +18,10 @@ _MOST_TOKENS = 384
 
 class Encoder:
     def __init__(self, model: Model, folder: Path) -> None:
+        # Unless told before it loads, it keeps a device id in the home and reports to its maker.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         self._model = model
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from hashlib import blake2s, file_digest
 from itertools import product
 from pathlib import Path
+from statistics import quantiles
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -131,5 +132,6 @@ def _measured(model: Model, folder: Path) -> Model:
 
     encoder = Encoder(model, folder)
     questions, passages = map(encoder.question, _QUESTIONS), list(map(encoder.passage, _UNRELATED))
-    chance = max(float(one @ other) for one, other in product(questions, passages))
+    likeness = [float(one @ other) for one, other in product(questions, passages)]
+    chance = quantiles(likeness, n=10)[-1]
     return attrs.evolve(model, size=len(passages[0]), chance=chance)

@@ -13,6 +13,7 @@ T = TypeVar("T")
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.75
 _USUAL_LENGTH = 1000
+_LONGEST = 3000
 _HALF_LIFE = 30 * clock.DAY
 _RECENCY_WEIGHT = 0.05
 
@@ -81,4 +82,6 @@ class Ranking(Generic[T]):
 
 def strength(count: float, length: int) -> float:
     """BM25's factor for a term that a text of this length has `count` times."""
+    if length > _LONGEST:  # As its best part, so that a pasted log does not bury what was said.
+        count, length = max(count * _LONGEST / length, min(count, 1)), _LONGEST
     return count / (count + _SATURATION * (1 + _LENGTH_WEIGHT * (length / _USUAL_LENGTH - 1)))

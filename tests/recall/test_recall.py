@@ -104,7 +104,7 @@ def test_a_word_too_common_for_the_index_is_still_found(memory):
 
 def test_only_speech_comes_back_and_it_is_masked(memory):
     trace = [{"tool": "shell", "args": {}, "result": "webhook LINT DUMP"}]
-    memory.say(f"The webhook uses {GITHUB_TOKEN}.", trace=trace, interim=["LINT DUMP"])
+    memory.say(f"The webhook uses {GITHUB_TOKEN}.", trace=trace, stderr="LINT DUMP")
     memory.say("Looking at the webhook", streamed=True)
     memory.say("did not answer: webhook timed out", failed=True)
     memory.say("webhook summary", kind="compact")
