@@ -133,10 +133,13 @@ def _memories(
         yield f"note:{note.title or note.ts}", heading, f"{note.title}\n{note.body}".strip()
     seen = {message.body for message in known}
     ids = {message.id for message in known}
-    for message in filter(is_said, found.messages):
-        if message.id not in ids and message.body not in seen and message.body != turn.prompt:
-            seen.add(message.body)
-            yield message.id, origin(message), message.body
+    for message in found.messages:
+        passage = message.meta["passage"]
+        has_it = is_said(message) and passage in message.body[:_MOST_OF_A_MEMORY]
+        text = message.body if has_it else passage
+        if message.id not in ids and text not in seen and message.body != turn.prompt:
+            seen.add(text)
+            yield message.id, origin(message), text
 
 
 def _line(turn: Turn, message: Message, room: int) -> dict[str, str]:

@@ -60,7 +60,9 @@ class _Graph:
         return self._sum(state, self._add("Slice", places, np.array([0]), length), "embeddings")
 
     def layer(self, state: str, name: str) -> str:
-        parts = [self._dense(state, f"{name}.attention.self.{p}") for p in ("query", "key", "value")]
+        parts = [
+            self._dense(state, f"{name}.attention.self.{p}") for p in ("query", "key", "value")
+        ]
         heads = self._config["num_attention_heads"]
         seen = self._add("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=heads)
         seen = self._dense(seen, f"{name}.attention.output.dense")

@@ -11,11 +11,10 @@ from apx_ls.ledger.ids import day_of, is_id
 from apx_ls.ledger.masking import masked_speech
 from apx_ls.ledger.message import Message
 from apx_ls.recall.fusing import fingerprint
-from apx_ls.recall.passages import passages_in
+from apx_ls.recall.passages import passages_of
 from apx_ls.recall.ranking import Ranking
 from apx_ls.recall.shortlist import can_be_recalled
 from apx_ls.search.finding import Source
-from apx_ls.secrets.scanning import mask
 
 if TYPE_CHECKING:
     from apx_ls.recall.nearest import Near
@@ -38,7 +37,7 @@ def near_matches(near: "Sequence[Near]") -> list[Match]:
             continue
         message = _load(each.source, each.message)
         if message and can_be_recalled(message) and each.source.admits(message):
-            passages = {fingerprint(passage): passage for passage in passages_in(message.said)}
+            passages = {fingerprint(passage): passage for passage in passages_of(message)}
             if each.passage in passages:
                 matches[each.message] = Match(each.score, message, passages[each.passage])
     return list(matches.values())
@@ -50,13 +49,13 @@ def chosen_from(matches: list[Match], ranking: Ranking[Message]) -> Message:
         matches, key=lambda match: match.score * (1 if match.message.is_prompt else _ANSWER_WEIGHT)
     )
     # Masked whole, since a cut may fall inside a secret.
-    passages = list(passages_in(mask(message.said))) or [""]
+    safe = masked_speech(message)
+    passages = passages_of(safe) or [""]
     if passage is None:
         passage = max(passages, key=ranking.relevance)
     elif passage not in passages:
         words = set(passage.split())
         passage = max(passages, key=lambda each: len(words.intersection(each.split())))
-    safe = masked_speech(message)
     return evolve(safe, meta=safe.meta | {"passage": passage})
 
 

@@ -10,6 +10,7 @@ from apx_ls.home.paths import machine_state
 
 DEFAULT = "ibm-granite/granite-embedding-107m-multilingual"
 GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
+_LIBRARIES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
 NEEDS_EXTRA = "Recall by meaning needs the extra: install apx-ls[meaning] in place of apx-ls."
 
 
@@ -41,7 +42,7 @@ def model_file() -> Path:
 
 
 def has_extra() -> bool:
-    return all(map(find_spec, ("onnxruntime", "tokenizers")))
+    return all(map(find_spec, _LIBRARIES))
 
 
 def current_model() -> Model | None:

@@ -70,7 +70,8 @@ class Nearest:
             above = np.flatnonzero(scores > floor)[::-1]
             chosen = rows[["turn", "passage", "message"]][above].tolist()
             for score, (turn, passage, name) in zip(scores[above].tolist(), chosen, strict=True):
-                found.setdefault(passage, Near(score, turn, passage, name.decode("latin-1"), source))
+                if passage not in found:
+                    found[passage] = Near(score, turn, passage, name.decode("latin-1"), source)
             if len(found) > 2 * self._most:
                 found = {near.passage: near for near in _sorted(found)[: self._most + 1]}
                 floor = min(near.score for near in found.values())

@@ -2,8 +2,16 @@
 
 from collections.abc import Iterator
 
+from apx_ls.ledger.message import Message
+
 _LENGTH = 700
 _BREAKS = ("\n#", "\n\n", "\n", ". ", "。", " ")
+
+
+def passages_of(message: Message) -> list[str]:
+    """A remark is often one line, so they are joined; the final reply starts afresh."""
+    remarks = "\n\n".join(remark.text for remark in message.remarks)
+    return [*passages_in(remarks), *passages_in(message.body)]
 
 
 def passages_in(text: str) -> Iterator[str]:

@@ -67,14 +67,14 @@ class Ranking(Generic[T]):
         """Of any text, by the frequencies so far."""
         folded = fold(text)
         strengths = [strength(term.count(folded), len(text)) for term in self.terms]
-        return sum(map(mul, self.weights(), strengths))
+        return math.fsum(map(mul, self.weights(), strengths))
 
     def _sorted(self) -> list[tuple[float, str]]:
         weights, now = self.weights(), clock.now()
 
         def score(hit: _Hit[T]) -> float:
-            staleness = 1 - 0.5 ** (max(now - hit.time, 0) / _HALF_LIFE)
-            return float(sum(map(mul, weights, hit.strengths)) * (1 - _RECENCY_WEIGHT * staleness))
+            staleness: float = 1 - 0.5 ** (max(now - hit.time, 0) / _HALF_LIFE)
+            return math.fsum(map(mul, weights, hit.strengths)) * (1 - _RECENCY_WEIGHT * staleness)
 
         rows = sorted(((score(h), h.time, text) for text, h in self._hits.items()), reverse=True)
         return [(value, text) for value, _, text in rows]

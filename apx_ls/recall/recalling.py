@@ -67,7 +67,9 @@ def recall_with_coverage(
     near_notes: Sequence[Near] = ()
     near_speech: Sequence[Near] = ()
     with ExitStack() as stack:
-        sources = [stack.enter_context(closing(s)) for s in _sources(log, query, opted_in, confined)]
+        sources = [
+            stack.enter_context(closing(s)) for s in _sources(log, query, opted_in, confined)
+        ]
         if model:
             from apx_ls.recall.nearest import Nearest
 

@@ -1,7 +1,6 @@
 """The words of a question that are worth looking for."""
 
 import re
-from os.path import commonprefix
 
 from Stemmer import Stemmer
 
@@ -73,4 +72,6 @@ def _stem(word: str, root: str) -> str:
         return word
     if not word.isascii():
         return word[: max(len(word) - 2, 4)]
-    return _CHANGING_END.sub("", word[: max(len(commonprefix([word, root])), 3)])
+    while not word.startswith(root):
+        root = root[:-1]
+    return _CHANGING_END.sub("", word[: max(len(root), 3)])

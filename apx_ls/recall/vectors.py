@@ -15,13 +15,13 @@ from apx_ls.recall import shelves
 from apx_ls.recall.embedding import encoder_of
 from apx_ls.recall.fusing import fingerprint, turn_of
 from apx_ls.recall.model import Model
-from apx_ls.recall.passages import passages_in
+from apx_ls.recall.passages import passages_in, passages_of
 from apx_ls.recall.shortlist import can_be_recalled
 from apx_ls.search.index import sources_text
 
 Rows = NDArray[np.void]
-Text = tuple[str, int, int, str]
-"""A message's id, its turn, its time and its words."""
+Text = tuple[str, int, int, list[str]]
+"""A message's id, its turn, its time and its passages."""
 
 _MOST_PASSAGES = 200
 """Of one message, from its two ends. What is longer is a pasted file, and is found by its words."""
@@ -59,23 +59,28 @@ def update(log: Log, model: Model, advanced: Callable[[float], None], wait: floa
 
 def _update_notes(log: Log, model: Model) -> None:
     generation, notes = forgotten.generation(), standing_notes(log.project)
-    texts = [("", turn_of(note), note.time, shelves.note_text(note)) for note in notes]
+    texts = [
+        ("", turn_of(note), note.time, [*passages_in(shelves.note_text(note))]) for note in notes
+    ]
     path = shelves.shelf(log.store, shelves.NOTES)
     _write(path, model, shelves.notes_signature(notes), texts, generation)
 
 
 def _update_day(store: Store, day: int, model: Model) -> None:
     generation, read = forgotten.generation(), store.read(day)
-    texts = [(m.id, turn_of(m), m.time, m.said) for m in read.messages if can_be_recalled(m)]
+    texts = [
+        (m.id, turn_of(m), m.time, passages_of(m)) for m in read.messages if can_be_recalled(m)
+    ]
     _write(shelves.shelf(store, day), model, sources_text(day, read.sources), texts, generation)
 
 
-def _write(path: Path, model: Model, sources: str, texts: Iterable[Text], generation: object) -> None:
+def _write(
+    path: Path, model: Model, sources: str, texts: Iterable[Text], generation: object
+) -> None:
     """Only passages that the shelf did not have are embedded."""
     known = {int(r["passage"]): (r["scale"], r["vector"]) for r in read_shelf(path, model)[1]}
     rows = []
-    for message_id, turn, time, text in texts:
-        passages = list(passages_in(text))
+    for message_id, turn, time, passages in texts:
         del passages[_MOST_PASSAGES // 2 : -_MOST_PASSAGES // 2]
         for passage in passages:
             if (key := fingerprint(passage)) not in known:
