@@ -11,7 +11,7 @@ from apx_ls.agents.waiting import patience
 from apx_ls.capture.fields import at, objects_at, text_at
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
-from apx_ls.home.settings import ModelSettings
+from apx_ls.home.settings import ModelSettings, load_settings
 from apx_ls.ledger.message import count_of
 
 if TYPE_CHECKING:
@@ -117,6 +117,7 @@ class Model:
 
 def choose_model(settings: ModelSettings, wanted: str | None = None) -> Model:
     """Raises ApxError, saying everything that is still to be set."""
+    load_settings().require("model")
     name = _APX_PROVIDER.sub("", wanted or "") or settings.name or os.environ.get("OPENAI_MODEL")
     url = (settings.base_url or os.environ.get("OPENAI_BASE_URL") or "").strip()
     key = os.environ.get(settings.api_key_env, "").strip()

@@ -31,6 +31,7 @@ def runtime_name(settings: Settings, name: str) -> str | None:
 
 def choose_program(settings: Settings, wanted: str | None) -> Program:
     """The one wanted, else the settings' default, else the only one installed."""
+    settings.require("run", "runtimes")
     found = runtimes(settings)
     any_other = f'give any ACP agent as command = ["…"] under [runtimes.NAME] in {settings_file()}'
     wanted = wanted or settings.run.runtime

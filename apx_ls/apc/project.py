@@ -137,6 +137,9 @@ def main_checkout(root: Path) -> Path:
 def open_project(folder: Path) -> Project:
     root = find_root(folder) or real_path(folder)
     checkout = main_checkout(root)
+    # A window can outlive its folder, which must not then become a project of its own.
+    if not root.exists() and (successor := remembered(root).stands_for):
+        checkout = Path(successor)
     problems: list[str] = []
     try:
         markers = [read_marker(each) for each in dict.fromkeys([checkout, root])]

@@ -28,6 +28,7 @@ def chosen(settings: Settings, name: str | None = None) -> list[Agent]:
         if name not in AGENTS:
             raise BadArgument("agent", f"{name!r:.40} has no reader; use one of {known}")
         return [agent for agent in AGENTS.values() if agent.is_among([name])]
+    settings.require("capture")
     for skipped in settings.capture.skip:
         # Capturing nothing is safer than capturing what a misspelt name was meant to keep out.
         if skipped not in AGENTS:

@@ -1,11 +1,12 @@
 """The user's settings, from `apx-ls.toml`."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from attrs import Factory, evolve, field, frozen
 
-from apx_ls.errors import ApxError, BadArgument
+from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
 
 
@@ -59,6 +60,13 @@ class ContextSettings:
 
 
 @frozen
+class Mistake:
+    problem: str
+    tables: frozenset[str]
+    """Those that may not be as the user meant."""
+
+
+@frozen
 class Settings:
     log: LogSettings = LogSettings()
     capture: CaptureSettings = CaptureSettings()
@@ -67,6 +75,21 @@ class Settings:
     run: RunSettings = RunSettings()
     runtimes: dict[str, RuntimeSettings] = Factory(dict)
     context: ContextSettings = ContextSettings()
+    mistakes: tuple[Mistake, ...] = ()
+    """What was left out when the file was read. It is no key of the file."""
+
+    @property
+    def warning(self) -> str | None:
+        if not self.mistakes:
+            return None
+        pauses = any("capture" in mistake.tables for mistake in self.mistakes)
+        then = "Capture is paused until it is mended." if pauses else "The rest applies."
+        return f"{_listed(self.mistakes)} {then}"
+
+    def require(self, *tables: str) -> None:
+        """For work that a default in place of a misspelt value could make harmful."""
+        if found := [each for each in self.mistakes if not each.tables.isdisjoint(tables)]:
+            raise ApxError(f"{_listed(found)} Mend it first.")
 
     def preferring(self, editor: dict[str, Any]) -> "Settings":
         """With an editor's switches applied. An editor cannot name a program or an endpoint."""
@@ -84,18 +107,23 @@ class Settings:
 
 
 def load_settings() -> Settings:
+    """Never fails: see `warning` and `require`."""
     try:
         return _parse(settings_file().read_bytes())
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return Settings()
-    except (ValueError, RecursionError, BadArgument) as error:
-        raise ApxError(f"{settings_file()} cannot be used: {error}") from None
+    except OSError as error:
+        from apx_ls.home.settings_reading import unreadable
+
+        return unreadable(error.strerror or str(error))
 
 
 @lru_cache(maxsize=1)
 def _parse(data: bytes) -> Settings:
-    import tomllib
+    from apx_ls.home.settings_reading import read
 
-    from apx_ls.shapes import structure
+    return read(data)
 
-    return structure(tomllib.loads(data.decode("utf-8-sig")), Settings)
+
+def _listed(mistakes: Sequence[Mistake]) -> str:
+    return f"{settings_file()}: {'. '.join(each.problem for each in mistakes[:5])}."

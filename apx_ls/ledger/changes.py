@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from apx_ls.home.paths import apx_home
+from apx_ls.home.polling import Echoes
 from apx_ls.ledger.log import Log
 
 _RECHECK_MS = 500
@@ -21,6 +22,7 @@ def changes(folders: list[Path], stop: threading.Event) -> Iterator[None]:
     import watchfiles
 
     polling: bool | None = None
+    echoes = Echoes()
     while not stop.is_set():
         present = _present(folders)
         if not present:
@@ -41,7 +43,7 @@ def changes(folders: list[Path], stop: threading.Event) -> Iterator[None]:
         )
         try:
             for count, changed in enumerate(events):
-                if changed or count == 0:
+                if echoes.after(path for _, path in changed) or count == 0:
                     yield
                 # A folder that was removed and made again has lost its watch.
                 if _present(folders) != present or any(path in present for _, path in changed):

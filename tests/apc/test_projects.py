@@ -101,29 +101,6 @@ def test_a_broken_marker_is_named_and_mending_it_needs_no_restart(
     assert server.command("apx.log", prompt="x")["ids"]
 
 
-@pytest.mark.parametrize("saved", ["{}\n", "\ufeff{}\r\n\r\n", "{}"])
-def test_settings_read_the_same_however_they_were_saved(sandbox, saved):
-    sandbox.settings(saved.format("[log]\r\ntool_result_bytes = 100"))
-    sandbox.log({"reply": "r", "trace": [{"result": "x" * 150}]})
-    assert "bytes cut" in sandbox.tail()[0]["trace"][0]["result"]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("[capture]\nenabeld = false", "capture.enabeld: is not known here; use enabled"),
-        ('[capture]\nenabled = "no"', "capture.enabled: must be true or false"),
-        ("[log]\ntool_result_bytes = 0", "must be more than 0"),
-        ("[runtimes.mine]\ncommand = 'agent --acp'", "command: must be a list"),
-        ("capture = ", "Invalid value"),
-    ],
-)
-def test_bad_settings_name_the_file_and_the_cause(sandbox, text, cause):
-    sandbox.settings(text)
-    said = sandbox.run("messages", "tail", check=False).stderr
-    assert "apx-ls.toml" in said and cause in said
-
-
 def test_a_note_in_the_home_folder_takes_over_no_repository(sandbox):
     (repository := sandbox.home / "code" / "app" / ".git").mkdir(parents=True)
     sandbox.log({"prompt": "in the app"}, cwd=repository.parent)

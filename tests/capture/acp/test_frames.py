@@ -3,8 +3,6 @@
 import base64
 import json
 
-import pytest
-
 
 def opening(cwd, version=1, session="s"):
     about = {"agentInfo" if version == 1 else "info": {"name": "@acme/Big Agent"}}
@@ -161,15 +159,17 @@ def test_version_2_patches_terminals_and_permissions(sandbox, play):
     assert (push["command"], push["status"]) == ("git push", "denied")
 
 
-@pytest.mark.parametrize("fault", ["no log folder", "bad settings"])
-def test_a_failure_to_log_is_said_once_and_the_conversation_goes_on(fault, sandbox, play):
-    if fault == "no log folder":
-        sandbox.apx_home.write_text("a file", encoding="utf-8")
-    else:
-        sandbox.settings("not toml")
+def test_a_failure_to_log_is_said_once_and_the_conversation_goes_on(sandbox, play):
+    sandbox.apx_home.write_text("a file", encoding="utf-8")
     turns = [frame for n in (1, 2) for frame in (ask(n, "Hi"), say("Hello"), done(n))]
     (complaint,) = play([*opening(sandbox.project), *turns]).splitlines()
     assert complaint.startswith("apx-ls: something was not logged") and ".apx" in complaint
+
+
+def test_broken_settings_stop_no_logging(sandbox, play):
+    sandbox.settings("not toml")
+    play([*opening(sandbox.project), ask(1, "Hi"), say("Hello"), done(1)])
+    assert [row["body"] for row in sandbox.rows()] == ["Hi", "Hello"]
 
 
 def test_the_home_folder_and_a_project_that_declined_are_not_logged(sandbox, play):
