@@ -5,15 +5,24 @@ import threading
 import zlib
 from collections import OrderedDict
 from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
 
-from attrs import Factory, define, frozen
+from attrs import Factory, frozen
 
 from apx_ls import debug
-from apx_ls.ledger.assembling import Fold
-from apx_ls.ledger.message import Message, Span
-from apx_ls.ledger.parsing import parse_row
+from apx_ls.cancelling import stop_if_cancelled
+from apx_ls.home.forgotten import generation
+from apx_ls.ledger import growth
+from apx_ls.ledger.assembling import rebuild
+from apx_ls.ledger.cuts import KnownCuts
+from apx_ls.ledger.dayreading import Reading
+from apx_ls.ledger.growth import signature as signature
+from apx_ls.ledger.light import Trace
+from apx_ls.ledger.message import Message
 
 CACHE_BYTES = 8 * 1024 * 1024
+_BLOCK = 64 * 1024
 
 
 @frozen
@@ -25,43 +34,73 @@ class DayFile:
     """Line numbers, with the reason."""
 
 
-def signature(stat: os.stat_result) -> str:
-    """Changes with any write, even one that keeps the size and restores the time."""
-    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+class _CachedDay:
+    def __init__(self, path: str, day: int) -> None:
+        self.result = DayFile()
+        self.held = 0
+        """How many of the file's bytes are in memory."""
+        self._path, self._day = path, day
+        self._reading: Reading | None = None
+        self._generation = generation()
+        self._saved = 0
+        self._updating = threading.Lock()
+
+    def current(self, state: Path | None) -> DayFile:
+        while not self._updating.acquire(timeout=0.05):
+            stop_if_cancelled()
+        try:
+            stat = os.stat(self._path)
+            if signature(stat) != self.result.signature:
+                with debug.timed("read day", path=self._path) as facts:
+                    facts["parsed_bytes"] = self._update(stat, state)
+            return self.result
+        finally:
+            self._updating.release()
+
+    def _update(self, stat: os.stat_result, state: Path | None) -> int:
+        is_busy, now, forgets = stat.st_size > growth.BUSY_BYTES, signature(stat), generation()
+        # Taken out, so that a read that is cut short leaves nothing half done.
+        reading, self._reading = self._reading, None
+        if forgets != self._generation:  # A coarse clock could hide a `forget` from a signature.
+            reading, self._generation = None, forgets
+        with open(self._path, "rb", buffering=_BLOCK) as file:
+
+            def stands(since: str, size: int, checksum: int) -> bool:
+                proven = is_busy and state and growth.only_grew(state, self._day, since, now)
+                return bool(proven) or _checksum(file, size) == checksum
+
+            if not (reading and stands(self.result.signature, reading.size, reading.checksum)):
+                reading, self._saved = Reading(self._day, self._steps_of), 0
+                known = KnownCuts.load(state, self._day) if is_busy and state else KnownCuts()
+                if known.size and stands(known.signature, known.size, known.checksum):
+                    reading.begin_with(file, known)
+                    self._saved = known.size
+            before = reading.size
+            reading.extend(file, cutting=is_busy)
+        if is_busy and state and reading.size - self._saved > growth.BUSY_BYTES // 4:
+            KnownCuts(now, reading.size, reading.checksum, reading.cuts).save(state, self._day)
+            self._saved = reading.size
+        self._reading, self.held = reading, reading.size - reading.cut_bytes
+        self.result = DayFile(now, reading.messages, tuple(reading.unreadable))
+        return reading.size - before
+
+    def _steps_of(self, message: Message) -> Trace:
+        stop_if_cancelled()
+        with suppress(OSError, ValueError), open(self._path, "rb", buffering=0) as file:
+            lines = []
+            for span in message.spans:
+                file.seek(span.offset)
+                lines.append((span, file.read(span.length)))
+            whole = rebuild(message.id, lines)
+            if (whole.time, whole.body) == (message.time, message.body):
+                return whole.trace
+        # Its rows have moved, or have been forgotten, since it was handed out.
+        messages = read_day(self._path, self._day).messages
+        moved = next((each for each in messages if each.id == message.id), message)
+        return None if moved is message else moved.trace
 
 
-@define
-class _Reading:
-    fold: Fold = Factory(Fold)
-    size: int = 0
-    lines: int = 0
-    checksum: int = 0
-    unreadable: list[tuple[int, str]] = Factory(list)
-    result: DayFile = Factory(DayFile)
-
-    def extend(self, data: bytes, day: int) -> None:
-        # What follows the last newline is a write in progress.
-        end = data.rfind(b"\n") + 1
-        offset, add = self.size, self.fold.add
-        while offset < end:
-            stop = data.index(b"\n", offset)
-            line = data[offset:stop]
-            self.lines += 1
-            try:
-                add(parse_row(line, Span(day, offset, stop - offset)))
-            except ValueError as error:
-                if line.strip(b" \t\r\xef\xbb\xbf"):
-                    self.unreadable.append((self.lines, str(error)))
-                # APX glues its next row to a torn line.
-                if (glued := line.rfind(b'{"ts":"')) > 0:
-                    with suppress(ValueError):
-                        add(parse_row(line[glued:], Span(day, offset + glued, len(line) - glued)))
-            offset = stop + 1
-        self.checksum = zlib.crc32(memoryview(data)[self.size : end], self.checksum)
-        self.size = end
-
-
-_cache: OrderedDict[str, _Reading] = OrderedDict()
+_cache: OrderedDict[str, _CachedDay] = OrderedDict()
 _cache_lock = threading.Lock()
 
 
@@ -69,32 +108,29 @@ def is_cached(path: str) -> bool:
     return path in _cache
 
 
-def read_day(path: str, day: int) -> DayFile:
-    try:
-        current = signature(os.stat(path))
-        with _cache_lock:
-            if path in _cache and _cache[path].result.signature == current:
-                _cache.move_to_end(path)
-                return _cache[path].result
-            # Taken out while it is extended, so that no other thread waits or shares it.
-            reading = _cache.pop(path, None)
-        with open(path, "rb") as file:
-            data = file.read()
-    except FileNotFoundError:
-        return DayFile()
-    if reading is None or zlib.crc32(memoryview(data)[: reading.size]) != reading.checksum:
-        reading = _Reading()
-    with debug.timed("read day", path=path, bytes=len(data) - reading.size):
-        reading.extend(data, day)
-    messages = sorted(reading.fold.messages.values(), key=_place)
-    reading.result = result = DayFile(current, messages, tuple(reading.unreadable))
+def read_day(path: str, day: int, state: Path | None = None) -> DayFile:
+    """`state` is the store's, where processes leave what they know of a busy day."""
     with _cache_lock:
-        _cache[path] = reading
-        held = sum(entry.size for entry in _cache.values())
-        while held > CACHE_BYTES and len(_cache) > 2:
-            held -= _cache.popitem(last=False)[1].size
+        cached = _cache[path] = _cache.pop(path, None) or _CachedDay(path, day)
+        before = cached.result
+    try:
+        result = cached.current(state)
+    except FileNotFoundError:
+        with _cache_lock:
+            _cache.pop(path, None)
+        return DayFile()
+    if result is not before:
+        with _cache_lock:
+            held = sum(entry.held for entry in _cache.values())
+            while held > CACHE_BYTES and len(_cache) > 2:
+                held -= _cache.popitem(last=False)[1].held
     return result
 
 
-def _place(message: Message) -> tuple[int, int]:
-    return message.time, message.spans[0].offset
+def _checksum(file: BinaryIO, size: int) -> int:
+    file.seek(0)
+    checksum = 0
+    while size > 0 and (block := file.read(min(size, 16 * _BLOCK))):
+        stop_if_cancelled()
+        checksum, size = zlib.crc32(block, checksum), size - len(block)
+    return checksum
