@@ -111,7 +111,8 @@ def is_cached(path: str) -> bool:
 def read_day(path: str, day: int, state: Path | None = None) -> DayFile:
     """`state` is the store's, where processes leave what they know of a busy day."""
     with _cache_lock:
-        cached = _cache[path] = _cache.pop(path, None) or _CachedDay(path, day)
+        cached = _cache[path] = _cache.get(path) or _CachedDay(path, day)
+        _cache.move_to_end(path)
         before = cached.result
     try:
         result = cached.current(state)

@@ -18,10 +18,10 @@ def signature(stat: os.stat_result) -> str:
     return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
 
 
-def note_append(state: Path, day: int, before: str, after: str) -> None:
+def note_append(state: Path, day: int, before: os.stat_result, after: os.stat_result) -> None:
     """The caller holds the store's lock."""
     first, last = _run(state, day)
-    run = f"{first if last == before else before} {after}"
+    run = f"{first if last == signature(before) else signature(before)} {signature(after)}"
     # Written in place and at one length, since replacing a file would double a turn's cost.
     with suppress(OSError), open(_file(state, day), "r+b", 0, opener=_creating) as file:
         file.write(run.ljust(160).encode())

@@ -52,7 +52,10 @@ class Keys:
     def _rebuild(self) -> None:
         shards: defaultdict[str, bytearray] = defaultdict(bytearray)
         for day in self._store.days():
-            for name in set(_TURN.findall(Path(self._store.path(day)).read_bytes())):
+            with open(self._store.path(day), "rb") as file:
+                blocks = iter(lambda: file.read(1 << 20) + file.readline(), b"")
+                names = {name for block in blocks for name in _TURN.findall(block)}
+            for name in names:
                 shards[chr(name[0])] += b"%s %d\n" % (name, day)
         for letter in "0123456789abcdefghjkmnpqrstvwxyz":
             private.replace_file(self._folder / letter, bytes(shards[letter]))

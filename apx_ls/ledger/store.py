@@ -15,7 +15,7 @@ from apx_ls.cancelling import run_to_the_end, stop_if_cancelled
 from apx_ls.errors import ApxError
 from apx_ls.home import paths, private
 from apx_ls.home.locks import Busy, locked
-from apx_ls.ledger import dayfile
+from apx_ls.ledger import dayfile, growth
 from apx_ls.ledger.assembling import rebuild
 from apx_ls.ledger.keeping_out import admitted
 from apx_ls.ledger.message import Message, Span
@@ -84,7 +84,7 @@ class Store:
         sources: dict[int, str] = {}
 
         def messages_of(wanted: int) -> list[Message]:
-            file = dayfile.read_day(self.path(wanted), wanted)
+            file = dayfile.read_day(self.path(wanted), wanted, self.state)
             sources[wanted] = file.signature
             return file.messages
 
@@ -124,16 +124,16 @@ class Store:
             line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
             lines.setdefault(row["ts"][:10], []).append(line)
         for name, day_lines in lines.items():
-            path = self.path(clock.day_number(name))
+            path = self.path(day := clock.day_number(name))
             try:
-                self._append(path, b"".join(day_lines))
+                self._append(path, day, b"".join(day_lines))
             except OSError as error:
                 raise ApxError(f"The log could not be written: {error.strerror}: {path}") from None
 
-    def _append(self, path: str, data: bytes) -> None:
+    def _append(self, path: str, day: int, data: bytes) -> None:
         with open(path, "a+b", buffering=0, opener=private.opener) as file:
-            size = file.seek(0, os.SEEK_END)
-            if size:
+            before = os.fstat(file.fileno())
+            if size := before.st_size:
                 file.seek(size - 1)
                 if file.read(1) != b"\n":
                     data = b"\n" + data
@@ -141,6 +141,8 @@ class Store:
             written = file.write(data)
             while written < len(data):  # A full disk cuts a write short, and fails the next.
                 written += file.write(data[written:])
+            if size > growth.BUSY_BYTES:
+                growth.note_append(self.state, day, before, os.fstat(file.fileno()))
             os.fsync(file.fileno())
         if not size:
             for folder in (self.folder, self.folder.parent):

@@ -12,8 +12,9 @@ from pathlib import Path
 from apx_ls import debug
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.clock import DAY
-from apx_ls.ledger import dayfile
+from apx_ls.ledger import dayfile, growth
 from apx_ls.ledger.doubles import outdone
+from apx_ls.ledger.light import stored_bytes
 from apx_ls.ledger.log import Log, stamp_of
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
@@ -21,6 +22,7 @@ from apx_ls.search import scanning
 from apx_ls.search.facets import required_facets
 from apx_ls.search.index import DAY_SHIFT, Candidate, Index
 from apx_ls.search.query import Query
+from apx_ls.search.settled import settled
 
 Order = tuple[int, int, int, str]
 
@@ -80,6 +82,7 @@ class Source:
 
     def on(self, day: int) -> Iterator[Message]:
         given: set[str] = set()
+        found = None
         if self._narrowed and (found := self._candidates_on(day)) is not None:
             try:
                 if self.index.covers(day):
@@ -92,14 +95,33 @@ class Source:
                 # A day that changed since the check explains any failure to read it.
                 if self.index.covers(day):
                     self.index.give_up(error)
-        if not self._can_afford(day):
+        if (budget := self.scan_bytes) <= 0:
             debug.note("skipped day", path=self.store.path(day), why="too much for a hint")
-        elif not self._worth_parsing(day):
+            return
+        self.scan_bytes -= (size := self.store.size(day))
+        if size <= growth.BUSY_BYTES and not self._worth_parsing(day):
             debug.note("skipped day", path=self.store.path(day), why="its bytes hold no match")
-        else:
-            for message in reversed(self.store.read(day).messages):
-                if self.admits(message) and message.id not in given:
+            return
+        messages: Iterable[Message] = reversed(self.store.read(day).messages)
+        if size > growth.BUSY_BYTES:
+            messages = self._worth_matching(day, messages, found, budget)
+        for message in messages:
+            if self.admits(message) and message.id not in given:
+                yield message
+
+    def _worth_matching(
+        self, day: int, messages: Iterable[Message], found: list[Candidate] | None, budget: float
+    ) -> Iterator[Message]:
+        """On a busy day, where a look at a message's steps reads them from disk."""
+        candidates = {candidate.id for candidate in found or ()}
+        is_settled = settled(self.store, day, None if found is None else self.index.recorded(day))
+        for message in messages:
+            if not is_settled(message):
+                if budget > 0:
+                    budget -= stored_bytes(message)
                     yield message
+            elif message.id in candidates:
+                yield message
 
     def _candidates_on(self, day: int) -> list[Candidate] | None:
         """None where the index cannot say."""
@@ -133,12 +155,6 @@ class Source:
     @cached_property
     def _needles(self) -> list[str]:
         return scanning.needles(self.query)
-
-    def _can_afford(self, day: int) -> bool:
-        if self.scan_bytes <= 0:
-            return False
-        self.scan_bytes -= self.store.size(day)
-        return True
 
     def _worth_parsing(self, day: int) -> bool:
         path = self.store.path(day)

@@ -121,6 +121,9 @@ class Index:
     def covers(self, day: int) -> bool:
         return is_current(self._store, day, self._sources.get(day))
 
+    def recorded(self, day: int) -> str | None:
+        return self._sources.get(day)
+
     @property
     def days(self) -> KeysView[int]:
         return self._sources.keys()

@@ -17,6 +17,7 @@ from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
 from apx_ls.search import index
 from apx_ls.search.facets import facets_of
+from apx_ls.search.settled import settled
 from apx_ls.search.summaries import summarise
 from apx_ls.search.text import fold, tool_text
 
@@ -99,7 +100,8 @@ def _index_day(db: sqlite3.Connection, store: Store, day: int) -> None:
     """Entries that no longer match the file lose their row in `messages`, and so every hit."""
     read = store.read(day)
     first = day << index.DAY_SHIFT
-    (used,) = db.execute("SELECT used FROM days WHERE day = ?", (day,)).fetchone() or (0,)
+    before = db.execute("SELECT used, sources FROM days WHERE day = ?", (day,)).fetchone()
+    used, recorded = before or (0, None)
     stale = {
         tuple(entry): number
         for number, *entry in db.execute(
@@ -108,8 +110,11 @@ def _index_day(db: sqlite3.Connection, store: Store, day: int) -> None:
             (first, first + used),
         )
     }
-    entries, speech, tools = [], [], []
-    for message in read.messages:
+    is_settled = settled(store, day, recorded)
+    kept = {entry[0] for entry in stale} & {each.id for each in read.messages if is_settled(each)}
+    stale = {entry: number for entry, number in stale.items() if entry[0] not in kept}
+    entries, speech = [], []
+    for message in (each for each in read.messages if each.id not in kept):
         facets = facets_of(message, store.channel is not None)
         said, done = _entry_text(message.said), _entry_text(tool_text(message))
         content = zlib.crc32(f"{said}{done}{sorted(facets)}".encode())
@@ -118,12 +123,11 @@ def _index_day(db: sqlite3.Connection, store: Store, day: int) -> None:
             number, used = first + used, used + 1
             entries.append((number, *entry, len(said)))
             speech.append((number, said + facets))
-            if message.trace:
-                tools.append((number, done + facets))
+            if message.trace:  # At once, since a busy day's would not fit in memory.
+                db.execute("INSERT INTO tools (rowid, text) VALUES (?, ?)", (number, done + facets))
     db.executemany("DELETE FROM messages WHERE number = ?", [(n,) for n in stale.values()])
     db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
     db.executemany("INSERT INTO speech (rowid, text) VALUES (?, ?)", speech)
-    db.executemany("INSERT INTO tools (rowid, text) VALUES (?, ?)", tools)
     db.execute("DELETE FROM sessions WHERE day = ?", (day,))
     db.executemany(
         "INSERT INTO sessions VALUES (?, ?, ?)",
