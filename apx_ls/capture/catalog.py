@@ -36,6 +36,10 @@ def chosen(settings: Settings, name: str | None = None) -> list[Agent]:
     return [agent for agent in AGENTS.values() if not agent.is_among(settings.capture.skip)]
 
 
+def homes_of(agent: Agent, root: Path | None) -> list[Path]:
+    return [root] if agent.in_project and root else [*dict.fromkeys(agent.homes())]
+
+
 @define
 class Catalog:
     files: dict[str, Agent] = Factory(dict)
@@ -43,10 +47,11 @@ class Catalog:
     """Every folder where a file may appear or that may come to hold one, with what is awaited."""
 
     @classmethod
-    def of(cls, agents: Iterable[Agent]) -> "Catalog":
+    def of(cls, agents: Iterable[Agent], root: Path | None = None) -> "Catalog":
+        """`root` is the project's, where some agents keep their files."""
         catalog = cls()
         for agent in agents:
-            for home in dict.fromkeys(agent.homes()):
+            for home in homes_of(agent, root):
                 start = next((up for up in (home, *home.parents) if os.path.isdir(up)), home)
                 missing = [*map(glob.escape, home.relative_to(start).parts)]
                 patterns = [[*missing, *pattern.split("/")] for pattern in agent.patterns]

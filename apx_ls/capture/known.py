@@ -71,7 +71,7 @@ _ALL = (
     KnownAgent(
         "copilot",
         "GitHub Copilot",
-        readers=("copilot:Copilot",),
+        readers=("copilot:Copilot", "copilot_cli:CopilotCli"),
         acp=(("copilot", "--acp"),),
         resume=("copilot", "--resume={session}"),
         hook=hooks.COPILOT,
@@ -96,13 +96,14 @@ _ALL = (
         "cursor",
         "Cursor",
         aliases=("cursor-agent",),
+        readers=("cursor:Cursor",),
         acp=(("cursor-agent", "acp"),),
         resume=("cursor-agent", "--resume", "{session}"),
     ),
     KnownAgent("goose", "Goose", acp=(("goose", "acp"),)),
-    KnownAgent("cline", "Cline", resume=("cline", "--id", "{session}")),
-    KnownAgent("pi", "pi", resume=("pi", "--session", "{session}")),
-    KnownAgent("aider", "Aider"),
+    KnownAgent("cline", "Cline", readers=("cline:Cline",), resume=("cline", "--id", "{session}")),
+    KnownAgent("pi", "pi", readers=("pi:Pi",), resume=("pi", "--session", "{session}")),
+    KnownAgent("aider", "Aider", readers=("aider:Aider",)),
 )
 KNOWN = {agent.name: agent for agent in _ALL}
 HOOKS = {agent.hook.name: agent.hook for agent in _ALL if agent.hook}

@@ -4,7 +4,7 @@ import os
 
 from apx_ls.apc.project import Project
 from apx_ls.capture.capturing import Capturer
-from apx_ls.capture.catalog import AGENTS, Agent, Catalog, chosen
+from apx_ls.capture.catalog import AGENTS, Agent, Catalog, chosen, homes_of
 from apx_ls.errors import ApxError
 from apx_ls.home.settings import Settings
 
@@ -28,14 +28,17 @@ def describe(project: Project, settings: Settings) -> list[str]:
             lines.append(f"{name}: skipped by the settings")
         else:
             lines += _describe(agent, capturer)
+            if reason := agent.out_of_reach():
+                lines.append(f"{name}: {reason}")
     return lines
 
 
 def _describe(agent: Agent, capturer: Capturer) -> list[str]:
-    homes = [home for home in dict.fromkeys(agent.homes()) if os.path.isdir(home)]
+    root = capturer.project.root
+    homes = [home for home in homes_of(agent, root) if os.path.isdir(home)]
     if not homes:
-        return [f"{agent.label()}: nothing at {agent.homes()[0]}"]
-    catalog = Catalog.of([agent])
+        return [f"{agent.label()}: nothing at {homes_of(agent, root)[0]}"]
+    catalog = Catalog.of([agent], root)
     lines = []
     for home in homes:
         files = dict.fromkeys(catalog.under(home), agent)

@@ -82,7 +82,7 @@ class Watcher:
         agents = [] if off else chosen(settings, self._agent)
         if agents and self._automatic:
             self._introduce()
-        catalog = Catalog.of(agents)
+        catalog = Catalog.of(agents, self._project.root)
         if len(agents) == len(AGENTS):
             capturer.marks.keep(set(catalog.files))
         self._tell(capturer.capture(catalog.files, self._progress), always=first)

@@ -20,7 +20,7 @@ def capture(sandbox):
 def follower(sandbox):
     """Captures each time it is called, and keeps its place in between as the watcher does."""
     capturer = Capturer(open_project(sandbox.project), load_settings())
-    return lambda: capturer.capture(Catalog.of(AGENTS.values()).files)
+    return lambda: capturer.capture(Catalog.of(AGENTS.values(), sandbox.project).files)
 
 
 def messages(sandbox, **filters):

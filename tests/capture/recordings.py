@@ -9,15 +9,17 @@ from support.sandbox import copy_tree
 
 RECORDED_FOLDER = "/home/dev/shop"
 AGENTS = ("codex", "codex-v2", "gemini", "opencode", "qwen")
+"""Recorded both in their files and on the wire."""
+FILES_ONLY = ("cline", "codex-code", "copilot-cli", "opencode2", "pi")
 
 
 def expected(agent):
     return json.loads(peers.fixture(f"agents/{agent}/expected.json").read_bytes())
 
 
-def install(sandbox, agent):
+def install(sandbox, agent, among="agents"):
     """Returns the session files, as copied."""
-    source = peers.fixture(f"agents/{agent}/home")
+    source = peers.fixture(f"{among}/{agent}/home")
     copy_tree(source, sandbox.home)
     files = [sandbox.home / f.relative_to(source) for f in source.rglob("*") if f.is_file()]
     for file in files:
@@ -25,7 +27,8 @@ def install(sandbox, agent):
             file.write_bytes(moved(file.read_bytes(), RECORDED_FOLDER, sandbox))
             continue
         with closing(sqlite3.connect(file)) as database, database:
-            for table, column in (("session", "directory"), ("part", "data")):
+            names = ("session_v2", "session_message") if agent[-1] == "2" else ("session", "part")
+            for table, column in zip(names, ("directory", "data"), strict=True):
                 database.execute(
                     f"UPDATE {table} SET {column} = replace({column}, ?, ?)",
                     (RECORDED_FOLDER, sandbox.project.as_posix()),

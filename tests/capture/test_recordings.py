@@ -45,9 +45,8 @@ def check(sandbox, agent, wire):
     assert (ran["command"], ran["result"]["exit_code"]) == ("sh check.sh", 1)
     if not agent.startswith("codex"):
         (wrote,) = logged[9]["trace"]
-        assert wrote["edits"] == [
-            {"path": "TODO.md", "old": "", "new": "- Fix the checkout total\n"}
-        ]
+        made = {"path": "TODO.md", "old": "", "new": "- Fix the checkout total\n"}
+        assert wrote["edits"] == [made | {"kind": "create"}]
         assert wrote.get("permission") == ("allow_once" if wire else None)
     delegated = messages(sandbox, channel="subagent")
     task = turns[2].get("subagent")

@@ -1,29 +1,22 @@
-"""Codex's rollouts, in the current format of items and the earlier one of plain events."""
+"""Codex's rollouts, in the current format of items and the earlier ones of plain events."""
 
-import re
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from apx_ls.capture.readers.draft import Draft, is_settled, settle
+from apx_ls.capture.readers import codex_words
+from apx_ls.capture.readers.codex_copies import Copies
+from apx_ls.capture.readers.codex_steps import CALLS, OUTCOMES, Steps
+from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.source import NotUnderstood, home
-from apx_ls.capture.readers.tools import command_line, exit_codes
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import (
-    Fields,
-    at,
-    decoded,
-    objects_at,
-    text_at,
-    time_of,
-    words_in,
-)
+from apx_ls.capture.readers.values import Fields, at, text_at, time_of, words_in
 
-_BOOKKEEPING = ("compacted", "world_state", "token_usage_record", "inter_agent_communication")
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
-_REQUEST = "## My request for Codex:"
-_TIME_IN_ID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")
-_FAILURE = ("apply_patch verification failed", "failed to ", "unsupported call", "aborted by user")
-_STATUSES: dict[str, Any] = {"failed": "failed", "declined": "denied"}
+_BOOKKEEPING = ("compacted", "world_state", "inter_agent_communication_metadata")
+_RECORDS = (
+    *("session_meta", "turn_context", "event_msg", "response_item"),
+    *("token_usage_record", "inter_agent_communication"),
+)
+_ENDS = ("task_complete", "turn_complete", "turn_aborted")
 
 
 class Codex(Transcript):
@@ -42,134 +35,164 @@ class Codex(Transcript):
             return text_at(next(self._records(file), {}), "payload", "git", "repository_url")
 
     def reset(self) -> None:
-        self._about: Fields = {}
         self._context: Fields = {}
-        self._session = self._turn = ""
-        self._began = self._prompts = 0
+        self._turn = self._branch = self._title = ""
+        self._prompts = 0
+        self._total: object = None
+        self._awaited = False
+        """Whether a turn has started that has no draft yet."""
+        self._has_events = self._has_usage_records = False
+        self._unannounced: list[tuple[str, int]] = []
+        """Prompts seen only as the model got them. Most files repeat them as events."""
+        self._open_session({}, 0)
 
     def take(self, record: Fields) -> None:
         kind, time = record.get("type"), time_of(record.get("timestamp"))
         payload = record.get("payload")
         if kind in _BOOKKEEPING:
             return
-        if kind not in ("session_meta", "turn_context", "event_msg", "response_item"):
+        if kind not in _RECORDS:
             raise NotUnderstood.kind(kind)
         if not isinstance(payload, dict):
             raise NotUnderstood("a record without a payload")
-        if kind == "session_meta":
-            if not self._about:  # A fork goes on with a copy of its parent's.
-                self._about, self._session, self._began = payload, text_at(payload, "id"), time
-        elif kind == "turn_context":
+        if kind == "session_meta" and not self._about:
+            self._open_session(payload, time)
+        if kind == "turn_context":
             self._context = payload
+        if self._copies.include(record, payload, time) and payload is not self._about:
+            self._total = at(payload, "info", "total_token_usage") or self._total
+        elif self._is_chore:
+            return
+        elif kind == "session_meta":
+            self._branch = text_at(payload, "git", "branch") or self._branch
+            self.version = text_at(payload, "cli_version")
         elif kind == "event_msg":
             self._event(payload, time)
-        elif draft := self.latest(self._session):
-            self._tool(draft, payload, time)
+        elif kind == "token_usage_record":
+            self._has_usage_records = True
+            self._count(payload.get("response_id") or time, payload.get("usage"), payload)
+        elif kind == "inter_agent_communication" or payload.get("type") == "agent_message":
+            if self._parent and self._awaited:
+                self._begin(codex_words.task_in(payload), time)
+        elif kind == "response_item":
+            self._item(payload, time)
+
+    def caught_up(self) -> None:
+        title = codex_words.name_of(self._session, self.homes()[0]) or self._title
+        if title and (draft := self.latest(self._session)):
+            draft.title = title
+
+    def _open_session(self, about: Fields, time: int) -> None:
+        self._about, self._session = about, text_at(about, "id")
+        self._copies = Copies(about, time)
+        itemised = about.get("history_mode") == "paginated"
+        self._steps = Steps(partial(self.step, self._session), commands_recorded=itemised)
+        role = at(about, "source", "subagent")
+        spawn = at(role, "thread_spawn")
+        # Other roles are Codex's own, such as judging a permission request.
+        self._is_chore = bool(role and not spawn and role != "review")
+        self._parent = text_at(about, "parent_thread_id") or text_at(spawn, "parent_thread_id")
+        self._role = text_at(spawn, "agent_role") or text_at(spawn, "agent_nickname")
 
     def _event(self, event: Fields, time: int) -> None:
         item = event["item"] if event.get("type") == "item_completed" else event
         kind = item.get("type")
+        said = item.get("content") or item.get("message") or item.get("text")
         if kind in ("task_started", "turn_started"):
-            self._turn, self._prompts = text_at(item, "turn_id"), 0
+            self._turn, self._prompts, self._awaited = text_at(item, "turn_id"), 0, True
         elif kind in ("UserMessage", "user_message"):
-            self._prompt(words_in(item.get("content") or item.get("message")), time)
-        elif not (draft := self.latest(self._session)):
-            return
+            self._has_events, self._unannounced = True, []
+            self._begin(codex_words.prompt_in(words_in(said)) or "[image]", time)
         elif kind in ("AgentMessage", "agent_message", "Plan"):
-            draft.touch(time)
-            draft.model = text_at(self._context, "model") or None
-            draft.go_on()
-            draft.say(words_in(item.get("content") or item.get("message") or item.get("text"), ""))
-            if item.get("phase") == "commentary":
-                draft.go_on()
-        elif kind in ("CommandExecution", "FileChange"):
-            self._executed(draft, item)
+            self._say(self._working(time), words_in(said, ""), item)
+        elif kind in OUTCOMES and (draft := self.latest(self._session)):
+            self._steps.outcome(draft, item)
         elif kind == "token_count":
-            used, total = (
-                at(item, "info", "last_token_usage"),
-                at(item, "info", "total_token_usage"),
-            )
-            draft.count(str(total), [at(used, "input_tokens")], [at(used, "output_tokens")])
-        elif kind in ("task_complete", "turn_complete", "turn_aborted") and not draft.status:
-            draft.touch(time)
-            if not draft.has_answer and not draft.steps:
-                draft.say(text_at(item, "last_agent_message"))
-            if error := text_at(item, "error", "message"):
-                draft.end("failed", error)
-            else:
-                draft.end("cancelled" if kind == "turn_aborted" else "ok")
+            # A retried request repeats the last count, also in the next turn.
+            total = at(item, "info", "total_token_usage")
+            if total and total != self._total and not self._has_usage_records:
+                self._count(str(total), at(item, "info", "last_token_usage"), {})
+            self._total = total or self._total
+        elif kind == "thread_name_updated":
+            self._title = text_at(item, "thread_name")
+        elif kind == "thread_goal_updated" and not self.latest(self._session):
+            self._title = self._title or text_at(item, "goal", "objective")
+        elif kind in _ENDS:
+            self._end(item, time)
 
-    def _prompt(self, text: str, time: int) -> None:
-        role = at(self._about, "source", "subagent")
-        spawn = at(role, "thread_spawn")
-        if self._is_copied(time) or (role and not spawn and role != "review"):
-            return  # Other roles are Codex's own chores, such as judging a permission request.
-        if text.lstrip().startswith("# "):  # The editor extension puts open files first.
-            text = text.partition(_REQUEST)[2] or text
-        parent = text_at(self._about, "parent_thread_id") or text_at(spawn, "parent_thread_id")
-        self._prompts += 1
+    def _item(self, item: Fields, time: int) -> None:
+        kind, role = text_at(item, "type"), item.get("role")
+        if kind in CALLS:
+            self._steps.call(self._working(time), item)
+        elif kind.endswith("_call_output") and (draft := self.latest(self._session)):
+            if not draft.status:
+                draft.touch(time)
+            self._steps.output(draft, item, time)
+        elif kind != "message" or self._has_events:
+            return
+        elif role == "user" and (typed := codex_words.typed_among(item.get("content"))):
+            self._unannounced.append((codex_words.prompt_in(typed), time))
+        elif role == "assistant" and (self._unannounced or self._prompts):
+            self._say(self._working(time), words_in(item.get("content"), ""), item)
+
+    def _begin(self, prompt: str | None, time: int) -> Draft:
+        steered = bool(self._turn) and not self._awaited
+        self._prompts, self._awaited = self._prompts + (prompt is not None), False
         draft = Draft(
             key=f"{self._turn}:{self._prompts}" if self._turn else f"{self._session}:{time}",
-            prompt=text.strip() or "[image]",
+            prompt=prompt,
             time=time,
             session=self._session,
-            parent=parent or None,
-            agent=text_at(spawn, "agent_role") or text_at(spawn, "agent_nickname"),
+            parent=self._parent or None,
+            agent=self._role,
             folder=text_at(self._context, "cwd"),
             model=text_at(self._context, "model") or None,
+            branch=self._branch,
             marks_end=bool(self._turn),
         )
-        self.begin(draft, steered=bool(self._turn) and self._prompts > 1)
+        self._said = ""
+        return self.begin(draft, steered)
 
-    def _is_copied(self, time: int) -> bool:
-        """A fork starts with its parent's turns, under new stamps. Their ids tell their age."""
-        if not self._about.get("forked_from_id"):
-            return False
-        turn, session = _TIME_IN_ID.match(self._turn), _TIME_IN_ID.match(self._session)
-        return turn.groups() < session.groups() if turn and session else time < self._began + 1000
-
-    def _tool(self, draft: Draft, item: Fields, time: int) -> None:
-        kind, call_id = text_at(item, "type"), text_at(item, "call_id")
-        if kind in _CALLS:
-            args = decoded(item.get("arguments") or item.get("input") or item.get("action"))
-            step = draft.call(call_id, text_at(item, "name") or kind.removesuffix("_call"), args)
-            if kind == "web_search_call":
-                settle(step, None)
-        elif kind.endswith("_call_output") and (called := self.step(self._session, call_id)):
-            if not is_settled(called):
-                _settle(called, item.get("output"))
-        else:
-            return
+    def _working(self, time: int) -> Draft:
+        """The turn that the agent is at. One that a goal or a subagent set off has no prompt."""
+        waiting, self._unannounced = self._unannounced, []
+        for prompt, asked_at in waiting:
+            self._begin(prompt, asked_at)
+        draft = None if self._awaited else self.latest(self._session)
+        draft = draft or self._begin(None, time)
         draft.touch(time)
+        draft.model = text_at(self._context, "model") or None
+        return draft
 
-    def _executed(self, draft: Draft, item: Fields) -> None:
-        """The real outcome. A call's own output may say only that the process is still running."""
-        call_id = text_at(item, "id")
-        step = self.step(self._session, call_id)
-        if step is None and "command" in item:  # Run by a script that the model wrote.
-            step = draft.call(call_id, "exec_command", {"cmd": command_line(item["command"])})
-        elif step is None:
-            step = draft.call(call_id, "apply_patch", item.get("changes"))
-            step["writes"] = [*item["changes"].keys()]
-        parsed = objects_at(item, "parsed_cmd")
-        step["reads"] = [
-            path
-            for part in parsed
-            if part.get("type") == "read" and (path := text_at(part, "path"))
-        ]
-        output = text_at(item, "aggregated_output") or text_at(item, "stdout")
-        settle(step, output, _STATUSES.get(text_at(item, "status"), "ok"), item.get("exit_code"))
+    def _say(self, draft: Draft, text: str, item: Fields) -> None:
+        if text != self._said or self._has_events:
+            draft.go_on()
+            draft.say(text)
+            if item.get("phase") == "commentary":
+                draft.go_on()
+        self._said = text
 
+    def _count(self, response: object, used: object, record: Fields) -> None:
+        if draft := self.latest(self._session):
+            draft.model = text_at(record, "model") or draft.model
+            draft.count(
+                str(response),
+                [at(used, "input_tokens")],
+                [at(used, "output_tokens")],
+                cached=at(used, "cached_input_tokens"),
+                cache_write=at(used, "cache_write_input_tokens"),
+            )
 
-def _settle(step: Fields, reported: Any) -> None:
-    text = words_in(reported)
-    wrapped = decoded(text)
-    code = at(wrapped, "metadata", "exit_code")
-    if code is not None:
-        text = text_at(wrapped, "output")
-    elif codes := exit_codes(text.partition("\nOutput:")[0][:300]):
-        code = codes[0]
-    if "rejected by user" in text[:200] and code != 0:
-        settle(step, text, "denied")
-    else:
-        settle(step, text, "failed" if code is None and text.startswith(_FAILURE) else "ok", code)
+    def _end(self, item: Fields, time: int) -> None:
+        error, last_words = text_at(item, "error", "message"), text_at(item, "last_agent_message")
+        if self._awaited and not (self._unannounced or error or last_words):
+            return  # Housekeeping, such as a compaction or a command that the person ran.
+        draft = self.latest(self._session)
+        if self._awaited or self._unannounced or (draft and not draft.status):
+            draft = self._working(time)
+            if not draft.has_answer and not draft.steps:
+                draft.say(last_words)
+            if error:
+                draft.end("failed", error)
+            else:
+                draft.end("cancelled" if item["type"] == "turn_aborted" else "ok")

@@ -1,22 +1,14 @@
 """VS Code's chat sessions: a log of changes to one document, or the older document itself."""
 
-import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from apx_ls import jsontext
+from apx_ls.capture.readers import copilot_windows
 from apx_ls.capture.readers.copilot_request import drafts_of
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, home
+from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import Fields, at, decoded, path_of, text_at, time_of
-
-_EDITIONS = ("Code", "Code - Insiders", "VSCodium")
-_SERVERS = (".vscode-server/data", ".vscode-server-insiders/data", ".vscode-remote/data")
-# Workspace files may hold comments and trailing commas.
-_FIRST_FOLDER = re.compile(r'"folders".*?("(?:path|uri)"\s*:\s*"(?:[^"\\]|\\.)*")', re.DOTALL)
-_COMMENT = re.compile(r"^\s*//.*", re.MULTILINE)
+from apx_ls.capture.readers.values import Fields, at, text_at, time_of
 
 
 class Copilot(Transcript):
@@ -25,26 +17,14 @@ class Copilot(Transcript):
 
     @staticmethod
     def homes() -> list[Path]:
-        settings = (
-            home("XDG_CONFIG_HOME", ".config"),
-            Path.home() / "Library" / "Application Support",
-            home("APPDATA", "AppData/Roaming"),
-        )
-        data = [folder / edition for folder in settings for edition in _EDITIONS]
-        data += [Path.home() / server for server in _SERVERS]
-        if portable := os.environ.get("VSCODE_PORTABLE"):
-            data.append(Path(portable).absolute() / "user-data")
-        return [folder / "User" / "workspaceStorage" for folder in data]
+        return copilot_windows.storages()
+
+    @staticmethod
+    def out_of_reach() -> str:
+        return copilot_windows.out_of_reach()
 
     def origin(self) -> tuple[str, int]:
-        """The window's folder; of several, the first, which is where its terminals start."""
-        window = jsontext.loads((Path(self.path).parents[1] / "workspace.json").read_bytes())
-        if workspace := path_of(text_at(window, "workspace")):
-            text = _COMMENT.sub("", Path(workspace).read_text(encoding="utf-8"))
-            first = decoded(f"{{{found[1]}}}") if (found := _FIRST_FOLDER.search(text)) else None
-            folder = text_at(first, "path") or path_of(text_at(first, "uri"))
-            return folder and os.path.normpath(Path(workspace).parent / folder), self.stat()[1]
-        return path_of(text_at(window, "folder")), self.stat()[1]
+        return copilot_windows.folder_of(Path(self.path).parents[1]), self.stat()[1]
 
     def reset(self) -> None:
         self._document: Fields = {"requests": []}
@@ -67,6 +47,9 @@ class Copilot(Transcript):
             raise NotUnderstood.kind(kind)
         elif record["k"][0] == "requests":
             self._change(kind, record["k"], record)
+        elif record["k"] == ["customTitle"]:
+            self._document["customTitle"] = record.get("v")
+            self._touched.update(range(len(self._document["requests"]))[-1:])
 
     def _change(self, kind: int, path: list[str | int], record: Fields) -> None:
         requests = self._document["requests"]
@@ -105,5 +88,8 @@ class Copilot(Transcript):
                 continue
             for following in times[position + 2 : position + 3] if drafts else ():
                 drafts[0].last_time = min(drafts[0].last_time, following - 1)
+            if drafts and position == len(requests) - 1:
+                drafts[0].title = text_at(self._document, "customTitle")
+            self.version = text_at(requests[position], "agent", "extensionVersion") or self.version
             for draft in drafts:
                 self.changed(draft)

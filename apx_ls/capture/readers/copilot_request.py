@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from apx_ls.capture.readers.draft import Draft, settle
+from apx_ls.capture.readers.questions import hear_answers
 from apx_ls.capture.readers.source import NotUnderstood
 from apx_ls.capture.readers.tools import READERS, WRITERS
 from apx_ls.capture.readers.values import (
@@ -82,6 +83,8 @@ def _respond(draft: Draft, parts: list[Fields], request: Fields) -> None:
             _call(draft, name, shown[name], paired.get(name, {}), results)
         elif kind == "textEditGroup":
             _edited(draft, part)
+        elif kind == "questionCarousel":
+            hear_answers(draft, text_at(part, "resolveId"), _answers(part), draft.time + 1)
         elif kind == "inlineReference":
             words += f"`{_reference(part)}`"
         elif kind in (None, "markdownContent", "markdownVuln"):
@@ -170,6 +173,16 @@ def _edited(draft: Draft, group: Fields) -> None:
         new = "".join(text_at(edit, "text") for edit in edits)
         step["writes"] = [*step.get("writes", ()), path]
         step["edits"] = [*step.get("edits", ()), {"path": path, "old": "", "new": new}]
+
+
+def _answers(carousel: Fields) -> list[tuple[str, list[Any]]]:
+    answers = []
+    for question in objects_at(carousel, "questions"):
+        given = at(carousel, "data", text_at(question, "id"))
+        chosen = at(given, "selectedValues") or [at(given, "selectedValue") or given]
+        asked = _text(question.get("message")) or text_at(question, "title")
+        answers.append((asked, [*chosen, at(given, "freeformValue")]))
+    return answers
 
 
 def _reference(part: Fields) -> str:

@@ -6,11 +6,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from apx_ls.capture.readers.diffs import note_creation, note_hunks
 from apx_ls.capture.readers.draft import Draft, settle
+from apx_ls.capture.readers.questions import hear_answers
 from apx_ls.capture.readers.source import NotUnderstood, home
 from apx_ls.capture.readers.tools import exit_codes
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import Fields, at, objects_at, text_at, time_of, words_in
+from apx_ls.capture.readers.values import (
+    Fields,
+    at,
+    decoded,
+    objects_at,
+    text_at,
+    time_of,
+    words_in,
+)
 
 _INJECTED = (
     *("<session_context>", "<hook_context>", "<state_snapshot>", "<system-reminder>"),
@@ -20,6 +30,10 @@ _INJECTED = (
 )
 _APPENDED = re.compile(
     r"--- Content from referenced files ---|\nContent from @|<hook_context>|<system-reminder>"
+)
+_STEERING = re.compile(r"^User steering update:\n<user_input>(.*)</user_input>", re.DOTALL | re.M)
+_COMMENT = re.compile(
+    r"Plan rejected\. User feedback: (.*?)(?:\n\nThe plan is stored|\Z)", re.DOTALL
 )
 _REFUSAL = re.compile(
     r"denied by policy|User denied|did not allow|was declined|canceled by the user"
@@ -32,7 +46,8 @@ class Gemini(Transcript):
 
     @staticmethod
     def homes() -> list[Path]:
-        return [home("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"]
+        # Its macOS sandbox may write only to the second.
+        return [home("GEMINI_CLI_HOME", "") / inner / ".gemini" / "tmp" for inner in ("", ".cache")]
 
     def origin(self) -> tuple[str, int]:
         project = Path(self.path).parents[2 if self._parent else 1]
@@ -73,6 +88,9 @@ class Gemini(Transcript):
             raise NotUnderstood.kind(next(iter(record), None))
         for message in objects_at(record.get("$set", record), "messages"):
             self._message(message)
+        title = text_at(record.get("$set", record), "summary")
+        if title and (draft := self.latest(self._session)):
+            draft.title = title
 
     def _message(self, message: Fields) -> None:
         kind, name, content = message.get("type"), text_at(message, "id"), message.get("content")
@@ -96,6 +114,10 @@ class Gemini(Transcript):
                 draft.end("failed", text)
 
     def _user(self, message: Fields, name: str) -> None:
+        if hint := _STEERING.search(words_in(message.get("content"))):
+            if not self._copied and (draft := self.latest(self._session)):
+                draft.hear(name, hint[1], time_of(message.get("timestamp")))
+            return
         sent = typed_in(message.get("content"))
         if words_in(message.get("content")).startswith("<session_context>"):
             self._copied = self._prompts[:1]
@@ -118,14 +140,16 @@ class Gemini(Transcript):
         draft.touch(time_of(message.get("timestamp")))
         draft.model = text_at(message, "model") or draft.model
         written = [at(message, "tokens", "output"), at(message, "tokens", "thoughts")]
-        draft.count(name, [at(message, "tokens", "input")], written)
+        cached = at(message, "tokens", "cached")
+        draft.count(name, [at(message, "tokens", "input")], written, cached=cached)
         for call in calls:
             step = draft.call(text_at(call, "id"), text_at(call, "name"), call.get("args"))
             if call.get("status") in ("success", "error", "cancelled"):
                 parts = objects_at(call, "result")
                 response = at(parts[0], "functionResponse", "response") if parts else None
                 settle_response(step, response, failed=call["status"] != "success")
-                draft.touch(time_of(call.get("timestamp")))
+                draft.touch(ended := time_of(call.get("timestamp")))
+                note_outcome(draft, step, call.get("resultDisplay"), ended)
                 if step["tool"] == "complete_task" and step["status"] == "ok":
                     draft.say(text_at(call, "args", "result"), "result")  # A subagent's answer.
 
@@ -147,3 +171,17 @@ def settle_response(step: Fields, response: Any, failed: bool) -> None:
     refused = not codes and _REFUSAL.search(error)
     status: Any = "denied" if refused else "failed" if failed or error else "ok"
     settle(step, output, status, codes[-1] if codes else None)
+
+
+def note_outcome(draft: Draft, step: Fields, shown: Any, time: int) -> None:
+    """What a settled step changed, by the diff that was `shown`, or what the person replied."""
+    note_hunks(step, text_at(shown, "fileDiff"))
+    result = step["result"] if type(step["result"]) is str else ""
+    if result.startswith("Successfully created"):
+        note_creation(step)
+    elif step["tool"] == "exit_plan_mode" and (comment := _COMMENT.match(result)):
+        draft.hear(step["id"], comment[1], time)
+    elif step["tool"] == "ask_user":
+        given, asked = at(decoded(result), "answers"), objects_at(step, "args", "questions")
+        answers = [(text_at(q, "question"), at(given, str(n))) for n, q in enumerate(asked)]
+        hear_answers(draft, step["id"], answers, time)

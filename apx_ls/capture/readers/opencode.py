@@ -1,4 +1,4 @@
-"""OpenCode's database. Only its `session`, `message` and `part` tables are read."""
+"""OpenCode's database. Only the tables of sessions and their messages are read."""
 
 import os
 import sqlite3
@@ -8,12 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from apx_ls import jsontext
-from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import SHARED, Source, home
-from apx_ls.capture.readers.values import Fields, at, text_at, time_of
+from apx_ls.capture.readers.draft import Draft
+from apx_ls.capture.readers.opencode_steps import respond, spoken
+from apx_ls.capture.readers.source import SHARED, NotUnderstood, Source, home
+from apx_ls.capture.readers.values import Fields, objects_at, text_at, time_of
 
-_MESSAGES = "FROM message WHERE session_id = ? AND time_created >= ?"
-_REFUSALS = ("rejected permission", "prevents you from using this specific tool")
+_SINCE = "WHERE session_id = ? AND time_created >= ?"
+_SUMS = "SELECT count(*), total(time_updated), total(length(data))"
+_STATES = {
+    "session": f"{_SUMS}, (SELECT count(*) FROM part WHERE message_id IN "
+    f"(SELECT id FROM message {_SINCE})) FROM message {_SINCE}",
+    "session_v2": f"{_SUMS} FROM session_message {_SINCE}",
+}
+"""For the table of sessions in versions 1 and 2: what changes when a session's messages do."""
+_COLUMNS = ("id", "directory", "parent_id", "title", "version", "agent")
+_UNNAMED = ("New session - ", "Child session - ")
+_PREAMBLE = "You are a subagent spawned by another session.\n"
+_BOOKKEEPING = ("system", "synthetic", "skill", "shell", "compaction")
 
 
 class OpenCode(Source):
@@ -23,7 +34,7 @@ class OpenCode(Source):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         # For each session: when its open turns began, and the state of the rows from there on.
-        self._read: dict[str, tuple[int, Any]] = {}
+        self._read: dict[tuple[str, str], tuple[int, Any]] = {}
 
     @staticmethod
     def homes() -> list[Path]:
@@ -45,43 +56,74 @@ class OpenCode(Source):
         mode = "mode=ro" if os.path.exists(f"{self.path}-wal") else "immutable=1"
         with closing(sqlite3.connect(f"{Path(self.path).as_uri()}?{mode}", uri=True)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
-            sessions = database.execute("SELECT id, directory, parent_id FROM session").fetchall()
-            for session, folder, parent in sessions:
-                if type(folder) is not str or not is_ours(folder):
-                    continue
-                since, before = self._read.get(session, (0, None))
-                state = _state(database, session, since)
-                if state == before:
-                    continue
-                drafts = self._drafts(database, session, since)
-                for draft in drafts:
-                    draft.folder, draft.parent = folder, str(parent) if parent else None
-                # A prompt can be queued while the one before it is still being answered.
-                start = drafts[-2].time if len(drafts) > 2 else since
-                self._read[session] = start, state if start == since else None
-                yield from drafts
+            tables = {table: _sessions(database, table) for table in _STATES}
+            if all(sessions is None for sessions in tables.values()):
+                raise NotUnderstood("no table of sessions")
+            for table, sessions in tables.items():
+                for about in sessions or ():
+                    if (folder := text_at(about, "directory")) and is_ours(folder):
+                        yield from self._changed(database, table, about)
 
-    def _drafts(self, database: sqlite3.Connection, session: str, since: int) -> list[Draft]:
+    def _changed(self, database: sqlite3.Connection, table: str, about: Fields) -> list[Draft]:
+        session, query = str(about["id"]), _STATES[table]
+        since, before = self._read.get((table, session), (0, None))
+        state = about, database.execute(query, (session, since) * query.count(_SINCE)).fetchone()
+        if state == before:
+            return []
+        drafts = (self._first if table == "session" else self._second)(database, session, since)
+        for draft in drafts:
+            draft.folder, draft.parent = about["directory"], text_at(about, "parent_id") or None
+            draft.agent = draft.agent or text_at(about, "agent")
+        if drafts and not (title := text_at(about, "title")).startswith(_UNNAMED):
+            drafts[-1].title = title
+        self.version = text_at(about, "version") or self.version
+        # A prompt can be queued while the one before it is still being answered.
+        start = drafts[-2].time if len(drafts) > 2 else since
+        self._read[table, session] = start, state if start == since else None
+        return drafts
+
+    def _first(self, database: sqlite3.Connection, session: str, since: int) -> list[Draft]:
         drafts: list[Draft] = []
         asked: dict[str, Draft] = {}
-        query = f"SELECT id, time_created, CAST(data AS BLOB) {_MESSAGES} ORDER BY time_created, id"
+        query = f"SELECT id, time_created, CAST(data AS BLOB) FROM message {_SINCE} ORDER BY 2, 1"
         for name, created, data in database.execute(query, (session, since)).fetchall():
             message = self._parsed(data)
             rows = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
             parts = [self._parsed(part) for (part,) in database.execute(rows, (name,))]
             if message.get("role") == "user":
-                time = time_of(created)
-                if time and (prompt := "\n".join(_texts(parts)).strip()):
-                    # A fork copies messages under new ids, with their times.
-                    key, agent = f"{time}:{prompt}", text_at(message, "agent")
-                    drafts.append(Draft(key=key, prompt=prompt, time=time, session=str(session)))
-                    drafts[-1].agent, drafts[-1].marks_end = agent, True
+                time, prompt = time_of(created), "\n".join(filter(None, map(spoken, parts))).strip()
+                if time and prompt:
+                    drafts.append(_turn(prompt, time, session))
+                    drafts[-1].agent = text_at(message, "agent")
                 if drafts:  # OpenCode's own prompts, as after compaction, continue the turn.
                     asked[name] = drafts[-1]
             elif not message.get("summary") and (draft := asked.get(text_at(message, "parentID"))):
-                _respond(draft, name, message, parts)
+                respond(draft, name, message, parts)
                 for earlier in drafts[-2:-1] if draft is drafts[-1] else ():
                     earlier.leave(steered=bool(earlier.steps))
+        return drafts
+
+    def _second(self, database: sqlite3.Connection, session: str, since: int) -> list[Draft]:
+        drafts: list[Draft] = []
+        idle = True
+        columns = "id, type, time_created, CAST(data AS BLOB)"
+        query = f"SELECT {columns} FROM session_message {_SINCE} ORDER BY seq"
+        for name, kind, created, data in database.execute(query, (session, since)).fetchall():
+            message, time = self._parsed(data), time_of(created)
+            if time and (kind == "user" or (kind == "assistant" and idle)):
+                for earlier in drafts[-1:]:
+                    earlier.leave(steered=bool(earlier.steps))
+                prompt = text_at(message, "text").removeprefix(_PREAMBLE).strip() or "[attachment]"
+                drafts.append(_turn(prompt if kind == "user" else None, time, session))
+                idle = False
+            if kind == "assistant" and drafts:
+                respond(drafts[-1], name, message, objects_at(message, "content"))
+            elif kind == "idle":
+                if not idle:
+                    _end(drafts[-1], message)
+                idle = True
+            elif kind not in ("user", *_BOOKKEEPING) and not str(kind).endswith("-switched"):
+                self.complain(str(NotUnderstood.kind(kind)))
         return drafts
 
     def _parsed(self, data: bytes | None) -> Fields:
@@ -93,50 +135,24 @@ class OpenCode(Source):
         return {}
 
 
-def _state(database: sqlite3.Connection, session: str, since: int) -> Any:
-    query = (
-        "SELECT count(*), total(time_updated), total(length(data)), "
-        f"(SELECT count(*) FROM part WHERE message_id IN (SELECT id {_MESSAGES})) {_MESSAGES}"
-    )
-    return database.execute(query, (session, since) * 2).fetchone()
+def _sessions(database: sqlite3.Connection, table: str) -> list[Fields] | None:
+    present = {column[1] for column in database.execute(f"PRAGMA table_info({table})")}
+    if not (names := [name for name in _COLUMNS if name in present]):
+        return None
+    rows = database.execute(f"SELECT {', '.join(names)} FROM {table}")
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def _texts(parts: list[Fields]) -> list[str]:
-    spoken = [part for part in parts if not (part.get("synthetic") or part.get("ignored"))]
-    return [text_at(part, "text") for part in spoken if part.get("type") == "text"]
+def _turn(prompt: str | None, time: int, session: str) -> Draft:
+    """A fork, or the move to version 2, copies messages under new ids but with their times."""
+    key = f"{time}:{prompt or ''}"
+    return Draft(key=key, prompt=prompt, time=time, session=session, marks_end=True)
 
 
-def _respond(draft: Draft, name: str, message: Fields, parts: list[Fields]) -> None:
-    draft.go_on()
-    draft.model = text_at(message, "modelID") or draft.model
-    for part in parts:
-        draft.say("".join(_texts([part])))
-        if part.get("type") == "tool":
-            _call(draft, part)
-    tokens = message.get("tokens")
-    cached = [at(tokens, "cache", "read"), at(tokens, "cache", "write")]
-    draft.count(
-        name, [at(tokens, "input"), *cached], [at(tokens, "output"), at(tokens, "reasoning")]
-    )
-    completed = time_of(at(message, "time", "completed"))
-    draft.touch(completed or time_of(at(message, "time", "created")))
-    if not completed:
-        draft.presumed = "cancelled"
-    elif (error := text_at(message, "error", "name")) == "MessageAbortedError":
+def _end(draft: Draft, idle: Fields) -> None:
+    if idle.get("outcome") == "failed":
+        draft.end("failed", text_at(idle, "error", "message") or draft.error)
+    elif idle.get("outcome") == "interrupted":
         draft.end("cancelled")
-    elif error:
-        draft.end("failed", text_at(message, "error", "data", "message") or error)
-    elif message.get("finish") != "tool-calls":
+    elif not draft.status:
         draft.end()
-    elif any(step["status"] == "denied" for step in [*draft.steps.values()][-1:]):
-        draft.end("cancelled")  # A refusal stops the agent.
-
-
-def _call(draft: Draft, part: Fields) -> None:
-    state = part.get("state")
-    step = draft.call(text_at(part, "callID"), text_at(part, "tool"), at(state, "input"))
-    if at(state, "status") == "completed":
-        settle(step, at(state, "output"), exit_code=at(state, "metadata", "exit"))
-    elif at(state, "status") == "error":
-        error = text_at(state, "error")
-        settle(step, error, "denied" if any(words in error for words in _REFUSALS) else "failed")

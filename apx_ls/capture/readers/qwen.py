@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.capture.readers.gemini import settle_response, typed_in
+from apx_ls.capture.readers.gemini import note_outcome, settle_response, typed_in
 from apx_ls.capture.readers.source import NotUnderstood, home
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.readers.values import Fields, at, objects_at, text_at, time_of, words_in
@@ -26,6 +26,7 @@ class Qwen(Transcript):
             raise NotUnderstood.kind(kind)
         if self.is_repeat(uuid):
             return
+        self.version = text_at(record, "version") or self.version
         main = text_at(record, "sessionId") or Path(self.path).stem
         session = text_at(record, "agentId") or main
         time, parts = time_of(record.get("timestamp")), objects_at(record, "message", "parts")
@@ -37,6 +38,7 @@ class Qwen(Transcript):
             if prompt:
                 new = Draft(key=uuid, prompt=prompt if spoken else None, time=time, session=session)
                 new.folder, new.agent = text_at(record, "cwd"), text_at(record, "agentName")
+                new.branch = text_at(record, "gitBranch")
                 new.parent = None if session == main else main
                 self.begin(new, steered or not spoken)
         elif not (draft := self.latest(session)):
@@ -50,17 +52,23 @@ class Qwen(Transcript):
             for response in (part.get("functionResponse") for part in parts):
                 if step := self.step(session, text_at(response, "id")):
                     settle_response(step, at(response, "response"), failed)
+                    note_outcome(draft, step, at(record, "toolCallResult", "resultDisplay"), time)
         elif record.get("subtype") == "branch_checkpoint":
             draft.end()
+        elif record.get("subtype") == "custom_title":
+            draft.title = text_at(record, "systemPayload", "customTitle")
 
     def _respond(self, draft: Draft, record: Fields, parts: list[Fields]) -> None:
         draft.model = text_at(record, "model") or draft.model
         draft.say(words_in(parts, ""))
         for call in (part["functionCall"] for part in parts if "functionCall" in part):
+            if at(call, "name") == "exit_plan_mode":
+                draft.remark(text_at(call, "args", "plan"))
             draft.call(text_at(call, "id"), text_at(call, "name"), at(call, "args"))
         usage = record.get("usageMetadata")
         tokens_in, tokens_out = at(usage, "promptTokenCount"), at(usage, "candidatesTokenCount")
-        draft.count(text_at(record, "uuid"), [tokens_in], [tokens_out])
+        cached = at(usage, "cachedContentTokenCount")
+        draft.count(text_at(record, "uuid"), [tokens_in], [tokens_out], cached=cached)
         # Tokens are counted when a response ends, so one without them was cut off.
         draft.presumed = "cancelled" if self._counts_tokens and not usage else "ok"
         self._counts_tokens |= bool(usage)

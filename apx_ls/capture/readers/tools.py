@@ -5,25 +5,35 @@ import shlex
 from typing import Any
 
 from apx_ls.capture.readers.values import Fields, objects_at
-from apx_ls.ledger.steps import Edit
+from apx_ls.ledger.steps import Edit, EditKind
 
 SHELLS = frozenset(
     (
         *("bash", "powershell", "shell", "local_shell", "shell_command", "exec_command"),
-        *("run_shell_command", "run_in_terminal"),
+        *("run_shell_command", "run_in_terminal", "run_commands"),
     )
 )
-READERS = frozenset(("read", "read_file", "read_many_files", "notebookread", "view_image"))
+READERS = frozenset(
+    (
+        *("read", "read_file", "readfile", "read_files", "read_many_files", "notebookread"),
+        *("view", "view_image"),
+    )
+)
 WRITERS = frozenset(
     (
         *("write", "write_file", "create_file", "create file", "edit", "edit file", "multiedit"),
         *("replace", "replace_string_in_file", "multi_replace_string_in_file"),
         *("insert_edit_into_file", "notebookedit", "edit_notebook_file", "apply_patch", "patch"),
+        *("applypatch", "create", "editor", "strreplace", "str_replace", "delete"),
     )
 )
 _PATH = ("file_path", "filePath", "absolute_path", "notebook_path", "path")
-_OLD = ("old_string", "oldString")
-_NEW = ("new_string", "newString", "content", "new_source", "newCode", "code")
+_OLD = ("old_string", "oldString", "old_str", "old_text", "oldText")
+_NEW = (
+    *("new_string", "newString", "new_str", "new_text", "newText", "new_source", "newCode"),
+    *("content", "contents", "file_text", "code"),
+)
+_WHOLE_FILE: dict[str, EditKind] = {"create": "create", "delete": "delete"}
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
 _MOVE = re.compile(r"^\*\*\* Move to: (.+?)\r?$", re.MULTILINE)
 _HUNK = re.compile(r"^@@.*$", re.MULTILINE)
@@ -35,13 +45,16 @@ def effects(tool: str, args: Any) -> Fields:
     kind = tool.lower()
     given = args if isinstance(args, dict) else {"input": args}
     if kind in SHELLS:
-        command = command_line(given.get("command") or given.get("cmd"))
+        several = given.get("commands")
+        commands = several if type(several) is list else [several or given.get("command")]
+        command = "\n".join(map(command_line, commands)) or command_line(given.get("cmd"))
         patching = "apply_patch" in command and "*** Begin Patch" in command
         return {"command": command} | (_patched(command) if patching else {}) if command else {}
     path = _first(given, _PATH)
     if kind in READERS:
         listed = [path] if path else given.get("paths") or given.get("include")
-        names = listed if isinstance(listed, list) else []
+        names = [_first(file, _PATH) for file in objects_at(given, "files")]
+        names = [*filter(None, names), *(listed if isinstance(listed, list) else ())]
         return {"reads": [name for name in names if type(name) is str and "*" not in name]}
     if kind not in WRITERS:
         return {}
@@ -53,7 +66,7 @@ def effects(tool: str, args: Any) -> Fields:
         for change in changes
         if (where := _first(change, _PATH) or path)
     ]
-    return {"writes": [edit["path"] for edit in edits], "edits": _telling(edits)}
+    return {"writes": [edit["path"] for edit in edits], "edits": _telling(_of_kind(edits, kind))}
 
 
 def command_line(command: Any) -> str:
@@ -87,6 +100,10 @@ def _patched(patch: str) -> Fields:
             if action == "Add":
                 edits[-1]["kind"] = "create"
     return {"writes": writes, "edits": _telling(edits)}
+
+
+def _of_kind(edits: list[Edit], verb: str) -> list[Edit]:
+    return [edit | {"kind": _WHOLE_FILE[verb]} for edit in edits] if verb in _WHOLE_FILE else edits
 
 
 def _telling(edits: list[Edit]) -> list[Edit]:

@@ -39,6 +39,9 @@ class Transcript(Source):
     def take(self, record: Fields) -> None:
         """The next record. One that raises is skipped, and listed by `doctor`."""
 
+    def caught_up(self) -> None:
+        """Every record so far was taken. For what is kept beside the file, such as a title."""
+
     def recall(self, state: Fields) -> None:
         """Take up what was given to `mark_place`. The next record is the one that was marked."""
 
@@ -108,6 +111,7 @@ class Transcript(Source):
                 self._edges = self._edges_of(file, self._offset)
                 if self.bookmark:
                     self.bookmark.end, self.bookmark.edges = self._offset, self._edges
+        self.caught_up()
         yield from self.hand_over()
 
     def begin(self, draft: Draft, steered: bool = False) -> Draft:

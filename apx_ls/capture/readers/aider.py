@@ -1,0 +1,134 @@
+"""Aider's chat history, which it keeps in the project's root, with one time for each session."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from apx_ls.apc.git import GitRefused, git
+from apx_ls.capture.readers.aider_history import edits_to, parts_of
+from apx_ls.capture.readers.draft import Draft, settle
+from apx_ls.capture.readers.source import Source
+from apx_ls.capture.readers.values import time_of
+
+_REASONING = re.compile(r"<(thinking-content-\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
+_MODEL = re.compile(r"(?:Main model|Models?): (\S+) with ")
+_TOKENS = re.compile(r"(\d+(?:\.\d+)?)(k?) (sent|received|cache hit|cache write)")
+_APPLIED = "Applied edit to "
+
+
+class Aider(Source):
+    runtime = "aider"
+    patterns = (".aider.chat.history.md",)
+    in_project = True
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._settled: set[str] = set()
+
+    @staticmethod
+    def homes() -> list[Path]:
+        return []
+
+    def origin(self) -> tuple[str, int]:
+        return os.path.dirname(self.path), 0
+
+    def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
+        self.problems = {}
+        if self._came_with_repository():
+            self.complain("committed or a link, so anyone could have written it; it is not read")
+            return
+        chat = _Chat()
+        with open(self.path, encoding="utf-8-sig", errors="replace") as file:
+            for voice, text in parts_of(line.removesuffix("\n") for line in file):
+                self.bytes_read += len(text)
+                try:
+                    getattr(chat, voice)(text)
+                except ValueError:
+                    self.complain("a session without a time")
+        chat.close()
+        self.version = chat.version
+        yield from (draft for draft in chat.drafts if draft.key not in self._settled)
+        self._settled = {draft.key for draft in chat.drafts[:-1]}
+
+    def _came_with_repository(self) -> bool:
+        path = Path(self.path)
+        with suppress(GitRefused):
+            return path.is_symlink() or bool(git(path.parent, "ls-tree", "HEAD", "--", path.name))
+        return False
+
+
+class _Chat:
+    """Has a method for each voice in the history."""
+
+    def __init__(self) -> None:
+        self.drafts: list[Draft] = []
+        self.version = self._model = self._session = self._reply = ""
+        self._time = 0
+        self._draft: Draft | None = None
+
+    def start(self, stamp: str) -> None:
+        self.close()
+        before, self._time, self._draft = self._time, 0, None
+        started = datetime.fromisoformat(stamp.strip())
+        session, self._session = self._session, started.strftime("aider-%Y%m%d-%H%M%S")
+        self._time = before if session == self._session else time_of(started.timestamp() * 1000)
+
+    def person(self, text: str) -> None:
+        # Aider writes its own prompts the same way, such as an architect's plan for the editor.
+        passed_on = text.split() == self._reply.split() or text.startswith("# Fix any errors below")
+        if passed_on or text == "<blank>" or "(Y)es/(N)o" in text or not self._time:
+            return
+        self.close()
+        self._time += 2
+        key = f"{self._session}:{self._time % 1_000_000}:{text}"
+        self._draft = Draft(key=key, prompt=text, time=self._time, session=self._session)
+        if not text.startswith(("/", "!")):  # A command is a turn only if the model answers it.
+            self._keep(self._draft)
+
+    def model(self, text: str) -> None:
+        if draft := self._draft:
+            self._keep(draft)
+            draft.remark(self._reply)
+            self._reply = _REASONING.sub("", text).strip()
+            draft.model, draft.error = self._model or None, None
+
+    def aider(self, notice: str) -> None:
+        draft = self._draft
+        if notice.startswith("Aider v"):
+            self.version = notice.removeprefix("Aider v")
+        elif named := _MODEL.match(notice):
+            self._model = named[1]
+        elif not draft:
+            return
+        elif notice.startswith("Tokens: "):
+            found = _TOKENS.findall(notice)
+            counts = {name: round(float(n) * (1000 if k else 1)) for n, k, name in found}
+            sent, received = [counts.get("sent")], [counts.get("received")]
+            cached, written = counts.get("cache hit"), counts.get("cache write")
+            draft.count(object(), sent, received, cached=cached, cache_write=written)
+        elif notice.startswith(_APPLIED):
+            path = notice.removeprefix(_APPLIED)
+            step = draft.call("", "edit", {"path": path})
+            step["edits"] = edits_to(path, self._reply)
+            settle(step, notice)
+        elif notice.startswith("litellm."):
+            draft.error = notice
+        elif notice.startswith("^C again") and not self._reply:
+            draft.presumed = "cancelled"
+
+    def close(self) -> None:
+        """The last reply is the answer, though its edits are applied after it."""
+        if draft := self._draft:
+            draft.say(self._reply)
+            if draft.error or draft.presumed == "cancelled":
+                draft.end("failed" if draft.error else "cancelled", draft.error)
+        self._reply = ""
+
+    def _keep(self, draft: Draft) -> None:
+        if self.drafts[-1:] != [draft]:
+            for earlier in self.drafts[-1:]:
+                earlier.leave()
+            self.drafts.append(draft)

@@ -1,0 +1,163 @@
+"""Copilot CLI's event logs, which VS Code's newer Copilot agent writes too."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from apx_ls.capture.readers.copilot_cli_tokens import Tokens
+from apx_ls.capture.readers.copilot_cli_tools import call, complete
+from apx_ls.capture.readers.draft import Draft
+from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.transcript import Transcript
+from apx_ls.capture.readers.values import Fields, at, text_at, time_of
+
+# There are over a hundred types, and every release adds some to these families.
+_FAMILIES = frozenset(
+    (
+        *("session", "assistant", "user", "tool", "subagent", "system", "hook", "abort", "model"),
+        *("permission", "skill", "user_input", "elicitation", "exit_plan_mode", "external_tool"),
+        *("command", "commands", "mcp", "mcp_app", "sampling", "workflow", "tool_search"),
+        *("pending_messages", "auto_mode_switch", "capabilities"),
+    )
+)
+_INJECTED = ("<skill-context", "<system_notification>", "<system_reminder>")
+_NAME = re.compile(r"^(?:name|summary): +(?![|>])(['\"]?)(.+)\1\s*$", re.MULTILINE)
+
+
+class CopilotCli(Transcript):
+    runtime = "copilot"
+    variant = "-cli"
+    patterns = ("*/events*.jsonl",)
+
+    @staticmethod
+    def homes() -> list[Path]:
+        return [home("COPILOT_HOME", ".copilot") / "session-state"]
+
+    def folder_in(self, record: Fields) -> str:
+        return text_at(record, "data", "context", "cwd")
+
+    def reset(self) -> None:
+        self._session = Path(self.path).parent.name
+        self._folder = self._branch = self._model = ""
+        self._tokens = Tokens()
+        self._subagents: dict[str, str] = {}
+        """The call that started each, which names its conversation."""
+        self._answered: set[str] = set()
+        """The conversations whose last message asked for no tool."""
+        self._woken = False
+
+    def take(self, record: Fields) -> None:
+        kind, data = text_at(record, "type"), record.get("data") or {}
+        if kind.partition(".")[0] not in _FAMILIES:
+            raise NotUnderstood.kind(record.get("type"))
+        key, time = text_at(record, "id"), time_of(record.get("timestamp"))
+        if self.is_repeat(key):
+            return
+        agent = text_at(record, "agentId")
+        started_by = "toolCallId" if kind.startswith("subagent.") else "parentToolCallId"
+        lane = text_at(data, started_by) or self._subagents.get(agent, agent)
+        if agent:
+            self._subagents[agent] = lane
+        session = lane or self._session
+        if kind == "user.message":
+            self._user(data, key, time, session)
+        elif kind == "subagent.started":
+            task = text_at(self.step(self._session, lane), "args", "prompt")
+            self._begin(lane, task or None, time, lane).agent = text_at(data, "agentName")
+        elif kind == "assistant.message":
+            self._respond(data, key, time, session)
+        elif kind == "tool.execution_complete":
+            if (step := self.step(session, text_at(data, "toolCallId"))) and (
+                draft := self.latest(session)
+            ):
+                complete(draft, step, data, time)
+        elif draft := self.latest(session):
+            self._progress(draft, kind, data, time)
+        if not lane:
+            self._note(kind, data)
+
+    def caught_up(self) -> None:
+        with suppress(OSError):
+            about = Path(self.path).with_name("workspace.yaml").read_text("utf-8", "replace")
+            if (named := _NAME.search(about)) and (draft := self.latest(self._session)):
+                draft.title = named[2].strip().replace(named[1] * 2, named[1])
+
+    def _note(self, kind: str, data: Fields) -> None:
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            context = data.get("context", data)
+            self._folder = text_at(context, "cwd") or self._folder
+            self._branch = text_at(context, "branch")
+            self.version = text_at(data, "copilotVersion") or self.version
+        self._model = text_at(data, "newModel") or text_at(data, "selectedModel") or self._model
+        self._woken |= kind == "system.notification"
+
+    def _user(self, data: Fields, key: str, time: int, session: str) -> None:
+        text, draft = text_at(data, "content").strip(), self.latest(session)
+        working = draft if draft and not draft.status else None
+        source = text_at(data, "source") or "user"
+        own = source.startswith(("user", "command")) and not data.get("isAutopilotContinuation")
+        if session != self._session:
+            if working and not (working.steps or working.has_answer):
+                working.prompt = working.prompt or text
+            elif not text.startswith(_INJECTED):
+                self._begin(key, text, time, session).agent = draft.agent if draft else None
+        elif not own or text.startswith(_INJECTED):
+            self._woken = True
+        elif working and data.get("delivery") == "steering":
+            working.hear(key, text, time)
+        else:
+            self._begin(key, text or "[attachment]", time, session)
+
+    def _begin(self, key: str, prompt: str | None, time: int, session: str) -> Draft:
+        parent = None if session == self._session else self._session
+        draft = Draft(key=key or f"{session}:{time}", prompt=prompt, time=time, session=session)
+        draft.parent, draft.marks_end = parent, True
+        draft.folder, draft.branch = self._folder, self._branch
+        draft.model = None if self._model == "auto" else self._model or None
+        self._answered.discard(session)
+        self._woken &= bool(parent)
+        last = self.latest(session)
+        return self.begin(draft, steered=bool(last and last.steps))
+
+    def _respond(self, data: Fields, key: str, time: int, session: str) -> None:
+        draft = self.latest(session)
+        if not draft or (draft.status and self._woken and not draft.parent):
+            draft = self._begin(key, None, time, session)
+        if draft.status:
+            draft.go_on()
+        draft.touch(time)
+        draft.model = text_at(data, "model") or draft.model
+        draft.say(text_at(data, "content"))
+        self._tokens.message(draft, key, data)
+        if data.get("toolRequests") or data.get("phase") == "commentary":
+            draft.go_on()
+            self._answered.discard(session)
+        else:
+            self._answered.add(session)
+        self._woken &= bool(draft.parent)
+
+    def _progress(self, draft: Draft, kind: str, data: Fields, time: int) -> None:
+        if kind == "session.usage_record":
+            self._tokens.record(draft, time, at(data, "usage"))
+        elif kind == "session.shutdown":
+            self._tokens.shutdown(draft, time, data)
+        elif kind == "session.title_changed":
+            draft.title = text_at(data, "title")
+        elif kind == "session.task_complete":  # How autopilot answers.
+            draft.say(text_at(data, "summary"), "summary")
+            self._answered.add(draft.session)
+        if draft.status:
+            return
+        if kind == "tool.execution_start":
+            draft.touch(time)
+            call(draft, data)
+        elif kind in ("session.error", "subagent.failed"):
+            draft.end("failed", text_at(data, "message") or text_at(data, "error"))
+        elif kind == "abort":
+            draft.end("cancelled")
+        elif kind in ("session.shutdown", "session.resume"):
+            draft.leave()
+        elif kind == "subagent.completed" or (
+            kind == "assistant.turn_end" and draft.session in self._answered
+        ):
+            draft.end()

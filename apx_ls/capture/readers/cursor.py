@@ -1,0 +1,126 @@
+"""Cursor's transcripts, which have no ids and no results, and times only to the minute."""
+
+import os
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from apx_ls.capture.fields import frames_in
+from apx_ls.capture.readers.cursor_folders import folder_of
+from apx_ls.capture.readers.draft import Draft, settle
+from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.transcript import Transcript
+from apx_ls.capture.readers.values import Fields, objects_at, text_at, time_of, words_in
+
+_QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
+_STAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
+_FOLLOW_UPS = ("Perform any necessary follow-up actions", "Briefly inform the user about the task")
+_REASONING = re.compile(r"\s*^\[REDACTED\]\s*\Z", re.MULTILINE)
+_UNRECORDED = "Cursor does not record how a call ended."
+_FOLDER = "agent-transcripts"
+_DAY_SECONDS = 86_400
+
+
+class Cursor(Transcript):
+    runtime = "cursor"
+    patterns = tuple(f"*/{_FOLDER}/{inner}*.jsonl" for inner in ("", "*/", "*/subagents/"))
+
+    @staticmethod
+    def homes() -> list[Path]:
+        return [home("CURSOR_DATA_DIR", ".cursor") / "projects"]
+
+    def origin(self) -> tuple[str, int]:
+        return folder_of(self._transcripts.parent), self.stat()[1]
+
+    @property
+    def _transcripts(self) -> Path:
+        return next(folder for folder in Path(self.path).parents if folder.name == _FOLDER)
+
+    def reset(self) -> None:
+        self._session, self._asked = Path(self.path).stem, ""
+        self._turns = 0
+        self._parent: str | None = None
+
+    def take(self, record: Fields) -> None:
+        role, draft = record.get("role"), self.latest(self._session)
+        if role == "user":
+            self._user(words_in(record["message"]["content"]), draft)
+        elif role != "assistant" and record.get("type") != "turn_ended":
+            raise NotUnderstood.kind(role or record.get("type"))
+        elif draft and role:
+            _respond(draft, objects_at(record, "message", "content"))
+        elif draft:
+            status, error = record.get("status"), text_at(record, "error")
+            if status in ("aborted", "cancelled") or error.startswith("User aborted"):
+                draft.end("cancelled")
+            else:
+                draft.end("failed" if status == "error" else "ok", error or None)
+
+    def _user(self, text: str, last: Draft | None) -> None:
+        query = _QUERY.search(text)
+        prompt = query[1].strip() if query else "" if text.lstrip()[:1] == "<" else text.strip()
+        # A compaction writes the prompt again, in the middle of its turn.
+        working = last and last.steps and not (last.status or last.has_answer)
+        if not prompt or (working and text == self._asked):
+            return
+        if not last:
+            self._parent = self._parent_of(prompt)
+        self._asked, self._turns = text, self._turns + 1
+        stated = _stated_time(text[: query.start()] if query else "")
+        time = max(stated or self.stat()[1], last.time + 2 if last else 0)
+        # Editing a prompt puts another in its place.
+        key = f"{self._session}:{self._turns}:{prompt}"
+        draft = Draft(key=key, prompt=prompt, time=time, session=self._session)
+        draft.parent = self._parent
+        if prompt.startswith(_FOLLOW_UPS):
+            draft.prompt = None
+        self.begin(draft)
+
+    def _parent_of(self, task: str) -> str | None:
+        """The CLI files a subagent like any conversation, so only its task gives it away."""
+        path = Path(self.path)
+        if path.parent.name == "subagents":
+            return path.parents[1].name
+        written = path.stat().st_mtime
+        for other in self._transcripts.glob("*/*.jsonl"):
+            with suppress(OSError):
+                stat = other.stat()
+                recent = other != path and stat.st_mtime > written - _DAY_SECONDS
+                if recent and hash(task) in _tasks(os.fspath(other), stat.st_size):
+                    return other.stem
+        return None
+
+
+def _respond(draft: Draft, blocks: list[Fields]) -> None:
+    for block in blocks:
+        if block.get("type") == "text":
+            if text := _REASONING.sub("", text_at(block, "text")):
+                draft.go_on()
+                draft.say(text)
+        elif block.get("type") == "tool_use":
+            if block.get("name") == "CreatePlan":
+                draft.remark(text_at(block, "input", "plan"))
+            settle(draft.call("", text_at(block, "name"), block.get("input")), _UNRECORDED)
+
+
+def _stated_time(context: str) -> int:
+    """Such as `Monday, Aug 24, 2026, 3:01 PM (UTC-5)`."""
+    if found := _STAMP.search(context):
+        local, sign, hours, minutes = found.groups("0")
+        ahead = (int(hours) * 60 + int(minutes)) * (-60 if sign == "-" else 60)
+        with suppress(ValueError):
+            stated = datetime.strptime(local, "%b %d, %Y, %I:%M %p").replace(tzinfo=UTC)
+            return time_of((stated.timestamp() - ahead) * 1000)
+    return 0
+
+
+@lru_cache(maxsize=4096)
+def _tasks(path: str, _size: int) -> set[int]:
+    with open(path, "rb") as file:
+        records = [
+            record for line in file if b'"subagent_type"' in line for record in frames_in(line)
+        ]
+    blocks = (block for record in records for block in objects_at(record, "message", "content"))
+    return {hash(text_at(block, "input", "prompt").strip()) for block in blocks}
