@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
@@ -25,6 +25,37 @@ _EXPECTED = {
     list: "a list",
     dict: "an object",
 }
+
+
+class About(NamedTuple):
+    """How an argument is offered to a person or an agent."""
+
+    help: str = ""
+    flags: tuple[str, ...] = ()
+    """Where they are not just `--its-name`."""
+    metavar: str | None = None
+    positional: bool = False
+    """On the command line it has no flag. A `metavar` that ends in `…` takes all the words."""
+    is_path: bool = False
+    """On the command line it starts from the working folder."""
+
+
+def about(
+    help: str,
+    *,
+    name: str | None = None,
+    flags: tuple[str, ...] = (),
+    metavar: str | None = None,
+    positional: bool = False,
+    is_path: bool = False,
+) -> dict[str, Any]:
+    """A field's metadata. One that has none is not offered on the command line."""
+    described = {"about": About(help, flags, metavar, positional, is_path)}
+    return described | ({"name": name} if name else {})
+
+
+def about_field(field: "attrs.Attribute[Any]") -> About | None:
+    return field.metadata.get("about")
 
 
 def public_name(field: "attrs.Attribute[Any]") -> str:

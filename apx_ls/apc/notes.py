@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from hashlib import blake2s
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, TypedDict, get_args
 
 from attrs import evolve, frozen
 
@@ -42,6 +42,21 @@ class Ending(NamedTuple):
     verb: str
     """`replaces` or `retires`."""
     note: str
+
+
+class NoteJson(TypedDict):
+    id: str
+    title: str
+    ts: str
+    body: str
+    kind: str | None
+    message: str | None
+    path: str
+    line: int
+    status: str
+    replaces: str | None
+    replacedBy: str | None
+    reason: str | None
 
 
 @frozen
@@ -96,7 +111,7 @@ class Note:
     def is_between(self, since: int | None, until: int | None) -> bool:
         return (since is None or self.time >= since) and (until is None or self.time <= until)
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> NoteJson:
         by = self.ended_by
         return {
             "id": self.id,

@@ -1,37 +1,28 @@
-"""`exec`, `run`, `send`, `recall` and `compact`."""
+"""`exec`, `run`, `send` and `compact`: the subcommands that talk to a model or an agent."""
 
 import io
 import signal
 import sys
 from contextlib import redirect_stdout
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from apx_ls import forwarding
 from apx_ls.apc.agents import find_agent
-from apx_ls.cli.printing import print_lines
-from apx_ls.cli.running import (
-    Terminal,
-    filter_options,
-    json_option,
-    open_call,
-    print_json,
-    project_option,
-    run_command,
-    say,
-)
+from apx_ls.cli.flags import Subcommand
+from apx_ls.cli.printing import print_json, print_lines, say
+from apx_ls.cli.terminal import Terminal, open_call
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS, MAX_ARGUMENT_BYTES
 from apx_ls.errors import Cancelled
-from apx_ls.views.inert import indented, one_line, shown_lines, visible
+from apx_ls.views.inert import one_line, visible
 from apx_ls.views.steps import step_line
 
+if not TYPE_CHECKING:
+    __getattr__ = forwarding(__name__)
+
 prompt_argument = click.argument("words", metavar="[PROMPT]…", nargs=-1)
-agent_option = click.option("-a", "--agent", help="Ask as this agent of .apc/agents.")
-session_option = click.option("--session", metavar="ID", help="Continue this conversation.")
-model_option = click.option("--model", help="The model's name at the endpoint.")
-runtime_option = click.option("--runtime", help="claude-code, codex, gemini, opencode, …")
-timeout_option = click.option("--timeout", type=float, help="Seconds of silence to allow (600).")
 
 
 class _Streaming(Terminal):
@@ -63,83 +54,37 @@ class _Streaming(Terminal):
         self._in_line = False
 
 
-@click.command()
+@click.command(cls=Subcommand, of="apx.exec")
 @prompt_argument
-@agent_option
-@session_option
-@model_option
-@project_option
-@json_option
 def exec(words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any) -> None:
     """Ask a model one quick question. Without PROMPT, it is read from standard input."""
     call = open_call(project)
     _converse(call, "apx.exec", as_json, arguments | _question(call, words, arguments["agent"]))
 
 
-@click.command()
+@click.command(cls=Subcommand, of="apx.run")
 @prompt_argument
-@agent_option
-@session_option
-@runtime_option
-@timeout_option
-@project_option
-@json_option
 def run(words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any) -> None:
     """Run a coding agent on a task. Without PROMPT, it is read from standard input."""
     call = open_call(project)
     _converse(call, "apx.run", as_json, arguments | _question(call, words, arguments["agent"]))
 
 
-@click.command()
-@click.argument("sender", metavar="FROM")
-@click.argument("to")
+@click.command(cls=Subcommand, of="apx.send")
 @click.argument("words", metavar="[MESSAGE]…", nargs=-1)
-@model_option
-@runtime_option
-@timeout_option
 @click.option("--deliver", is_flag=True, hidden=True, expose_value=False)  # APX's; we always do.
-@project_option
-@json_option
-def send(
-    sender: str, words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any
-) -> None:
+def send(words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any) -> None:
     """Write from one agent to another: a project agent, or a runtime such as codex."""
-    arguments |= {"from": sender, "body": _text(words)}
+    arguments["body"] = _text(words)
     _converse(open_call(project), "apx.send", as_json, arguments)
 
 
-@click.command()
+@click.command(cls=Subcommand, of="apx.compact")
 @click.argument("conversation", required=False)
-@click.option("--session", metavar="ID", help="The same as CONVERSATION.")
-@click.option("--thread", metavar="A~B", help="The same as CONVERSATION.")
-@model_option
-@project_option
-@json_option
 def compact(conversation: str | None, project: str | None, as_json: bool, **arguments: Any) -> None:
     """Summarise the older speech of a session or a thread. The originals stay."""
     arguments["session"] = arguments["session"] or conversation
     _converse(open_call(project), "apx.compact", as_json, arguments)
-
-
-@click.command()
-@click.argument("words", metavar="QUESTION…", nargs=-1, required=True)
-@filter_options
-def recall(words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any) -> None:
-    """Print the notes and earlier speech that bear on a question, best first."""
-    found = run_command("apx.recall", project, query=" ".join(words), **arguments).data
-    if as_json:
-        print_json([*found["notes"], *found["messages"]])
-        return
-    entries = [(f"Note {note['title']} · {note['ts'][:10]}", note) for note in found["notes"]]
-    entries += [
-        (f"{said['author']} · {said['ts'][:10]} · {said['channel']} · {said['id']}", said)
-        for said in found["messages"]
-    ]
-    for title, entry in entries:
-        click.secho(one_line(title, 200), bold=True)
-        print_lines(["", *indented(shown_lines(entry["body"])), ""])
-    if not entries:
-        say("Nothing in the notes or the log bears on that.", err=True)
 
 
 def _text(words: tuple[str, ...]) -> str:

@@ -5,15 +5,13 @@ from pathlib import Path
 
 import click
 
-from apx_ls.cli.printing import print_result
-from apx_ls.cli.running import json_option, project_option, run_command, say
+from apx_ls.cli.flags import Subcommand
+from apx_ls.cli.printing import print_result, say
+from apx_ls.cli.terminal import run_command
 
 
-@click.command()
+@click.command(cls=Subcommand, of="apx.fileHistory", without=["path", "line"])
 @click.argument("place", metavar="PATH[:LINE]")
-@click.option("-n", "--last", "--limit", "limit", type=int, help="How many turns (50).")
-@project_option
-@json_option
 def blame(place: str, limit: int | None, project: str | None, as_json: bool) -> None:
     """Show the turns that touched a file, or the one that wrote a line."""
     numbered = re.fullmatch(r"(.+):(\d{1,9})", place)

@@ -5,24 +5,16 @@ from typing import Any
 
 import click
 
-from apx_ls.cli.running import (
-    end_with_parent,
-    json_option,
-    open_call,
-    print_json,
-    project_option,
-    run_command,
-    say,
-)
+from apx_ls.cli.attached import end_with_parent
+from apx_ls.cli.flags import Subcommand
+from apx_ls.cli.printing import print_json, say
+from apx_ls.cli.terminal import open_call, run_command
 from apx_ls.views.inert import counted
 
 
-@click.command()
+@click.command(cls=Subcommand, of="apx.capture")
 @click.option("--watch", is_flag=True, help="Go on, and log each turn as it happens.")
-@click.option("--agent", help="Only this agent, such as claude-code.")
 @click.option("--attached", is_flag=True, hidden=True)
-@project_option
-@json_option
 def capture(
     watch: bool, agent: str | None, attached: bool, project: str | None, as_json: bool
 ) -> None:

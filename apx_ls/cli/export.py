@@ -1,24 +1,18 @@
 """`apx-ls export`."""
 
-import os
+from typing import Any
 
 import click
 
-from apx_ls.cli.running import json_option, print_json, project_option, run_command, say
+from apx_ls.cli.flags import Subcommand
+from apx_ls.cli.printing import print_json, say
+from apx_ls.cli.terminal import run_command
 
 
-@click.command()
-@click.argument("session")
-@click.option("--format", "layout", type=click.Choice(["markdown", "json"]))
-@click.option("-o", "--output", metavar="FILE", help="By default, a file in the home folder.")
-@project_option
-@json_option
-def export(
-    session: str, layout: str | None, output: str | None, project: str | None, as_json: bool
-) -> None:
+@click.command(cls=Subcommand, of="apx.export")
+def export(project: str | None, as_json: bool, **arguments: Any) -> None:
     """Export a conversation with secrets masked, and print the file's path."""
-    path = output and os.path.abspath(os.path.expanduser(output))
-    written = run_command("apx.export", project, session=session, format=layout, path=path).data
+    written = run_command("apx.export", project, **arguments).data
     if as_json:
         print_json([written])
     else:

@@ -12,31 +12,47 @@ import click
 from apx_ls import __version__
 from apx_ls.errors import ApxError, BadArgument, explain
 
-# A subcommand is the function of its name in that module of this package.
+# A subcommand is the function of its name in that module of this package; `plain` has the rest.
 SUBCOMMANDS = {
-    **dict.fromkeys(("messages", "sessions", "history"), "reading"),
-    **dict.fromkeys(("log", "forget"), "writing"),
-    **dict.fromkeys(("note", "notes"), "notes"),
-    **dict.fromkeys(("init", "link", "doctor", "index"), "upkeep"),
-    **dict.fromkeys(("exec", "run", "send", "recall", "compact"), "agents"),
-    "capture": "capture",
-    "acp": "acp",
-    "blame": "blame",
-    "export": "export",
-    "mcp": "mcp",
-    "setup": "setup",
+    **{name: name for name in ("acp", "blame", "capture", "export", "history", "index", "init")},
+    **{name: name for name in ("log", "mcp", "messages", "notes", "recall", "setup")},
+    **dict.fromkeys(("exec", "run", "send", "compact"), "agents"),
+    **dict.fromkeys(("sessions", "link", "doctor", "forget"), "plain"),
+    "note": "notes",
+}
+_JOBS = {
+    "Find out": ("messages", "recall", "blame", "diff", "sessions", "digest", "resume"),
+    "Keep and share": ("note", "notes", "brief", "export", "forget"),
+    "Ask": ("exec", "run", "send", "history", "compact"),
+    "Record": ("capture", "log", "acp", "index"),
+    "Set up": ("setup", "init", "link", "mcp", "doctor"),
 }
 
 
 class _Subcommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(SUBCOMMANDS)
+        from apx_ls.cli.plain import PLAIN
+
+        return sorted({*SUBCOMMANDS, *PLAIN})
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in SUBCOMMANDS:
+        if name not in SUBCOMMANDS and name not in self.list_commands(ctx):
             return None
-        command: click.Command = getattr(import_module(f"{__package__}.{SUBCOMMANDS[name]}"), name)
+        module = import_module(f"{__package__}.{SUBCOMMANDS.get(name, 'plain')}")
+        command: click.Command = getattr(module, name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        left = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        for job, names in (*_JOBS.items(), ("More", tuple(left))):
+            rows = [
+                (name.ljust(8), command.get_short_help_str(formatter.width - 12))
+                for name in names
+                if (command := left.pop(name, None))
+            ]
+            if rows:
+                with formatter.section(job):
+                    formatter.write_dl(rows)
 
 
 @click.group(

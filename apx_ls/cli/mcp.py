@@ -2,8 +2,9 @@
 
 import click
 
-from apx_ls.cli.reading import index_in_background
-from apx_ls.cli.running import open_call, project_option
+from apx_ls.cli.flags import project_option
+from apx_ls.cli.index import index_in_background
+from apx_ls.cli.terminal import open_call
 
 
 @click.command()

@@ -1,28 +1,21 @@
 """`apx-ls note` and `apx-ls notes`."""
 
 import sys
-from typing import get_args
 
 import click
 
-from apx_ls.apc.notes import NOT_A_SECRET, Kind, note_files, read_text, secrets_in_file
+from apx_ls.apc.notes import NOT_A_SECRET, note_files, read_text, secrets_in_file
 from apx_ls.apc.project import MAX_FILE_BYTES, Project
-from apx_ls.cli.printing import print_result
-from apx_ls.cli.running import json_option, open_call, print_json, project_option, run_command, say
+from apx_ls.cli.flags import Subcommand
+from apx_ls.cli.printing import print_json, print_result, say
+from apx_ls.cli.terminal import open_call, run_command
 from apx_ls.errors import ApxError, BadArgument
 
 _FLAGS = {"(redact)": "(--redact)", "(allowSecrets)": "(--allow-secrets)"}
 
 
-@click.command()
+@click.command(cls=Subcommand, of="apx.saveNote")
 @click.argument("words", nargs=-1)
-@click.option("--title", "-t")
-@click.option("--kind", type=click.Choice(get_args(Kind)))
-@click.option("--message", metavar="ID", help="Its source; saved whole if no text is given.")
-@click.option("--redact", is_flag=True, help="Replace secrets with a marker.")
-@click.option("--allow-secrets", "allowSecrets", is_flag=True, help="Overrule a false match.")
-@project_option
-@json_option
 def note(words: tuple[str, ...], project: str | None, as_json: bool, **options: object) -> None:
     """Save WORDS, or standard input, as a project note."""
     body = " ".join(words) if words else None
@@ -40,21 +33,18 @@ def note(words: tuple[str, ...], project: str | None, as_json: bool, **options: 
         say(f"Saved to {saved['path']}:{saved['line'] + 1}")
 
 
-@click.command()
+@click.command(cls=Subcommand, of="apx.notes", without=["query"])
 @click.argument("words", nargs=-1)
 @click.option("--check", is_flag=True, help="Fail if a notes file holds a secret.")
-@click.option("-n", "--last", "--limit", "limit", type=int, help="How many (all).")
-@project_option
-@json_option
 def notes(
-    words: tuple[str, ...], check: bool, limit: int | None, project: str | None, as_json: bool
+    words: tuple[str, ...], check: bool, project: str | None, as_json: bool, **options: object
 ) -> None:
     """List the project's notes, or those that hold all of WORDS."""
     if check:
         _check(open_call(project).project, as_json)
         return
     query = " ".join(f'"{word}"' if " " in word and '"' not in word else word for word in words)
-    print_result(run_command("apx.notes", project, query=query, limit=limit), "notes", as_json)
+    print_result(run_command("apx.notes", project, query=query, **options), "notes", as_json)
 
 
 def _check(project: Project, as_json: bool) -> None:

@@ -2,29 +2,46 @@
 
 import os
 import re
+from collections.abc import Iterable
+from typing import Any
 
 import click
+import orjson
 
-from apx_ls.cli.running import print_json, say
 from apx_ls.commands.call import Result
-from apx_ls.views.inert import INDENT
+from apx_ls.views.inert import INDENT, visible
 
+# JSON leaves these as they are, but terminals obey them and line readers split on them.
+_UNSAFE = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 _ESCAPE_OR_CODE = re.compile(r"\\(.)|(`+) ?(.+?) ?\2(?!`)")
 
 
-def print_result(result: Result, listed: str, as_json: bool) -> None:
-    """`listed` names the list in the result that `--json` prints."""
+def say(text: str, err: bool = False) -> None:
+    """Print text that may come from a log or a repository."""
+    click.echo(visible(text), err=err)
+
+
+def print_json(objects: Iterable[Any]) -> None:
+    data = b"".join(orjson.dumps(each) + b"\n" for each in objects)
+    click.echo(_UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), data), nl=False)
+
+
+def print_answer(result: Result[Any], rows: str | None, as_json: bool) -> None:
+    """A report, else the view. `--json` prints the list named `rows`, else the whole result."""
     if as_json:
-        print_json(result.data[listed])
+        print_json(result.data[rows] if rows else [result.data])
+    elif "report" in result.data:
+        say("\n".join(result.data["report"]))
     elif result.page:
         print_lines(result.page().text.splitlines())
 
 
-def print_report(result: Result, as_json: bool) -> None:
-    if as_json:
-        print_json([result.data])
-    else:
-        say("\n".join(result.data["report"]))
+def print_result(result: Result[Any], listed: str, as_json: bool) -> None:
+    print_answer(result, listed, as_json)
+
+
+def print_report(result: Result[Any], as_json: bool) -> None:
+    print_answer(result, None, as_json)
 
 
 def print_lines(lines: list[str]) -> None:

@@ -1,6 +1,7 @@
 """`apx.agents`: who can be asked."""
 
 from contextlib import suppress
+from typing import TypedDict
 
 from attrs import frozen
 
@@ -15,12 +16,30 @@ class Arguments:
     pass
 
 
-def run(call: Call, arguments: Arguments) -> Result:
-    agents = []
+class ListedAgent(TypedDict):
+    slug: str
+    name: str
+    description: str
+
+
+class ListedRuntime(TypedDict):
+    name: str
+    installed: bool
+
+
+class Answer(TypedDict):
+    agents: list[ListedAgent]
+    runtimes: list[ListedRuntime]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    agents: list[ListedAgent] = []
     for slug in agent_slugs(call.project):
         with suppress(ApxError, OSError):  # Asking that agent says what is wrong with its file.
             if agent := find_agent(call.project, slug):
                 agents.append({"slug": slug, "name": agent.name, "description": agent.description})
     found = runtimes(call.settings)
-    listed = [{"name": name, "installed": bool(program)} for name, program in found.items()]
+    listed: list[ListedRuntime] = [
+        {"name": name, "installed": bool(program)} for name, program in found.items()
+    ]
     return Result({"agents": agents, "runtimes": listed})

@@ -1,13 +1,13 @@
 """Arguments that several commands share, and the checks on them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from attrs import Attribute, field, frozen
+from attrs import Attribute, field, frozen, make_class
 
 from apx_ls.errors import BadArgument
-from apx_ls.search.dates import parse_date
+from apx_ls.search.filters import FILTERS
 from apx_ls.search.query import Query, Scope
-from apx_ls.shapes import public_name
+from apx_ls.shapes import about, public_name
 
 MAX_LIMIT = 100_000
 MAX_QUERY = 10_000
@@ -34,29 +34,41 @@ def is_agent(instance: Any, attribute: "Attribute[Any]", value: str | None) -> N
         raise BadArgument(public_name(attribute), "cannot hold `~`, which joins a thread's names")
 
 
+LIMIT = about("How many.", flags=("-n", "--last", "--limit"))
+NAMED_FILTERS = {name: each for name, each in FILTERS.items() if each.is_argument}
+
+if TYPE_CHECKING:
+    _Named = object
+else:
+    _Named = make_class(
+        "_Named",
+        {
+            name: field(
+                default=None, type=str | None, metadata=about(each.help, metavar=each.metavar)
+            )
+            for name, each in NAMED_FILTERS.items()
+        },
+        frozen=True,
+        slots=True,
+        kw_only=True,
+    )
+
+
 @frozen(kw_only=True)
-class Filters:
-    channel: str | None = None
-    agent: str | None = None
-    session: str | None = None
-    since: str | None = None
-    until: str | None = None
-    scope: Scope = "project"
-    limit: int = field(default=50, validator=is_limit)
+class Filters(_Named):
+    """Also has a field for each of `NAMED_FILTERS`."""
+
+    scope: Scope = field(
+        default="project", metadata=about("This project, the global store, or all.")
+    )
+    limit: int = field(default=50, validator=is_limit, metadata=LIMIT)
 
     def as_query(self) -> Query:
-        return Query(
-            channels=(self.channel.lower(),) if self.channel else (),
-            agents=(self.agent,) if self.agent else (),
-            session=self.session or None,
-            since=_moment("since", self.since),
-            until=_moment("until", self.until),
-            scope=self.scope,
-        )
-
-
-def _moment(name: str, text: str | None) -> int | None:
-    moment = parse_date(text, end=name == "until") if text else None
-    if text and moment is None:
-        raise BadArgument(name, f"{text!r:.40} is no date; use 2026-09-21, today, yesterday or 3d")
-    return moment
+        query = Query(scope=self.scope)
+        for name, each in NAMED_FILTERS.items():
+            if text := getattr(self, name):
+                if (value := each.read(text)) is None:
+                    problem = f"{text!r:.40} is no date; use 2026-09-21, today, yesterday or 3d"
+                    raise BadArgument(name, problem)
+                query = query.narrowed(name, value)
+        return query

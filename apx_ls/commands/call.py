@@ -1,17 +1,19 @@
 """What a command runs in, and what it gives back."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from attrs import Factory, define
 
 from apx_ls.apc.project import Project
 from apx_ls.home.settings import Settings, load_settings
-from apx_ls.ledger.log import Log
+from apx_ls.ledger.log import ConfinedLog, Log
 from apx_ls.search.follower import Follower
 from apx_ls.views.page import Page
+
+Data = TypeVar("Data", bound=Mapping[str, Any], covariant=True)
 
 
 class Front:
@@ -43,7 +45,7 @@ class Call:
         confined: bool = False,
     ) -> None:
         self.project = project
-        self.log = Log(project)
+        self.log = ConfinedLog(project) if confined else Log(project)
         self.front = front or Front()
         self.confined = confined
         """Whether it may see the project's own store and nothing else, as over MCP."""
@@ -55,9 +57,9 @@ class Call:
 
 
 @define
-class Result:
-    data: dict[str, Any] = Factory(dict)
-    """Plain JSON values."""
+class Result(Generic[Data]):
+    data: Data = Factory(dict)  # type: ignore[assignment]
+    """Plain JSON values, as the command's `Answer` types them."""
     page: Callable[[], Page] | None = None
     """Draws its view, for the front ends that show one."""
     follower: Follower | None = None

@@ -1,19 +1,28 @@
 """`apx.capture`: read the agents' session files now."""
 
-from attrs import frozen
+from typing import TypedDict
+
+from attrs import field, frozen
 
 from apx_ls.capture.capturing import Capturer
 from apx_ls.capture.catalog import Catalog, chosen
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import Cancelled
+from apx_ls.shapes import about
 
 
 @frozen(kw_only=True)
 class Arguments:
-    agent: str | None = None
+    agent: str | None = field(
+        default=None, metadata=about("Only this agent, such as claude-code.", metavar="NAME")
+    )
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    turns: int
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     def progress(text: str, fraction: float) -> None:
         if call.front.cancelled.is_set():
             raise Cancelled("Capture was stopped. The next one goes on from here.")

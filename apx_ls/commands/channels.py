@@ -1,5 +1,7 @@
 """`apx.channels`: the names to offer in a picker."""
 
+from typing import TypedDict
+
 from attrs import frozen
 
 from apx_ls.commands.call import Call, Result
@@ -12,8 +14,12 @@ class Arguments:
     pass
 
 
-def run(call: Call, arguments: Arguments) -> Result:
-    recent = {message.channel for message in newest(call.log, Query(), 500, confined=True)}
+class Answer(TypedDict):
+    channels: list[str]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    recent = {message.channel for message in newest(call.log.confined, Query(), 500)}
     on_disk = {store.folder.name for store in call.log.global_stores}
     return Result(
         {"channels": list(dict.fromkeys(["runtime", "a2a", "exec", *sorted(recent | on_disk)]))}

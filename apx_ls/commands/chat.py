@@ -1,13 +1,17 @@
 """`apx.chat`: one conversation."""
 
-from attrs import evolve, frozen
+from typing import TypedDict
+
+from attrs import evolve, field, frozen
 
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.channels import thread_name
+from apx_ls.ledger.message import MessageJson
 from apx_ls.search.conversations import around
 from apx_ls.search.finding import newest
+from apx_ls.shapes import about
 from apx_ls.views.inert import label
 from apx_ls.views.page import Page
 from apx_ls.views.transcript import transcript_page
@@ -15,22 +19,31 @@ from apx_ls.views.transcript import transcript_page
 
 @frozen(kw_only=True)
 class Arguments(Filters):
-    around: str | None = None
-    thread: str | None = None
+    around: str | None = field(
+        default=None, metadata=about("The conversation of this message.", metavar="ID")
+    )
+    thread: str | None = field(
+        default=None,
+        metadata=about("The thread between two agents, as in builder~reviewer.", metavar="A~B"),
+    )
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    messages: list[MessageJson]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     query = arguments.as_query()
     if arguments.around and arguments.thread:
         raise BadArgument("thread", "cannot be given together with `around`")
     if arguments.around:
-        store, message = call.log.locate(arguments.around, "around", call.confined)
+        store, message = call.log.locate(arguments.around, "around")
         messages = around(call.log, store, message, query, arguments.limit)
         session: str | None = message.thread or message.session
     else:
         session = thread_name(*arguments.thread.split("~")) if arguments.thread else query.session
         query = evolve(query, session=session)
-        messages = newest(call.log, query, arguments.limit, call.confined)
+        messages = newest(call.log, query, arguments.limit)
 
     def page() -> Page:
         agents = sorted({name for message in messages for name in message.agents})

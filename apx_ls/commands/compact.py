@@ -1,6 +1,7 @@
 """`apx.compact`: summarise a conversation's older speech now."""
 
 import asyncio
+from typing import TypedDict
 
 from attrs import field, frozen
 
@@ -10,19 +11,32 @@ from apx_ls.agents.model import choose_model
 from apx_ls.agents.waiting import unless_cancelled
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
+from apx_ls.commands.prompting import MODEL
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.ledger.channels import thread_name
+from apx_ls.ledger.message import MessageJson
 from apx_ls.recall.history import read_history
+from apx_ls.shapes import about
 
 
 @frozen(kw_only=True)
 class Arguments:
-    session: str | None = field(default=None, validator=is_name)
-    thread: str | None = field(default=None, validator=is_name)
-    model: str | None = field(default=None, validator=is_name)
+    session: str | None = field(
+        default=None, validator=is_name, metadata=about("A conversation.", metavar="ID")
+    )
+    thread: str | None = field(
+        default=None,
+        validator=is_name,
+        metadata=about("A thread between two agents.", metavar="A~B"),
+    )
+    model: str | None = field(default=None, validator=is_name, metadata=MODEL)
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    message: MessageJson | None
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if bool(arguments.session) == bool(arguments.thread):
         raise BadArgument("session", "give either a session or a thread")
     name = arguments.session or arguments.thread or ""
@@ -35,4 +49,4 @@ def run(call: Call, arguments: Arguments) -> Result:
         summary = asyncio.run(unless_cancelled(call.front, compact(call, model, history))).summary
     except ApxError as error:
         raise type(error)(without_keys(str(error), call)) from None
-    return Result({"message": summary and summary.as_json()})
+    return Result({"message": summary.as_json() if summary else None})

@@ -1,7 +1,7 @@
 """`apx.doctor`: which project, which paths, what is wrong, and what to do next."""
 
 import os
-from typing import Any
+from typing import Literal, TypedDict
 
 from attrs import frozen
 
@@ -24,7 +24,23 @@ class Arguments:
     pass
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Unreadable(TypedDict):
+    file: str
+    line: int
+    reason: str
+
+
+class Answer(TypedDict):
+    root: str
+    id: str
+    messages: int
+    unreadable: list[Unreadable]
+    index: Literal["behind", "ready"]
+    problems: list[str]
+    report: list[str]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     project = call.project
     count, unreadable = _read_everything(call)
     behind = sum(len(backlog(store)) for store in call.log.visible_stores)
@@ -65,7 +81,7 @@ def run(call: Call, arguments: Arguments) -> Result:
         if lines:
             report += [title, *(f"  {line}" for line in lines)]
             page.lines += [f"## {title}", "", *indented(shown_lines("\n".join(lines))), ""]
-    data = {
+    data: Answer = {
         "root": str(project.root),
         "id": project.id,
         "messages": count,
@@ -77,8 +93,9 @@ def run(call: Call, arguments: Arguments) -> Result:
     return Result(data, lambda: page)
 
 
-def _read_everything(call: Call) -> tuple[int, list[dict[str, Any]]]:
-    count, unreadable = 0, []
+def _read_everything(call: Call) -> tuple[int, list[Unreadable]]:
+    count = 0
+    unreadable: list[Unreadable] = []
     for store in call.log.visible_stores:
         for day in store.days():
             count += 0 if store.channel else len(store.read(day).messages)

@@ -8,16 +8,16 @@ from apx_ls.agents.asking import ask_model
 from apx_ls.agents.model import choose_model
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.prompting import Question, answered
+from apx_ls.commands.prompting import MODEL, Answer, Question, answered
 from apx_ls.ledger.turn import Turn
 
 
 @frozen(kw_only=True)
 class Arguments(Question):
-    model: str | None = field(default=None, validator=is_name)
+    model: str | None = field(default=None, validator=is_name, metadata=MODEL)
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     history, agent = arguments.conversation(call)
     model = choose_model(call.settings.model, arguments.model or (agent.model if agent else None))
     turn = Turn(

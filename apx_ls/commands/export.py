@@ -3,10 +3,10 @@
 import os
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypedDict
 
 import orjson
-from attrs import frozen
+from attrs import field, frozen
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
@@ -16,6 +16,7 @@ from apx_ls.ledger.masking import masked
 from apx_ls.ledger.message import Message
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
+from apx_ls.shapes import about
 from apx_ls.views.inert import code, label
 from apx_ls.views.steps import step_details, step_line
 from apx_ls.views.transcript import message_lines
@@ -23,13 +24,26 @@ from apx_ls.views.transcript import message_lines
 
 @frozen(kw_only=True)
 class Arguments:
-    session: str
-    format: Literal["markdown", "json"] | None = None
-    """Markdown, unless the path ends in `.json`."""
-    path: str | None = None
+    session: str = field(metadata=about("A conversation's id.", metavar="SESSION", positional=True))
+    format: Literal["markdown", "json"] | None = field(
+        default=None, metadata=about("Markdown, unless the file ends in .json.")
+    )
+    path: str | None = field(
+        default=None,
+        metadata=about(
+            "By default, a file in the home folder.",
+            flags=("-o", "--output"),
+            metavar="FILE",
+            is_path=True,
+        ),
+    )
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    path: str
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     session = arguments.session
     as_json = arguments.format == "json" or (
         arguments.format is None and (arguments.path or "").lower().endswith(".json")

@@ -2,21 +2,23 @@
 
 from contextlib import closing
 from itertools import islice
+from typing import TypedDict
 
 from attrs import field, frozen
 
 from apx_ls.apc.mentions import naming_file
-from apx_ls.apc.notes import read_notes
+from apx_ls.apc.notes import NoteJson, read_notes
 from apx_ls.apc.project import read_file
-from apx_ls.commands.arguments import is_limit
+from apx_ls.commands.arguments import LIMIT, is_limit
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.evidence.blame import consulted, origin_of
-from apx_ls.ledger.message import Message
+from apx_ls.ledger.message import Message, MessageJson
 from apx_ls.ledger.steps import changed_paths
 from apx_ls.search.conversations import prompt_of
 from apx_ls.search.finding import find, newest
 from apx_ls.search.query import Query
+from apx_ls.shapes import about
 from apx_ls.views.inert import code, counted
 from apx_ls.views.notes import note_lines
 from apx_ls.views.page import Page
@@ -25,15 +27,20 @@ from apx_ls.views.transcript import transcript_page
 
 @frozen(kw_only=True)
 class Arguments:
-    path: str
-    line: int | None = None
-    """Counted from 1."""
+    path: str = field(metadata=about("From the project's root."))
+    line: int | None = field(default=None, metadata=about("Counted from 1."))
     text: str | None = None
     """That line, where the editor holds changes that the file does not."""
-    limit: int = field(default=50, validator=is_limit)
+    limit: int = field(default=50, validator=is_limit, metadata=LIMIT)
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    messages: list[MessageJson]
+    notes: list[NoteJson]
+    explanation: str
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     path = call.project.relative(arguments.path)
     if (
         "\0" in path
@@ -46,15 +53,12 @@ def run(call: Call, arguments: Arguments) -> Result:
         title = f"History of {code(path, 200)}"
     else:
         lines, at = _lines(call, path, arguments.line, arguments.text)
-        with closing(find(call.log, Query(changed=path), confined=call.confined)) as changes:
+        with closing(find(call.log, Query(changed=path))) as changes:
             origin = origin_of(lines, at, path, changes)
         replies, explanation = list(filter(None, [origin.reply])), origin.explanation
         title = f"Why {code(f'{path}:{arguments.line}', 200)} is here: {code(lines[at])}"
     messages = [
-        message
-        for reply in replies
-        for message in (prompt_of(call.log, reply, call.confined), reply)
-        if message
+        message for reply in replies for message in (prompt_of(call.log, reply), reply) if message
     ]
     notes = naming_file(read_notes(call.project), path)
 
@@ -73,7 +77,7 @@ def run(call: Call, arguments: Arguments) -> Result:
         drawn.lines += ["", *(line for note in notes for line in note_lines(note))]
         return drawn
 
-    data = {
+    data: Answer = {
         "messages": [message.as_json() for message in messages],
         "notes": [note.as_json() for note in notes],
         "explanation": explanation,
@@ -82,9 +86,9 @@ def run(call: Call, arguments: Arguments) -> Result:
 
 
 def _of_file(call: Call, path: str, limit: int) -> tuple[list[Message], str]:
-    changed = newest(call.log, Query(changed=path), limit, call.confined)[::-1]
+    changed = newest(call.log, Query(changed=path), limit)[::-1]
     whole_path = (call.project.root / path).as_posix()
-    with closing(find(call.log, Query(files=(path,)), confined=call.confined)) as found:
+    with closing(find(call.log, Query(files=(path,)))) as found:
         others = (
             reply
             for reply in found

@@ -1,29 +1,40 @@
 """`apx.forget`: blank a message or a conversation in the log, the index and the views."""
 
 from contextlib import closing
+from typing import TypedDict
 
-from attrs import frozen
+from attrs import field, frozen
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument, Cancelled
 from apx_ls.ledger.forgetting import forget
-from apx_ls.ledger.message import Message, text_of
+from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
 from apx_ls.search import index, indexing
 from apx_ls.search.finding import Source, merged
 from apx_ls.search.query import Query
+from apx_ls.shapes import about
 from apx_ls.views.files import remove_views_with
 from apx_ls.views.inert import counted, one_line
 
 
 @frozen(kw_only=True)
 class Arguments:
-    message: str | None = None
-    session: str | None = None
-    confirm: bool = False
+    message: str | None = field(
+        default=None, metadata=about("A message's id.", metavar="MESSAGE_ID", positional=True)
+    )
+    session: str | None = field(
+        default=None, metadata=about("A whole conversation, with its subagents.", metavar="ID")
+    )
+    confirm: bool = field(default=False, metadata=about("Do not ask.", flags=("-y", "--yes")))
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    forgotten: list[str]
+    report: list[str]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     by_store = _chosen(call, arguments)
     messages = [message for found in by_store.values() for message in found]
     if not arguments.confirm:
@@ -39,7 +50,7 @@ def run(call: Call, arguments: Arguments) -> Result:
         # Deleted whole, since SQLite keeps what it drops in free pages and in its journal.
         with indexing.index_lock(store, wait=600):
             index.discard(store)
-    runtimes = sorted({text_of(message.meta.get("runtime")) for message in messages} - {""})
+    runtimes = sorted({message.origin.runtime for message in messages} - {""})
     holder = f"{', '.join(runtimes)}'s" if runtimes else "An agent's"
     report = [
         f"Forgot {counted(len(forgotten), 'message')} in the log, the index and the views.",
@@ -66,7 +77,7 @@ def _chosen(call: Call, arguments: Arguments) -> dict[Store, list[Message]]:
                 found += [
                     message
                     for message in matches
-                    if query.session or message.meta.get("parent_session") == arguments.session
+                    if query.session or message.origin.parent_session == arguments.session
                 ]
         if found:
             by_store[store] = found

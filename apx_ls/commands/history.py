@@ -1,21 +1,33 @@
 """`apx.history`: a thread as one of its two agents sees it."""
 
+from typing import TypedDict
+
 from attrs import field, frozen
 
-from apx_ls.commands.arguments import is_agent, is_limit
+from apx_ls.commands.arguments import LIMIT, is_agent, is_limit
 from apx_ls.commands.call import Call, Result
 from apx_ls.ledger.channels import thread_name
 from apx_ls.recall.history import as_seen_by, read_history
+from apx_ls.shapes import about
 
 
 @frozen(kw_only=True)
 class Arguments:
-    sender: str = field(validator=is_agent, metadata={"name": "from"})
-    to: str = field(validator=is_agent)
-    limit: int = field(default=24, validator=is_limit)
+    sender: str = field(
+        validator=is_agent,
+        metadata=about("Who speaks.", name="from", metavar="FROM", positional=True),
+    )
+    to: str = field(
+        validator=is_agent, metadata=about("Who is spoken to.", metavar="TO", positional=True)
+    )
+    limit: int = field(default=24, validator=is_limit, metadata=LIMIT)
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    history: list[dict[str, str]]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     thread = thread_name(arguments.sender, arguments.to)
     # APX's own history keeps the rows that say "did not answer".
     history = read_history(call.log, thread, arguments.limit, with_failures=True)

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable
+from typing import TypedDict
 
 from attrs import field, frozen
 
@@ -11,6 +12,7 @@ from apx_ls.apc.project import MARKER, Project, ensure_marker, read_file
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
 from apx_ls.home.locks import locked
+from apx_ls.shapes import about
 
 AGENTS_LINE = (
     f"Decisions, findings and constraints are kept in `{NOTES_FOLDER}/`: "
@@ -24,11 +26,23 @@ DRIVER = "git merge-file --union --diff3 %A %O %B"
 
 @frozen(kw_only=True)
 class Arguments:
-    agents_line: bool | None = field(default=None, metadata={"name": "agentsLine"})
-    merge_driver: bool | None = field(default=None, metadata={"name": "mergeDriver"})
+    agents_line: bool | None = field(
+        default=None, metadata=about("Point AGENTS.md at the notes.", name="agentsLine")
+    )
+    merge_driver: bool | None = field(
+        default=None, metadata=about("Let git join notes.", name="mergeDriver")
+    )
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    report: list[str]
+    root: str
+    id: str
+    agentsLine: bool
+    mergeDriver: bool
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     project = call.project
 
     def offer(decided: bool | None) -> Callable[[str], bool]:

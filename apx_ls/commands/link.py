@@ -2,22 +2,36 @@
 
 import os
 from pathlib import Path
+from typing import TypedDict
 
-from attrs import frozen
+from attrs import field, frozen
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.home.id_holders import Claims, path_id
 from apx_ls.ledger.store import Store
+from apx_ls.shapes import about
 
 
 @frozen(kw_only=True)
 class Arguments:
-    folder: str | None = None
-    """Where the project lay before, if it has no project.json to know it by."""
+    folder: str | None = field(
+        default=None,
+        metadata=about(
+            "Where the project lay before, if it has no project.json to know it by.",
+            metavar="OLD_FOLDER",
+            positional=True,
+            is_path=True,
+        ),
+    )
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    id: str
+    report: list[str]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     project = call.project
     if not (project.contested_id or arguments.folder):
         report = [

@@ -1,7 +1,7 @@
 """`apx.log`: append one turn."""
 
 import re
-from typing import Any, get_args
+from typing import Any, TypedDict, get_args
 
 from attrs import field, frozen
 
@@ -37,7 +37,12 @@ class Arguments:
     key: str | None = None
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    ids: list[str]
+    channel: str
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     turn = Turn(
         prompt=arguments.prompt,
         reply=arguments.reply,

@@ -1,22 +1,29 @@
 """`apx.notes`: the project's notes, newest first."""
 
+from typing import TypedDict
+
 from attrs import field, frozen
 
-from apx_ls.apc.notes import NOTES_FOLDER, Note, read_notes
-from apx_ls.commands.arguments import MAX_LIMIT, is_limit, is_query
+from apx_ls.apc.notes import NOTES_FOLDER, Note, NoteJson, read_notes
+from apx_ls.commands.arguments import LIMIT, MAX_LIMIT, is_limit, is_query
 from apx_ls.commands.call import Call, Result
 from apx_ls.search.query import parse_query
 from apx_ls.search.text import fold
+from apx_ls.shapes import about
 from apx_ls.views.notes import notes_page
 
 
 @frozen(kw_only=True)
 class Arguments:
-    query: str = field(default="", validator=is_query)
-    limit: int = field(default=MAX_LIMIT, validator=is_limit)
+    query: str = field(default="", validator=is_query, metadata=about("What to look for."))
+    limit: int = field(default=MAX_LIMIT, validator=is_limit, metadata=LIMIT)
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    notes: list[NoteJson]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     call.project.inside(NOTES_FOLDER)  # Refuses a link that leads outside, where hovers are silent.
     query = parse_query(arguments.query)
 

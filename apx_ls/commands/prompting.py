@@ -1,6 +1,6 @@
 """The arguments and the result that exec, run and context share."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from attrs import Attribute, field, frozen
 
@@ -8,9 +8,14 @@ from apx_ls.apc.agents import Agent, find_agent, require_agent
 from apx_ls.commands.arguments import is_agent, is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.message import Message
+from apx_ls.ledger.message import Message, MessageJson
 from apx_ls.recall.history import History, read_history
+from apx_ls.shapes import about
 from apx_ls.views.inert import fence_for
+
+MODEL = about("The model's name at the endpoint.", metavar="NAME")
+RUNTIME = about("claude-code, codex, gemini, opencode, …", metavar="NAME")
+TIMEOUT = about("Seconds of silence to allow (600).", metavar="SECONDS")
 
 
 def has_words(_: Any, attribute: "Attribute[str]", value: str) -> None:
@@ -33,8 +38,16 @@ class Selection:
 @frozen(kw_only=True)
 class Question:
     prompt: str = field(validator=has_words)
-    agent: str | None = field(default=None, validator=is_agent)
-    session: str | None = field(default=None, validator=is_name)
+    agent: str | None = field(
+        default=None,
+        validator=is_agent,
+        metadata=about(
+            "Ask as this agent of .apc/agents.", flags=("-a", "--agent"), metavar="NAME"
+        ),
+    )
+    session: str | None = field(
+        default=None, validator=is_name, metadata=about("Continue this conversation.", metavar="ID")
+    )
     selection: Selection | None = None
 
     def words(self, call: Call) -> str:
@@ -56,5 +69,10 @@ class Question:
         return history, find_agent(call.project, history.last("agent"))
 
 
-def answered(reply: Message) -> Result:
+class Answer(TypedDict):
+    message: MessageJson
+    session: str
+
+
+def answered(reply: Message) -> Result[Answer]:
     return Result({"message": reply.as_json(), "session": reply.session})

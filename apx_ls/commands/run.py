@@ -6,17 +6,24 @@ from apx_ls.agents.asking import ask_runtime
 from apx_ls.agents.programs import choose_program, runtime_name
 from apx_ls.commands.arguments import is_agent
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.prompting import Question, answered, is_timeout
+from apx_ls.commands.prompting import (
+    RUNTIME,
+    TIMEOUT,
+    Answer,
+    Question,
+    answered,
+    is_timeout,
+)
 from apx_ls.ledger.turn import Turn
 
 
 @frozen(kw_only=True)
 class Arguments(Question):
-    runtime: str | None = field(default=None, validator=is_agent)
-    timeout: float | None = field(default=None, validator=is_timeout)
+    runtime: str | None = field(default=None, validator=is_agent, metadata=RUNTIME)
+    timeout: float | None = field(default=None, validator=is_timeout, metadata=TIMEOUT)
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     history, agent = arguments.conversation(call)
     wanted = arguments.runtime or runtime_name(call.settings, history.last("runtime"))
     program = choose_program(call.settings, wanted)

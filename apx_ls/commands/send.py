@@ -8,24 +8,38 @@ from apx_ls.agents.programs import Program, choose_program, runtime_name, runtim
 from apx_ls.apc.agents import Agent, agent_slugs, find_agent
 from apx_ls.commands.arguments import is_agent, is_name
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.prompting import answered, has_words, is_timeout
+from apx_ls.commands.prompting import (
+    MODEL,
+    RUNTIME,
+    TIMEOUT,
+    Answer,
+    answered,
+    has_words,
+    is_timeout,
+)
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.ledger.channels import thread_name
 from apx_ls.ledger.turn import Turn
 from apx_ls.recall.history import read_history
+from apx_ls.shapes import about
 
 
 @frozen(kw_only=True)
 class Arguments:
-    sender: str = field(validator=is_agent, metadata={"name": "from"})
-    to: str = field(validator=is_agent)
+    sender: str = field(
+        validator=is_agent,
+        metadata=about("Who speaks.", name="from", metavar="FROM", positional=True),
+    )
+    to: str = field(
+        validator=is_agent, metadata=about("Who is spoken to.", metavar="TO", positional=True)
+    )
     body: str = field(validator=has_words)
-    model: str | None = field(default=None, validator=is_name)
-    runtime: str | None = field(default=None, validator=is_agent)
-    timeout: float | None = field(default=None, validator=is_timeout)
+    model: str | None = field(default=None, validator=is_name, metadata=MODEL)
+    runtime: str | None = field(default=None, validator=is_agent, metadata=RUNTIME)
+    timeout: float | None = field(default=None, validator=is_timeout, metadata=TIMEOUT)
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     sender, _ = _addressed(call, arguments.sender)
     peer, agent = _addressed(call, arguments.to)
     if peer == sender:

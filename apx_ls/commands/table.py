@@ -18,22 +18,26 @@ MAX_REQUEST_BYTES = 4 * MAX_ARGUMENT_BYTES
 @frozen
 class Command:
     module: str
-    """In this package, imported on first use. It has `Arguments` and `run(call, arguments)`."""
+    """In this package, imported on first use. It has `Arguments`, `Answer` and `run`."""
     summary: str
     bare: str | None = None
     """The field that a bare string stands for."""
+    cli: str | None = None
+    """Its subcommand, where that needs no code of its own in `cli/`."""
+    rows: str | None = None
+    """The list in its result that `--json` prints, if not the whole result."""
 
     @property
     def arguments(self) -> type[Any]:
         shape: type[Any] = import_module(f"{__package__}.{self.module}").Arguments
         return shape
 
-    def run(self, call: Call, given: dict[str, Any]) -> Result:
+    def run(self, call: Call, given: dict[str, Any]) -> Result[Any]:
         """Check the arguments, where null means absent, and run."""
         for name, value in given.items():
             _check_limits(name, value)
         present = {name: value for name, value in given.items() if value is not None}
-        result: Result = import_module(f"{__package__}.{self.module}").run(
+        result: Result[Any] = import_module(f"{__package__}.{self.module}").run(
             call, structure(present, self.arguments)
         )
         return result
@@ -45,7 +49,9 @@ COMMANDS = {
     "apx.search": Command("search", "Search the log", "query"),
     "apx.chat": Command("chat", "Show a conversation", "around"),
     "apx.actions": Command("actions", "Show a reply's actions in full", "message"),
-    "apx.sessions": Command("sessions", "List conversations and threads"),
+    "apx.sessions": Command(
+        "sessions", "List conversations and threads", cli="sessions", rows="sessions"
+    ),
     "apx.channels": Command("channels", "List the channels"),
     "apx.history": Command("history", "Give what one agent remembers of a thread"),
     "apx.saveNote": Command("save_note", "Save a project note", "body"),
@@ -61,9 +67,9 @@ COMMANDS = {
     "apx.fileHistory": Command("file_history", "Show the turns that touched a file", "path"),
     "apx.export": Command("export", "Export a conversation with secrets masked", "session"),
     "apx.init": Command("init", "Set the project up for notes"),
-    "apx.link": Command("link", "Attach this folder to its project's log", "folder"),
-    "apx.doctor": Command("doctor", "Report on the project, the log and the index"),
-    "apx.forget": Command("forget", "Blank a message or a conversation", "message"),
+    "apx.link": Command("link", "Attach this folder to its project's log", "folder", cli="link"),
+    "apx.doctor": Command("doctor", "Report on the project, the log and the index", cli="doctor"),
+    "apx.forget": Command("forget", "Blank a message or a conversation", "message", cli="forget"),
 }
 
 

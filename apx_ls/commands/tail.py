@@ -1,13 +1,16 @@
 """`apx.tail`: the latest messages."""
 
-from attrs import frozen
+from typing import TypedDict
+
+from attrs import field, frozen
 
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
-from apx_ls.ledger.message import Message
+from apx_ls.ledger.message import Message, MessageJson
 from apx_ls.search.finding import newest
 from apx_ls.search.follower import Follower
 from apx_ls.search.query import Query
+from apx_ls.shapes import about
 from apx_ls.views.inert import label
 from apx_ls.views.page import Page
 from apx_ls.views.transcript import transcript_page
@@ -15,15 +18,20 @@ from apx_ls.views.transcript import transcript_page
 
 @frozen(kw_only=True)
 class Arguments(Filters):
-    follow: bool = False
+    follow: bool = field(
+        default=False,
+        metadata=about("Keep showing messages as they arrive.", flags=("-f", "--follow")),
+    )
 
 
-def run(call: Call, arguments: Arguments) -> Result:
+class Answer(TypedDict):
+    messages: list[MessageJson]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
     query = arguments.as_query()
     follower = Follower(call.log, query, arguments.limit) if arguments.follow else None
-    messages = (
-        follower.messages if follower else newest(call.log, query, arguments.limit, call.confined)
-    )
+    messages = follower.messages if follower else newest(call.log, query, arguments.limit)
     return Result(
         {"messages": [message.as_json() for message in messages]},
         lambda: tail_page(call, query, messages, live=arguments.follow),

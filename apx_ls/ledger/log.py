@@ -46,6 +46,10 @@ class Log:
         positions = [f"#{at}" for at, folder in enumerate(apx_folders(), 1) if folder in roots]
         return frozenset([*self.project.ids, *positions])
 
+    @cached_property
+    def confined(self) -> "Log":
+        return ConfinedLog(self.project)
+
     def store_for(self, channel: str) -> Store:
         if channel in PROJECT_CHANNELS:
             return self.store
@@ -61,6 +65,15 @@ class Log:
                     if message.id == message_id:
                         return store, message
         raise BadArgument(field, f"no message has the id {message_id!r:.40}")
+
+
+class ConfinedLog(Log):
+    """The project's own stores. It knows of no others, so nothing can read them through it."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self.global_stores = []
+        self.other_stores = []
 
 
 def stamp_of(message: Message) -> str:

@@ -1,6 +1,6 @@
 """A message: one utterance with its evidence, however many rows store it."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from attrs import define
 
@@ -37,6 +37,18 @@ class Remark(NamedTuple):
     """How many of the reply's steps came before it; 0 where nothing recorded that."""
 
 
+class MessageJson(TypedDict):
+    id: str
+    ts: str
+    channel: str
+    type: str
+    author: str
+    body: str
+    trace: list[Step] | None
+    meta: dict[str, Any]
+    session: str
+
+
 @define(eq=False)
 class Message:
     """Shared through a cache: make a changed copy, never change one that was handed out."""
@@ -60,7 +72,7 @@ class Message:
     owner: str = ""
     """The id of the project whose store a search found it in; empty for a global store."""
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> MessageJson:
         return {
             "id": self.id,
             "ts": self.ts,

@@ -109,7 +109,9 @@ class Executor:
         self._editor.warn_once(project.warning)
         self._upkeep.attend(project)
         try:
-            result = COMMANDS[name].run(self._editor.call(project, front), given)
+            result: Result[dict[str, Any]] = COMMANDS[name].run(
+                self._editor.call(project, front), given
+            )
         except ApxError as error:
             if error.data.get("reason") == "secret":
                 self._editor.refused_secrets.add(given.get("body") or given["message"])
@@ -123,7 +125,7 @@ class Executor:
             self._editor.say(f"The view could not be written: {explain(error)}", _ERROR)
             return result.data
 
-    def _shown(self, result: Result, front: EditorFront) -> dict[str, Any]:
+    def _shown(self, result: Result[Any], front: EditorFront) -> dict[str, Any]:
         if front.view:
             return {"uri": front.view.path.as_uri(), "line": front.view.page.focus}
         if result.follower:
@@ -139,7 +141,7 @@ class Executor:
         hits = {"lines": page.starts} if "excerpts" in result.data else {}
         return {"uri": path.as_uri(), "line": page.focus, **hits}
 
-    def _confirm(self, name: str, result: Result) -> None:
+    def _confirm(self, name: str, result: Result[Any]) -> None:
         """A plain client drops a command's result, so it would seem that nothing happened."""
         if self._editor.has_plugin:
             return

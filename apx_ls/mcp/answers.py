@@ -16,7 +16,8 @@ _NARROWEST = 120
 
 
 def answer(data: dict[str, Any], project: Project, query: str) -> str:
-    chosen = {name: data[name] for name in ("next", "explanation") if data.get(name)}
+    chosen = {name: value for name, value in data.items() if value not in (None, "")}
+    chosen.pop("excerpts", None)  # They were cut before they could be masked.
     if "notes" in data:
         chosen["notes"] = [
             note | {"path": project.relative(note["path"]), "line": note["line"] + 1}
@@ -26,8 +27,6 @@ def answer(data: dict[str, Any], project: Project, query: str) -> str:
         chosen["messages"] = [_speech(each) for each in data["messages"] if _is_shown(each)]
     if "message" in data:
         chosen["message"] = _speech(data["message"]) | {"trace": data["message"]["trace"]}
-    if "sessions" in data:
-        chosen["sessions"] = data["sessions"]
     # Masked before it is cut, since no rule knows half a secret.
     return _bounded(mask_json(chosen), parse_query(query).terms)
 
@@ -45,6 +44,8 @@ def _speech(message: dict[str, Any]) -> dict[str, Any]:
         speech |= {"actions": len(trace), "failed_actions": failed}
     if message["meta"].get("failed") or message["meta"].get("exit_code"):
         speech["failed"] = True
+    if message["meta"].get("status") == "cancelled":
+        speech["cancelled"] = True
     return speech
 
 

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -37,6 +37,9 @@ def serve(root: Path) -> None:
         )
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in TOOLS:
+            problem = f"There is no tool {params.name!r:.80}. Use {', '.join(TOOLS)}."
+            raise MCPError(types.INVALID_PARAMS, problem)
         try:
             text, failed = await asyncio.to_thread(_run, root, params), False
         except (ApxError, OSError) as error:
@@ -59,6 +62,4 @@ def serve(root: Path) -> None:
 
 
 def _run(root: Path, params: types.CallToolRequestParams) -> str:
-    if params.name not in TOOLS:
-        raise ApxError(f"There is no tool {params.name!r:.80}. Use {', '.join(TOOLS)}.")
     return TOOLS[params.name].run(Call(open_project(root), confined=True), params.arguments or {})

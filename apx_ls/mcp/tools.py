@@ -5,29 +5,18 @@ from typing import Any, get_args
 import attrs
 from attrs import frozen
 
+from apx_ls.commands.arguments import NAMED_FILTERS
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import BadArgument
 from apx_ls.mcp.answers import answer
+from apx_ls.shapes import About, about_field
 
 USUAL_LIMIT, MAX_LIMIT = 10, 50
 
-_FILTERS = ("channel", "agent", "since", "until", "limit")
-_FIELDS = {
-    "query": "What to look for.",
-    "channel": "Such as runtime, exec or a2a.",
-    "agent": "Such as claude-code or codex.",
-    "since": "2026-09-21, today, yesterday or 3d.",
-    "until": "As for since.",
-    "limit": f"How many: {USUAL_LIMIT} unless given, {MAX_LIMIT} at most. Fewer come more whole.",
-    "cursor": "The `next` of an earlier result.",
-    "around": "A message's id.",
-    "message": "A reply's id.",
-    "session": "A conversation's id.",
-    "thread": "Two agents, as in builder~reviewer.",
-    "path": "From the project's root.",
-    "line": "Counted from 1.",
-}
+_FILTERS = (*(name for name in NAMED_FILTERS if name != "session"), "limit")
+_LIMIT = f"How many: {USUAL_LIMIT} unless given, {MAX_LIMIT} at most. Fewer come more whole."
+_JSON_TYPES: dict[object, str] = {int: "integer", bool: "boolean"}
 
 
 @frozen
@@ -39,10 +28,7 @@ class Tool:
     @property
     def schema(self) -> dict[str, Any]:
         declared = attrs.fields_dict(COMMANDS[self.command].arguments)
-        properties = {
-            name: {"type": _json_type(declared[name].type), "description": _FIELDS[name]}
-            for name in self.fields
-        }
+        properties = {name: _property(declared[name]) for name in self.fields}
         return {
             "type": "object",
             "properties": properties,
@@ -73,7 +59,8 @@ TOOLS = {
         "apx.search",
         ("query", "session", "cursor", *_FILTERS),
         "Find messages that hold every word of the query, newest first. Quotes make a phrase. "
-        "file:NAME, tool:NAME and is:failed narrow it; in:tools searches tool calls instead.",
+        "file:NAME, tool:NAME, is:failed and is:cancelled narrow it; "
+        "in:tools searches tool calls instead.",
     ),
     "sessions": Tool("apx.sessions", _FILTERS, "List the latest conversations, with their ids."),
     "conversation": Tool(
@@ -100,5 +87,7 @@ TOOLS = {
 }
 
 
-def _json_type(annotation: Any) -> str:
-    return "integer" if int in (annotation, *get_args(annotation)) else "string"
+def _property(field: "attrs.Attribute[Any]") -> dict[str, str]:
+    kinds = [_JSON_TYPES.get(kind) for kind in (field.type, *get_args(field.type))]
+    described = _LIMIT if field.name == "limit" else (about_field(field) or About()).help
+    return {"type": next(filter(None, kinds), "string"), "description": described}

@@ -1,22 +1,23 @@
 """The query language, and what it means for a message to match."""
 
 import re
-from typing import Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import evolve, frozen
 
+from apx_ls import forwarding
 from apx_ls.ledger.channels import matched_by
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import changed_paths
-from apx_ls.search import files
-from apx_ls.search.dates import parse_date
+from apx_ls.search.filters import FILTERS
 from apx_ls.search.text import fold, tool_text
+
+if not TYPE_CHECKING:
+    __getattr__ = forwarding(__name__)
 
 Scope = Literal["project", "global", "all"]
 
 _TOKEN = re.compile(r'(?:([a-z]+):)?(?:"((?:[^"]|"")*+)"(?!\S)|“([^“”]*)”(?!\S)|(\S+))')
-_LISTS = {"channel": "channels", "agent": "agents", "tool": "tools", "file": "files"}
-_SWITCHES = {"in:tools": "in_tools", "is:failed": "failed", "is:unbacked": "unbacked"}
 
 
 @frozen(kw_only=True)
@@ -38,39 +39,43 @@ class Query:
     since: int | None = None
     until: int | None = None
     scope: Scope = "project"
+    where: tuple[tuple[str, Any], ...] = ()
+    """The filters that have no field here, by name, each with its value."""
+
+    @cached_property
+    def conditions(self) -> list[tuple[str, Any]]:
+        """Every filter that is set, by name, with its value."""
+        found = []
+        for name, each in FILTERS.items():
+            if each.field is None:
+                found += [pair for pair in self.where if pair[0] == name]
+            elif (held := getattr(self, each.field)) is not None and held is not False:
+                found += [(name, value) for value in (held if type(held) is tuple else [held])]
+        return found
+
+    def narrowed(self, name: str, value: Any) -> "Query":
+        """With one more filter."""
+        field = FILTERS[name].field
+        if field is None:
+            return evolve(self, where=(*self.where, (name, value)))
+        held = getattr(self, field)
+        change: dict[str, Any] = {field: (*held, value) if type(held) is tuple else value}
+        return evolve(self, **change)
 
     @property
     def channel_names(self) -> frozenset[str]:
         return frozenset.intersection(*map(matched_by, self.channels or [""])) - {""}
 
     def matches(self, message: Message) -> bool:
-        if not self._passes_filters(message):
-            return False
         if self.in_tools and not message.trace:
             return False
-        if self.terms:
-            text = fold(tool_text(message) if self.in_tools else message.body)
-            if not all(term in text for term in self.terms):
+        for name, value in self.conditions:
+            if not FILTERS[name].holds(message, value):
                 return False
-        if self.unbacked:
-            from apx_ls.evidence.claims import unbacked  # Its patterns are slow to compile.
-
-            return unbacked(message) is not None
-        return True
-
-    def _passes_filters(self, message: Message) -> bool:
-        steps = message.trace or ()
-        return (
-            (self.session is None or self.session in (message.session, message.thread))
-            and (self.since is None or message.time >= self.since)
-            and (self.until is None or message.time <= self.until)
-            and (not self.channels or all(message.channel in matched_by(c) for c in self.channels))
-            and (not self.agents or agent_names(message).issuperset(map(fold, self.agents)))
-            and (not self.failed or has_failure(message))
-            and (not self.tools or tool_names(message).issuperset(map(fold, self.tools)))
-            and (not self.changed or any(self.changed in changed_paths(step) for step in steps))
-            and (not self.files or all(_mentions(message, wanted) for wanted in self.files))
-        )
+        if not self.terms:
+            return True
+        text = fold(tool_text(message) if self.in_tools else message.body)
+        return all(term in text for term in self.terms)
 
 
 def parse_query(text: str, base: Query | None = None) -> Query:
@@ -79,9 +84,14 @@ def parse_query(text: str, base: Query | None = None) -> Query:
     for token in _TOKEN.finditer(text):
         name, quoted, curly, word = token.groups()
         value = word or curly or (quoted or "").replace('""', '"')
-        if change := _filter(query, name, value):
-            query = evolve(query, **change)
-        elif term := fold(f"{name}:{value}" if name else value):
+        whole = f"{name}:{value}" if name else value
+        if name and whole == "in:tools":
+            query = evolve(query, in_tools=True)
+        elif name and whole in FILTERS:
+            query = query.narrowed(whole, True)
+        elif value and _takes_value(name) and (read := FILTERS[name].read(value)) is not None:
+            query = query.narrowed(name, read)
+        elif term := fold(whole):
             query = evolve(query, terms=(*query.terms, term))
     return query
 
@@ -91,40 +101,11 @@ def as_one_term(argument: str) -> str:
     if len(argument.split()) == 1 == len(f"x{argument}x".split()) and argument[0] not in '"“':
         return argument
     name, _, value = argument.partition(":")
-    if name in ("file", "agent", "tool") and value[:1].strip():
+    if _takes_value(name) and FILTERS[name].read is str and value[:1].strip():
         return f"{name}:{as_one_term(value)}"
     already_quoted = len(argument) > 2 and argument[0] == argument[-1] == '"'
     return argument if already_quoted else '"' + argument.replace('"', '""') + '"'
 
 
-def agent_names(message: Message) -> set[str]:
-    return set(map(fold, message.agents))
-
-
-def tool_names(message: Message) -> set[str]:
-    if message.trace is not None:
-        return {fold(step["tool"]) for step in message.trace}
-    return set(map(fold, message.summarised_tools))
-
-
-def has_failure(message: Message) -> bool:
-    return message.status == "failed" or message.failed_steps > 0
-
-
-def _mentions(message: Message, wanted: str) -> bool:
-    return any(
-        files.ends_with(fold(path), fold(wanted))
-        for step in message.trace or ()
-        for path in files.mentioned_paths(step)
-    )
-
-
-def _filter(query: Query, name: str | None, value: str) -> dict[str, Any]:
-    if name in _LISTS and value:
-        value = value.lower() if name == "channel" else value
-        return {_LISTS[name]: (*getattr(query, _LISTS[name]), value)}
-    if name in ("since", "until"):
-        moment = parse_date(value, end=name == "until")
-        return {} if moment is None else {name: moment}
-    switch = _SWITCHES.get(f"{name}:{value}")
-    return {switch: True} if switch else {}
+def _takes_value(name: str | None) -> bool:
+    return name in FILTERS and FILTERS[name].in_query

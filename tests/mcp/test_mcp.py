@@ -4,7 +4,8 @@ import json
 import subprocess
 from contextlib import asynccontextmanager
 
-from mcp import Client, StdioServerParameters
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
 
 from apx_ls.mcp.answers import MAX_ANSWER
 from support.gemini import Gemini, write
@@ -99,7 +100,9 @@ async def test_it_is_confined_to_the_project(sandbox):
         for name, value in (("scope", "all"), ("project", str(other)), ("limit", 51), ("query", 5)):
             assert (await agent.text("search", fails=True, **{name: value})).startswith(f"{name}: ")
         assert "inside" in await agent.text("file_history", fails=True, path="../other/x", line=1)
-        assert "no tool" in await agent.text("apx.log", fails=True, reply="x")
+        with pytest.raises(MCPError, match="no tool") as refusal:
+            await agent.text("apx.log", reply="x")
+        assert refusal.value.code == -32602
 
 
 async def test_answers_are_bounded_and_keep_the_match(sandbox):

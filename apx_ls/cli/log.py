@@ -1,4 +1,4 @@
-"""`log` and `forget`."""
+"""`apx-ls log`: turns from standard input."""
 
 import sys
 from collections.abc import Iterator
@@ -7,8 +7,9 @@ from typing import Any, BinaryIO
 import click
 
 from apx_ls import jsontext
-from apx_ls.cli.printing import print_report
-from apx_ls.cli.running import json_option, open_call, print_json, project_option, run_command, say
+from apx_ls.cli.flags import json_option, project_option
+from apx_ls.cli.printing import print_json, say
+from apx_ls.cli.terminal import open_call
 from apx_ls.commands.table import COMMANDS, MAX_REQUEST_BYTES
 from apx_ls.errors import BadArgument
 
@@ -40,17 +41,6 @@ def log(project: str | None, as_json: bool) -> None:
         else:
             say(f"Logged {' and '.join(logged['ids'])} to {logged['channel']}.")
     sys.exit(2 if refused else 0)
-
-
-@click.command()
-@click.argument("message", metavar="[MESSAGE_ID]", required=False)
-@click.option("--session", help="A whole conversation, with its subagents.")
-@click.option("-y", "--yes", "confirm", is_flag=True, help="Do not ask.")
-@project_option
-@json_option
-def forget(project: str | None, as_json: bool, **arguments: Any) -> None:
-    """Blank a message or a conversation for good."""
-    print_report(run_command("apx.forget", project, **arguments), as_json)
 
 
 def _documents(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:

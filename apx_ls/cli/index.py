@@ -1,0 +1,54 @@
+"""`apx-ls index`, and starting it in the background."""
+
+import os
+from contextlib import suppress
+
+import click
+
+from apx_ls.cli.attached import end_with_parent
+from apx_ls.cli.flags import json_option, project_option
+from apx_ls.cli.printing import print_json, say
+from apx_ls.cli.terminal import open_call
+from apx_ls.commands.call import Call
+from apx_ls.search.index import backlog
+
+_WORTH_INDEXING = 8 * 1024 * 1024
+
+
+@click.command()
+@click.option("--wait/--no-wait", default=True, help="Wait for another process that is at it.")
+@click.option("--attached", is_flag=True, hidden=True)
+@project_option
+@json_option
+def index(wait: bool, attached: bool, project: str | None, as_json: bool) -> None:
+    """Bring the search index up to date. Editors do this by themselves."""
+    from apx_ls.home.locks import Busy  # Every search imports this module.
+    from apx_ls.search import indexing
+
+    if attached:
+        end_with_parent()
+    if (attached or not wait) and hasattr(os, "nice"):
+        os.nice(10)
+    stores = open_call(project).log.visible_stores
+    total = sum(sum(backlog(store).values()) for store in stores)
+    done = 0
+
+    def advanced(size: int) -> None:
+        nonlocal done
+        before, done = done, done + size
+        if as_json and total and done * 100 // total > before * 100 // total:
+            print_json([{"progress": min(done / total, 1)}])
+
+    for store in stores:
+        with suppress(Busy):
+            indexing.update(store, advanced, wait=3600 if wait else 0)
+    if not as_json:
+        say(f"Indexed {done:,} bytes." if done else "The index is up to date.")
+
+
+def index_in_background(call: Call) -> None:
+    """Keeps search fast for those who never open an editor."""
+    if sum(sum(backlog(store).values()) for store in call.log.visible_stores) > _WORTH_INDEXING:
+        from apx_ls.commands.children import start_detached
+
+        start_detached(call.project, "index", "--no-wait")

@@ -1,0 +1,48 @@
+"""Running a command for the person at a terminal."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from apx_ls.apc.project import open_project
+from apx_ls.cli.printing import say
+from apx_ls.commands.call import Call, Front, Result
+from apx_ls.commands.table import COMMANDS
+from apx_ls.errors import BadArgument
+from apx_ls.home.id_holders import apx_folders
+from apx_ls.views.inert import visible
+
+
+class Terminal(Front):
+    def ask(self, question: str, options: list[str]) -> str | None:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return None
+        click.echo(visible(question), err=True)
+        for number, option in enumerate(options, 1):
+            click.echo(f"  {number}. {visible(option)}", err=True)
+        chosen: int = click.prompt("Choose", type=click.IntRange(1, len(options)), err=True)
+        return options[chosen - 1]
+
+
+def open_call(project: str | None, front: Front | None = None) -> Call:
+    call = Call(open_project(_folder(project)), front or Terminal())
+    if call.project.warning:
+        say(f"apx-ls: {call.project.warning}", err=True)
+    return call
+
+
+def run_command(name: str, project: str | None, /, **arguments: Any) -> Result[Any]:
+    return COMMANDS[name].run(open_call(project), arguments)
+
+
+def _folder(project: str | None) -> Path:
+    if project is None:
+        return Path.cwd()
+    if Path(project).expanduser().is_dir():
+        return Path(project).expanduser()
+    for position, folder in enumerate(apx_folders(), 1):
+        if folder and project in (str(position), folder.name):
+            return folder
+    raise BadArgument("project", f"{project} is neither a folder nor a project registered in APX")
