@@ -26,8 +26,8 @@ class Wording:
     def __init__(self, *texts: str) -> None:
         self.texts = [text.encode(errors="replace") for text in dict.fromkeys(texts)]
         self.prints = [Fingerprint.of(text) for text in self.texts]
-        runs = (re.findall(rb"[A-Za-z0-9]+", text) for text in self.texts)
-        self._runs = {max(each, key=len, default=b"") for each in runs}
+        words = (re.findall(rb"[A-Za-z0-9]+", text) for text in self.texts)
+        self._words = {tuple(sorted(each, key=len, reverse=True)[:4]) for each in words}
 
     @classmethod
     def asked_for(cls, text: str) -> "Wording":
@@ -41,10 +41,16 @@ class Wording:
         alone = filter(_KEY_LINE.fullmatch, bare[:200])
         return cls(whole, "\r\n".join(lines), "\n".join(bare), *alone)
 
+    @classmethod
+    def of(cls, messages: list[Message]) -> "Wording":
+        """A telling line from each of them, by which a copy is known."""
+        lines = (max(each.body.split("\n"), key=len).strip()[:200] for each in messages)
+        return cls(*sorted((line for line in lines if len(line) > 8), key=len)[-200:])
+
     def may_be_in(self, data: Content) -> bool:
         """Quick, and never wrongly false."""
-        plain = any(data.find(run) >= 0 for run in self._runs)
-        return plain or (bool(self._runs) and _ESCAPED_LETTER.search(data) is not None)
+        plain = any(all(data.find(word) >= 0 for word in words) for words in self._words)
+        return plain or (bool(self._words) and _ESCAPED_LETTER.search(data) is not None)
 
     def is_in_file(self, path: str | Path) -> bool:
         with suppress(OSError, ValueError), mapped(path) as data:
