@@ -20,7 +20,7 @@ def link(project: Project, old: Path | None) -> Project:
     former = [old] if old and old != project.checkout else []
     if project.contested_id:
         claims = Claims(project.contested_id)
-        former += [folder for folder in map(Path, claims.folders) if not os.path.exists(folder)]
+        former += [folder for folder in map(Path, claims.holders) if not os.path.exists(folder)]
         claims.link(project.checkout, [])
     for folder in dict.fromkeys(former):
         join(project.checkout, folder, has_left=_is_left(project, folder))
@@ -38,7 +38,7 @@ def _is_left(project: Project, folder: Path) -> bool:
 
 def _had_sessions(project: Project, folder: Path) -> bool:
     marks = Marks(project)
-    for path, agent in Catalog.of(AGENTS.values()).files.items():
+    for path, agent in Catalog.of(AGENTS.values(), project.root).files.items():
         try:
             if Path(marks.origin(path, agent)[0]).is_relative_to(folder):
                 return True

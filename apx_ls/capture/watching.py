@@ -1,25 +1,24 @@
 """Capturing turns as agents write them. Of a project's windows, one does this at a time."""
 
+import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-import watchfiles
-
-from apx_ls.apc.project import Project
+from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.capturing import Capturer
 from apx_ls.capture.catalog import AGENTS, Agent, Catalog, chosen
-from apx_ls.capture.marks import state_folder
+from apx_ls.capture.lookout import Lookout, to_watch
 from apx_ls.capture.places import Places
 from apx_ls.errors import ApxError, explain
-from apx_ls.home import paths, private
-from apx_ls.home.locks import Busy, locked
+from apx_ls.home import forgotten, paths, private
+from apx_ls.home.id_holders import path_id
+from apx_ls.home.leases import Lease
 from apx_ls.home.settings import load_settings
 
 Report = Callable[[dict[str, Any]], None]
 
-_TICK_MS = 500
 _RESCAN_SECONDS = 300
 _RETRY_SECONDS = 3
 
@@ -33,52 +32,66 @@ class Watcher:
     def run(self, automatic: bool) -> None:
         """Until the process ends. An `automatic` capture obeys the switch in the settings."""
         self._automatic = automatic
-        lock = state_folder(self._project) / f"{self._agent or 'all'}.lock"
-        first = True
+        # By folder, since the project's id can change under it.
+        name = f"{path_id(self._project.checkout)}-{self._agent or 'all'}"
+        lease = Lease(paths.machine_state() / "watchers" / name)
+        if not lease.is_free():
+            self._report({"turns": 0})
         while True:
             try:
-                with ExitStack() as held:
-                    try:
-                        held.enter_context(locked(lock, wait=0))
-                    except Busy:
-                        if first:
-                            self._report({"turns": 0})
-                        first = False
-                        time.sleep(1)
-                        continue
-                    self._lead()
+                if lease.is_free():
+                    with lease.held():
+                        self._lead(lease)
+                else:
+                    time.sleep(1)
             except BrokenPipeError:
                 raise
             except (ApxError, OSError) as error:
                 self._say(f"Capture is paused. {explain(error)}")
                 time.sleep(_RETRY_SECONDS)
 
-    def _lead(self) -> None:
+    def _lead(self, lease: Lease) -> None:
+        """Until the lease is lost, or what was read must be read anew."""
+        generation = forgotten.generation()
+        self._project = self._reopened()
         capturer = Capturer(self._project, load_settings())
         catalog = self._scan(capturer, first=True)
         while True:
-            # The first pass over new watches finds what was written before they were set.
-            watched, next_scan = catalog.folders.keys(), 0.0
-            for changed in self._changes(catalog):
-                files, unseen_folder = _sorted_out(catalog, changed)
-                if unseen_folder or time.monotonic() > next_scan or self._is_reset(capturer):
+            watched = _to_watch(catalog, capturer)
+            lookout, folders = Lookout(catalog, watched), catalog.folders.keys()
+            next_scan = 0.0  # The first pass over new watches finds what was written before them.
+            for changed, folder_gone in lookout.changes():
+                if not lease.is_ours or forgotten.generation() != generation:
+                    return
+                files, new_folder = _sorted_out(catalog, changed)
+                catalog.files |= files
+                files = {path: files[path] for _, path, _ in capturer.ours(files)}
+                moved = folder_gone or new_folder or not all(map(lookout.watches, files))
+                files |= {p: catalog.files[p] for p in capturer.due() if p in catalog.files}
+                due = moved or time.monotonic() > next_scan or load_settings() != capturer.settings
+                if (due or files or not self._project.capturable) and self._is_another():
+                    return
+                if due:
                     catalog, next_scan = self._scan(capturer), time.monotonic() + _RESCAN_SECONDS
                     # A folder that was deleted and made again has lost its watch.
-                    if unseen_folder or catalog.folders.keys() != watched:
+                    same = catalog.folders.keys() == folders
+                    if moved or not same or _to_watch(catalog, capturer) != watched:
                         break
-                    continue
-                catalog.files |= files
-                files |= {p: catalog.files[p] for p in capturer.due() if p in catalog.files}
-                if files:
+                elif files:
                     self._tell(capturer.capture(files, self._progress))
 
-    def _is_reset(self, capturer: Capturer) -> bool:
-        return load_settings() != capturer.settings
+    def _is_another(self) -> bool:
+        return self._reopened() != self._project
+
+    def _reopened(self) -> Project:
+        """A pull or a `link` can give it another id."""
+        root = self._project.root
+        return open_project(root) if os.path.isdir(root) else self._project
 
     def _scan(self, capturer: Capturer, first: bool = False) -> Catalog:
         capturer.settings = settings = load_settings()
         capturer.places = Places(self._project)  # Worktrees come and go.
-        off = self._automatic and not settings.capture.enabled
+        off = self._automatic and not (settings.capture.enabled and self._project.capturable)
         agents = [] if off else chosen(settings, self._agent)
         if agents and self._automatic:
             self._introduce()
@@ -88,24 +101,6 @@ class Watcher:
         self._tell(capturer.capture(catalog.files, self._progress), always=first)
         self._said = ""
         return catalog
-
-    def _changes(self, catalog: Catalog) -> Iterator[set[tuple[watchfiles.Change, str]]]:
-        """Changed paths as they come, and nothing at every tick."""
-        # A folder may have gone, or the system may allow no more watches. Then the caller's next
-        # round comes a little later, and begins with a scan.
-        with suppress(OSError, RuntimeError, UnicodeError):
-            yield from watchfiles.watch(
-                *catalog.folders,
-                watch_filter=None,
-                debounce=_TICK_MS,
-                step=100,
-                rust_timeout=_TICK_MS,
-                yield_on_timeout=True,
-                recursive=False,
-                ignore_permission_denied=True,
-            )
-        time.sleep(1)
-        yield {(watchfiles.Change.deleted, folder) for folder in catalog.folders}
 
     def _progress(self, text: str, fraction: float) -> None:
         self._report({"progress": round(fraction, 3), "text": text})
@@ -132,16 +127,17 @@ class Watcher:
             )
 
 
-def _sorted_out(
-    catalog: Catalog, changed: set[tuple[watchfiles.Change, str]]
-) -> tuple[dict[str, Agent], bool]:
-    """The agents' files among the changes, and whether the folders to watch have changed."""
-    files, folders_changed = {}, False
-    for change, path in changed:
+def _to_watch(catalog: Catalog, capturer: Capturer) -> set[str]:
+    return to_watch(catalog, (path for _, path, _ in capturer.ours(catalog.files)))
+
+
+def _sorted_out(catalog: Catalog, changed: set[str]) -> tuple[dict[str, Agent], bool]:
+    """The agents' files among the changes, and whether there is a new folder to look into."""
+    files, new_folder = {}, False
+    for path in changed:
         path = path.removesuffix("-wal")  # A database changes by way of its journal.
         agent, is_new_folder = catalog.awaits(path)
         if agent:
             files[path] = agent
-        gone = change == watchfiles.Change.deleted and path in catalog.folders
-        folders_changed |= is_new_folder or gone
-    return files, folders_changed
+        new_folder |= is_new_folder
+    return files, new_folder

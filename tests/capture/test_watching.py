@@ -3,8 +3,10 @@
 import json
 import shutil
 import subprocess
+import sys
 import threading
 
+import psutil
 import pytest
 from capture import samples
 from capture.reading import bodies, messages
@@ -15,6 +17,7 @@ from support import peers
 from support.apx import apx_command, storage
 from support.gemini import Gemini, shell
 from support.sandbox import APX_LS, eventually
+from support.watches import file_watches
 
 
 class Watcher:
@@ -176,3 +179,41 @@ def test_gemini_run_by_apxs_own_code_is_one_turn_with_its_trace(inside, watch):
         ("user", "Check it"),
         ("builder", "It fails."),
     ]
+
+
+def test_a_pulled_id_doubles_nothing_and_a_suspended_watcher_loses_its_job(inside, watch):
+    c = Claude(inside)
+    write(c.path, c.turn("one", "1"))
+    first = watch()
+    write(inside.project / ".apc" / "project.json", [{"apx_id": "abcdef012345"}])
+    second = watch()
+    append(c.path, c.turn("two", "2"))
+    eventually(lambda: sum(first.told("turns")) == 2)
+    assert list(inside.apx_home.glob("projects/abcdef012345/messages/*"))
+    psutil.Process(first.process.pid).suspend()
+    append(c.path, c.turn("three", "3"))
+    eventually(lambda: sum(second.told("turns")))
+    psutil.Process(first.process.pid).resume()
+    append(c.path, c.turn("four", "4"))
+    logs(inside, "four", "4")
+    assert [row["body"] for row in inside.rows() if row["type"] == "user"].count("two") == 1
+    assert bodies(inside) == ["one", "1", "two", "2", "three", "3", "four", "4"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts inotify watches")
+def test_other_projects_folders_take_no_watch_and_a_session_of_ours_in_one_is_seen(inside, watch):
+    projects = inside.home / ".claude" / "projects"
+    for number in range(60):
+        other = Claude(inside, f"o{number}", cwd=inside.folder / f"other{number}")
+        write(projects / f"other{number}" / "s.jsonl", other.turn("theirs", "."))
+        (projects / f"other{number}" / "s" / "subagents").mkdir(parents=True)
+    c = Claude(inside)
+    write(c.path, c.turn("one", "1"))
+    watcher = watch()
+    late, path = Claude(inside, "late", START + 10**6), projects / "other7" / "late.jsonl"
+    append(path, [{"type": "summary"}])
+    append(c.path, c.turn("two", "2"))
+    logs(inside, "two", "2")
+    append(path, late.turn("three", "3"))
+    logs(inside, "three", "3")
+    assert 3 <= eventually(lambda: file_watches(watcher.process.pid)) < 10
