@@ -39,4 +39,5 @@ def required_facets(query: Query, stamps: frozenset[str] | None) -> list[list[st
         for name, value in query.conditions
         if FILTERS[name].has
     ]
+    groups += query.pattern.trigrams if query.pattern else []
     return [group for group in groups if group]

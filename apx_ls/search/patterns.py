@@ -2,6 +2,9 @@
 
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 
 import re2
 
@@ -13,6 +16,7 @@ from apx_ls.search.text import fold
 
 _MOST_INSTRUCTIONS = 20_000
 _MOST_SECONDS = 10
+_MOST_SPANS = 50
 _MOST_CLAUSES = 8
 _MOST_ALTERNATIVES = 64
 _LACKING = re.compile(r"\(\?<?[=!]|\\[1-9]")
@@ -22,7 +26,6 @@ class Pattern:
     """Made for one search, whose time it keeps. Raises BadArgument, naming the fault."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
         options = re2.Options()
         options.case_sensitive = options.log_errors = False
         try:
@@ -42,21 +45,35 @@ class Pattern:
         self.trigrams = [group for each in choices[:_MOST_CLAUSES] for group in _trigrams(each)]
         """A match holds at least one of each list."""
 
-    def place_in(self, text: str) -> tuple[int, int] | None:
-        """The line and the column at which its first match starts."""
+    def is_in(self, text: str) -> bool:
+        with self._timed():
+            return self._compiled.search(_encoded(text.replace("\r\n", "\n"))) is not None
+
+    def spans_in(self, line: str) -> list[tuple[int, int]]:
+        """The first matches that are not empty, in characters."""
+        data = _encoded(line.removesuffix("\r"))
+        with self._timed():
+            spans = [found.span() for found in islice(self._compiled.finditer(data), _MOST_SPANS)]
+
+        def column(offset: int) -> int:
+            return len(data[:offset].decode(errors="ignore"))
+
+        return [(column(start), column(end)) for start, end in spans if end > start]
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
         stop_if_cancelled()
         if self._seconds > _MOST_SECONDS:
             raise BadArgument(
                 "query", f"took over {_MOST_SECONDS} s to match; add plain text to it, or a filter"
             )
-        data = text.replace("\r\n", "\n").encode(errors="replace")
         start = time.thread_time()
-        found = self._compiled.search(data)
+        yield
         self._seconds += time.thread_time() - start
-        if found is None:
-            return None
-        before = data[: found.start()]
-        return before.count(b"\n"), len(before.rpartition(b"\n")[2].decode(errors="ignore"))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
 
 
 def _trigrams(texts: list[str]) -> list[list[str]]:

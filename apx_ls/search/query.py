@@ -12,7 +12,9 @@ from apx_ls.ledger.message import Message
 from apx_ls.search.filters import FILTERS
 from apx_ls.search.text import fold, tool_text
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from apx_ls.search.patterns import Pattern
+else:
     __getattr__ = forwarding(__name__)
 
 Scope = Literal["project", "global", "all"]
@@ -41,6 +43,8 @@ class Query:
     scope: Scope = "project"
     where: tuple[tuple[str, Any], ...] = ()
     """The filters that have no field here, by name, each with its value."""
+    pattern: "Pattern | None" = None
+    """It must match too. Its plain text is among the `terms`."""
 
     @cached_property
     def conditions(self) -> list[tuple[str, Any]]:
@@ -72,28 +76,55 @@ class Query:
         for name, value in self.conditions:
             if not FILTERS[name].holds(message, value):
                 return False
-        if not self.terms:
+        if not (self.terms or self.pattern):
             return True
-        text = fold(tool_text(message) if self.in_tools else message.body)
-        return all(term in text for term in self.terms)
+        text = tool_text(message) if self.in_tools else message.said
+        if self.pattern and not self.pattern.is_in(text):
+            return False
+        folded = fold(text)
+        return all(term in folded for term in self.terms)
 
 
 def parse_query(text: str, base: Query | None = None) -> Query:
     """Any text is a query: what is not a filter is looked for as it stands."""
     query = base or Query()
     for token in _TOKEN.finditer(text):
-        name, quoted, curly, word = token.groups()
-        value = word or curly or (quoted or "").replace('""', '"')
-        whole = f"{name}:{value}" if name else value
-        if name and whole == "in:tools":
-            query = evolve(query, in_tools=True)
-        elif name and whole in FILTERS:
-            query = query.narrowed(whole, True)
-        elif value and _takes_value(name) and (read := FILTERS[name].read(value)) is not None:
-            query = query.narrowed(name, read)
-        elif term := fold(whole):
+        name, value = _name_and_value(token)
+        if filtered := _filtered(query, name, value):
+            query = filtered
+        elif term := fold(f"{name}:{value}" if name else value):
             query = evolve(query, terms=(*query.terms, term))
     return query
+
+
+def parse_pattern(text: str, base: Query | None = None) -> Query:
+    """What is not a filter is one regular expression. Raises BadArgument for a bad one."""
+    from apx_ls.search.patterns import Pattern
+
+    query, kept, start = base or Query(), "", 0
+    for token in _TOKEN.finditer(text):
+        if filtered := _filtered(query, *_name_and_value(token)):
+            query, kept, start = filtered, kept + text[start : token.start()].rstrip(), token.end()
+            if not kept:
+                start = len(text) - len(text[start:].lstrip())
+    pattern = Pattern(kept + text[start:])
+    return evolve(query, pattern=pattern, terms=(*query.terms, *pattern.terms))
+
+
+def _name_and_value(token: re.Match[str]) -> tuple[str | None, str]:
+    name, quoted, curly, word = token.groups()
+    return name, word or curly or (quoted or "").replace('""', '"')
+
+
+def _filtered(query: Query, name: str | None, value: str) -> Query | None:
+    """None where the word is no filter."""
+    if (whole := f"{name}:{value}") == "in:tools":
+        return evolve(query, in_tools=True)
+    if whole in FILTERS:
+        return query.narrowed(whole, True)
+    if name and value and _takes_value(name) and (read := FILTERS[name].read(value)) is not None:
+        return query.narrowed(name, read)
+    return None
 
 
 def as_one_term(argument: str) -> str:

@@ -1,19 +1,23 @@
 """Whatever the index and the byte filter rule out, a plain scan rules out too."""
 
 import json
+import re
 import shutil
+from contextlib import suppress
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from apx_ls.apc.project import open_project
+from apx_ls.errors import BadArgument
 from apx_ls.ledger import dayfile
 from apx_ls.ledger.log import Log
 from apx_ls.search import indexing
 from apx_ls.search.finding import find
-from apx_ls.search.query import Query, as_one_term, parse_query
-from apx_ls.search.text import fold
-from support.rows import day_file, row
+from apx_ls.search.patterns import Pattern
+from apx_ls.search.query import Query, as_one_term, parse_pattern, parse_query
+from apx_ls.search.text import fold, tool_text
+from support.rows import append, day_file, row
 
 TEXT = st.text('abAB éÉßİıﬁΣς\u0301购物한"\\/%*:\n\0\u2028\uffff😋1', max_size=12) | st.text(
     max_size=12
@@ -44,6 +48,54 @@ def test_indexed_search_equals_a_plain_scan(inside):
                 dayfile._cache.clear()
                 wanted = [message.as_json() for message in everything if query.matches(message)]
                 assert [message.as_json() for message in find(log, query)] == wanted
+            indexing.update(log.store, lambda size: None, wait=5)
+
+    check()
+
+
+LETTERS = "abcAB éÉſKς购物"
+MARKS = r"""| | | . * + ? ^ $ {0} {2} {0,2} {,2} (?i) (?-i) (?s) [ab] [^]a] [|(] [[:alpha:]]
+\b \w \x61 \141 \pL \n \. \Qa|\E"""
+SYNTAX = st.sampled_from(MARKS.split())
+
+
+def patterns_from(texts):
+    """Pieces of the texts, so that many match, joined by any syntax."""
+    places = st.tuples(st.sampled_from(texts), st.integers(0, 6), st.integers(1, 5))
+    piece = places.map(lambda at: re.sub(r"[\n\r]", r"\\s", at[0][at[1] :][: at[2]]))
+    opening = st.sampled_from(["(", "(?:", "(?i:"])
+
+    def grown(inner):
+        joined = st.lists(inner | SYNTAX, max_size=4).map("".join)
+        choice = st.lists(inner, min_size=2, max_size=3).map("|".join)
+        return joined | st.tuples(opening, choice | joined, st.just(")")).map("".join)
+
+    return st.recursive(piece | piece.map(str.swapcase), grown, max_leaves=6)
+
+
+def test_a_pattern_finds_the_same_by_the_index_as_by_itself(inside):
+    log = Log(open_project(inside.project))
+
+    @given(st.lists(st.text(LETTERS + "\r\n", min_size=6), min_size=2, max_size=6), st.data())
+    def check(texts, data):
+        shutil.rmtree(log.store.folder, ignore_errors=True)
+        for at, text in enumerate(texts):
+            trace = [{"tool": "t", "result": texts[at - 1]}]
+            append(inside, row(text, f"2026-09-0{at + 1}T09:00:00Z", trace=trace))
+        everything = list(find(log, Query()))
+        cases = []
+        for text in data.draw(
+            st.lists(patterns_from(texts).map(str.lstrip), min_size=8, max_size=8)
+        ):
+            with suppress(BadArgument):
+                alone = Pattern(text)
+                said = [each.id for each in everything if alone.is_in(each.said)]
+                done = [each.id for each in everything if alone.is_in(tool_text(each))]
+                cases += [(parse_pattern(text), said), (parse_pattern(f"in:tools {text}"), done)]
+        for _ in range(2):
+            for query, wanted in cases:
+                dayfile._cache.clear()
+                assert [message.id for message in find(log, query)] == wanted
             indexing.update(log.store, lambda size: None, wait=5)
 
     check()
