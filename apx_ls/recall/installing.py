@@ -60,6 +60,13 @@ def install(source: str, say: Callable[[str], None]) -> Model:
     return model
 
 
+def remove() -> None:
+    home = model_file().parent
+    with locked(Path(f"{home}.lock"), 0):
+        model_file().unlink(missing_ok=True)
+        shutil.rmtree(home, ignore_errors=True)
+
+
 def _from_folder(folder: Path) -> Fetch:
     return lambda name: folder / name if (folder / name).is_file() else None
 

@@ -43,11 +43,13 @@ def near_matches(near: "Sequence[Near]") -> list[Match]:
     return list(matches.values())
 
 
-def chosen_from(matches: list[Match], ranking: Ranking[Message]) -> Message:
-    """Masked, with its passage. An answer is of more use than a prompt that matches as well."""
-    _, message, passage = max(
-        matches, key=lambda match: match.score * (1 if match.message.is_prompt else _ANSWER_WEIGHT)
-    )
+def best_of(matches: list[Match]) -> Match:
+    """An answer is of more use than a prompt that matches as well."""
+    return max(matches, key=lambda m: m.score * (1 if m.message.is_prompt else _ANSWER_WEIGHT))
+
+
+def with_passage(match: Match, ranking: Ranking[Message]) -> Message:
+    _, message, passage = match
     # Masked whole, since a cut may fall inside a secret.
     safe = masked_speech(message)
     passages = passages_of(safe) or [""]

@@ -41,6 +41,11 @@ def model_file() -> Path:
     return models_folder() / "model.json"
 
 
+def offer_file() -> Path:
+    """Exists once an editor has offered to set a model up."""
+    return machine_state() / "meaning.offered"
+
+
 def has_extra() -> bool:
     return all(map(find_spec, _LIBRARIES))
 

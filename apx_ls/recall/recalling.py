@@ -12,8 +12,8 @@ from apx_ls.errors import ApxError
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.masking import masked_note
 from apx_ls.ledger.message import Message
-from apx_ls.recall.fusing import DEPTH, by_turn, fused, turn_of
-from apx_ls.recall.matches import Match, chosen_from, near_matches
+from apx_ls.recall.fusing import DEPTH, by_turn, fused, in_context, turn_of
+from apx_ls.recall.matches import Match, best_of, near_matches, with_passage
 from apx_ls.recall.model import current_model
 from apx_ls.recall.ranking import Ranking
 from apx_ls.recall.shortlist import Shortlist, can_be_recalled
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _SHORTLIST = 200
 _PASSAGES = 300
+_RANKED_AGAIN = 20
 
 
 class Recalled(NamedTuple):
@@ -53,11 +54,12 @@ def recall(
     confined: bool = False,
 ) -> Recalled:
     """At most `limit` of each, and one message of a turn. `query` holds the filters."""
-    return recall_with_coverage(log, question, query, limit, global_channels, confined)[0]
+    seen = log.confined if confined else log
+    return recall_with_coverage(seen, question, query, limit, global_channels)[0]
 
 
 def recall_with_coverage(
-    log: Log, question: str, query: Query, limit: int, opted_in: Collection[str], confined: bool
+    log: Log, question: str, query: Query, limit: int, opted_in: Collection[str]
 ) -> tuple[Recalled, Coverage]:
     model = current_model()
     coverage = Coverage(model.name if model else None)
@@ -67,9 +69,7 @@ def recall_with_coverage(
     near_notes: Sequence[Near] = ()
     near_speech: Sequence[Near] = ()
     with ExitStack() as stack:
-        sources = [
-            stack.enter_context(closing(s)) for s in _sources(log, query, opted_in, confined)
-        ]
+        sources = [stack.enter_context(closing(s)) for s in _sources(log, query, opted_in)]
         if model:
             from apx_ls.recall.nearest import Nearest
 
@@ -95,7 +95,7 @@ def _notes(
         # Twice, since a title says what the note is about.
         ranking.count_in(key, f"{note.title}\n{note.title}\n{note.body}", note.time)
     meaning = by_turn((each.turn, each.score) for each in near if each.turn in notes)
-    return [masked_note(notes[key]) for key in fused(dict(ranking.scored()), meaning)[:limit]]
+    return [masked_note(notes[key]) for key, _ in fused(dict(ranking.scored()), meaning)[:limit]]
 
 
 def _speech(
@@ -111,20 +111,21 @@ def _speech(
     for each in near:
         meant[each.turn].append(each)
     words = by_turn((turn, match.score) for turn, match in scored)
+    ranked = fused(words, by_turn((each.turn, each.score) for each in near))
+    matches = ((score, near_matches(meant[turn]) or worded[turn]) for turn, score in ranked)
+    leaders = list(islice(((s, best_of(m)) for s, m in matches if m), limit + _RANKED_AGAIN))
     seen = set()
-    for turn in fused(words, by_turn((each.turn, each.score) for each in near)):
-        if matches := near_matches(meant[turn]) or worded[turn]:
-            message = chosen_from(matches, ranking)
-            said = message.body, message.meta["passage"]
-            if said not in seen:
-                seen.add(said)
-                yield message
+    for at in in_context([(score, match.message) for score, match in leaders]):
+        _, match = leaders[at]
+        if match.message.said not in seen:
+            seen.add(match.message.said)
+            yield with_passage(match, ranking)
 
 
-def _sources(log: Log, query: Query, opted_in: Collection[str], confined: bool) -> list[Source]:
+def _sources(log: Log, query: Query, opted_in: Collection[str]) -> list[Source]:
     """A global channel takes part only if the settings, the filter or the scope ask for it."""
     sources = []
-    for source in sources_for(log, query, confined):
+    for source in sources_for(log, query):
         if source.stamps is None:
             sources.append(source)
         elif source.store.channel in (*opted_in, *query.channels):

@@ -15,12 +15,15 @@ _CHINESE_FILLER = re.compile("为什么|什么|怎么样?|如何|我们|你们|�
 _CHANGING_END = re.compile("(?<=...)[eiy]$")
 _PART_OF_A_WORD = 0.3
 _FILLER = """
-a about after again all also am an and any are as at be because been before being but by can could
-did didn do does doesn doing don for from get got had has have he her here him his how i if in into
-is isn it its just let ll me more most much my no not now of on once only or other our out over
-please re said say she should so some such tell than that the their them then there these they this
-those to too up us ve very was wasn we were what when where which while who whom why will with would
-you your
+a about above after again against all also am among an and any anything are aren as at be because
+been before being below between both but by can could couldn did didn do does doesn doing don during
+each either else ever every everything few for from further get got had hadn has hasn have haven
+having he her here him his how i if in instead into is isn it its itself just let ll may me might
+more most much must my no nor not now of on once one ones only or other our out over own please
+rather re said same say shall she should shouldn so some something still such tell than that the
+their them themselves then there these they this those though through to too under until up upon us
+ve very was wasn we were weren what when where whether which while who whom whose why will with
+within without won would wouldn yet you your
 como con cual de del el en es la las los para por que se un una das der die ist und warum wie
 des est et le les pourquoi une
 """

@@ -86,6 +86,25 @@ def test_more_words_rank_higher_and_then_the_newer(memory):
     ]
 
 
+def test_a_turn_comes_once_with_the_passage_that_matched(memory):
+    filler = "Some other matter is settled here, at length. " * 15
+    memory.say("Can a refund be partial?", kind="user", turn="a", session_id="s")
+    remark = "Partial refunds go through the ledger."
+    memory.say(f"{filler}\n\n{filler}", interim=[remark], turn="a", session_id="s")
+    memory.say(f"{filler}\n# Refunds\nThey take a week.\n{filler}", turn="b", session_id="s")
+    first, second = memory.recall("partial refunds in the ledger").messages
+    assert (first.type, first.meta["passage"]) == ("agent", remark)
+    assert second.meta["passage"].startswith("# Refunds\nThey take a week.")
+
+
+def test_a_secret_is_masked_where_a_passage_would_cut_it(memory):
+    for lead in range(670, 700, 10):
+        memory.say(f"webhook{'-' * lead}={GITHUB_TOKEN}={'-' * 400}")
+    found = memory.recall("webhook").messages
+    assert len(found) == 3
+    assert all(GITHUB_TOKEN[:5] not in message.meta["passage"] for message in found)
+
+
 def test_old_messages_are_found_behind_thousands_of_newer_partial_matches(memory):
     memory.say("The interstate rule.", "Deploy needs the staging flag.", days_ago=300)
     # These hold every trigram of the rare word, but not the word.
