@@ -17,19 +17,22 @@ _WORTH_INDEXING = 8 * 1024 * 1024
 
 @click.command()
 @click.option("--wait/--no-wait", default=True, help="Wait for another process that is at it.")
+@click.option("--only", type=click.Choice(["words", "meaning"]), help="Build one of the two.")
 @click.option("--attached", is_flag=True, hidden=True)
 @project_option
 @json_option
-def index(wait: bool, attached: bool, project: str | None, as_json: bool) -> None:
-    """Bring the search index up to date. Editors do this by themselves."""
-    from apx_ls.home.locks import Busy  # Every search imports this module.
+def index(wait: bool, only: str | None, attached: bool, project: str | None, as_json: bool) -> None:
+    """Bring the search index and recall's vectors up to date. Editors do this by themselves."""
+    from apx_ls.cli.meaning import embed  # Every search imports this module.
+    from apx_ls.home.locks import Busy
     from apx_ls.search import indexing
 
     if attached:
         end_with_parent()
     if (attached or not wait) and hasattr(os, "nice"):
         os.nice(10)
-    stores = open_call(project).log.visible_stores
+    log = open_call(project).log
+    stores = [] if only == "meaning" else log.visible_stores
     total = sum(sum(backlog(store).values()) for store in stores)
     done = 0
 
@@ -42,8 +45,10 @@ def index(wait: bool, attached: bool, project: str | None, as_json: bool) -> Non
     for store in stores:
         with suppress(Busy):
             indexing.update(store, advanced, wait=3600 if wait else 0)
-    if not as_json:
+    if not as_json and only != "meaning":
         say(f"Indexed {done:,} bytes." if done else "The index is up to date.")
+    if only != "words":
+        embed(log, wait, as_json)
 
 
 def index_in_background(call: Call) -> None:

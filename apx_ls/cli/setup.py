@@ -4,12 +4,16 @@ from pathlib import Path
 
 import click
 
+from apx_ls.cli.meaning import meaning
 from apx_ls.editors import helix, neovim
 
 
 @click.group()
 def setup() -> None:
     """Wire an editor to this installation. Your own configuration is never changed."""
+
+
+setup.add_command(meaning)
 
 
 @setup.command("nvim")

@@ -15,6 +15,7 @@ from apx_ls.errors import ApxError, explain
 from apx_ls.ledger.changes import changes, log_folders
 from apx_ls.ledger.log import Log
 from apx_ls.lsp.editor import Editor
+from apx_ls.lsp.embedding import Embedder
 from apx_ls.lsp.live_views import LiveViews
 from apx_ls.lsp.progress import Progress
 from apx_ls.search.index import backlog
@@ -86,6 +87,8 @@ class _Keeper:
         self.capturing: Job | None = None
         self._indexing = Job(project)
         self._stopped = self._indexing.stopped
+        self._embedder = Embedder(editor, project)
+        self._spawn(self._embedder.run)
         self._spawn(self._watch)
         self._spawn(self._index)
         self._spawn(lambda: close_abandoned(Log(project)))
@@ -101,6 +104,7 @@ class _Keeper:
     def stop(self) -> None:
         self.set_capture(False)
         self._indexing.stop()
+        self._embedder.stop()
         self.index_wanted.set()
 
     def _watch(self) -> None:
@@ -135,7 +139,7 @@ class _Keeper:
         if any(behind):
             large = sum(sum(days.values()) for days in behind) > _WORTH_A_BAR
             bar = Progress(self._editor, "APX: indexing the log")
-            for line in self._indexing.lines_of("index"):
+            for line in self._indexing.lines_of("index", "--only", "words"):
                 if large:
                     bar.report(self.project.name, line["progress"])
                     self._status("building", line["progress"])
@@ -152,6 +156,7 @@ class _Keeper:
             if large:
                 self._editor.refresh_lenses()
         self._status("ready", 1)
+        self._embedder.wanted.set()
 
     def _capture(self, job: Job) -> None:
         pause = 1
