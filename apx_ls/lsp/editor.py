@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -92,11 +93,26 @@ class Editor(LanguageServer):
         return open_project(self._folder_of(path))
 
     def project_of(self, document: Document) -> Project:
-        """A document that lies in no project, such as a chat buffer, takes the window's."""
+        """A document that lies in no project, such as a chat buffer, takes the window's.
+
+        Where a window has several, its URI can end with `?project=` and a path.
+        """
         path = document.path
         if path and (document.is_view or find_root(path.parent) or self._workspace_of(path)):
             return open_project(self._folder_of(path))
-        return self.project()
+        return self.project(unquote(document.uri.partition("?project=")[2]) or None)
+
+    def root_of(self, named: str, working_folder: Path) -> tuple[Path, bool]:
+        """For an editor that has no folder of its own, and whether the path lies in a project."""
+        path = Path(os.path.realpath(working_folder / (path_of(named) or Path(named).expanduser())))
+        if files.is_view(path):
+            return files.root_of_view(path), True
+        if root := find_root(path if path.is_dir() else path.parent):
+            return root, True
+        if path.is_dir():
+            return path, False
+        working = open_project(working_folder)
+        return working.root, path.is_relative_to(working.root) and working.capturable
 
     def call(self, project: Project, front: Front | None = None) -> Call:
         return Call(project, front, self.preferences)

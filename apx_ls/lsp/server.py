@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn
 
 from lsprotocol import types
@@ -117,6 +118,10 @@ class Server:
                 if view := self._live.at(path_of(params["uri"])):
                     view.held = bool(params["hold"])
                     editor.redraws.soon(view.refresh)
+            case "apx/root":
+                root, inside = editor.root_of(params["path"], Path(params["workingFolder"]))
+                answer = {"root": str(root), "inside": inside}
+                editor.transport.send({"id": message["id"], "result": answer})
             case method if method in editor.handlers:
                 self._answers.start(message)
             case _:

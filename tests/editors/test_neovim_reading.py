@@ -4,9 +4,11 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
-from support.neovim import configure, main_job
+from support.neovim import ENABLE, configure, main_job
 from support.peers import program
+from support.sandbox import eventually
 from support.terminal import Terminal
 
 FAILED_RUN = {"tool": "Bash", "args": {"command": "pytest -q"}, "result": {"exit_code": 1}}
@@ -43,6 +45,7 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
     nvim.ex("cfirst")
     assert nvim.value('vim.fn.getline(".")') == "## Rounding"
     assert nvim.roots() == [str(sandbox.project)]
+    assert nvim.lua("return vim.lsp.get_clients({ bufnr = vim.fn.bufnr(...) })", str(stray)) == []
 
     def completions(line):
         return nvim.lua('return vim.fn.getcompletion(..., "cmdline")', line)
@@ -109,13 +112,17 @@ def test_a_selection_holds_the_view_until_it_ends(sandbox, start_nvim):
     ]
 
 
-def test_each_project_has_one_server_which_comes_back_after_a_crash(sandbox, start_nvim):
+def test_one_server_decides_each_project_and_comes_back_after_a_crash(sandbox, start_nvim):
     other, stray = sandbox.folder / "other $HOME", sandbox.folder / "stray.md"
     (other / ".git").mkdir(parents=True)
     sandbox.log({"prompt": "Asked in the other project"}, cwd=other)
     (sandbox.project / "forged.apx.md").write_text("# Forged\n")
     (sandbox.project / ".project").write_text(str(other))
-    nvim = start_nvim()
+    # A marker above a repository does not make the repository part of its project.
+    (outer := sandbox.folder / "outer" / ".apc").mkdir(parents=True)
+    (outer / "project.json").write_text("{}")
+    (nested := outer.parent / "api" / ".git").mkdir(parents=True)
+    nvim = start_nvim(init=ENABLE + 'vim.lsp.config("apx_ls", {init_options = {verbose = true}})')
     nvim.wait('#vim.lsp.get_clients({ name = "apx_ls" }) == 1')
     for file in (stray, sandbox.project / "forged.apx.md", sandbox.project / "src" / "a.py"):
         nvim.lua("vim.cmd.edit(vim.fn.fnameescape(...))", str(file))
@@ -128,6 +135,22 @@ def test_each_project_has_one_server_which_comes_back_after_a_crash(sandbox, sta
     nvim.ex("Apx sessions")
     nvim.see("# Conversations · other")
     assert nvim.roots() == [str(sandbox.project), str(other)]
+    nvim.lua("vim.cmd.edit(vim.fn.fnameescape(...))", str(nested.parent / "c.py"))
+    nvim.wait("#vim.lsp.get_clients({ bufnr = 0 }) == 1")
+    assert nvim.roots() == [str(sandbox.project), str(other), str(nested.parent)]
+
+    nvim.ex("enew | setlocal buftype=nofile | call setline(1, 'Words from a chat')")
+    nvim.select("Words")
+    nvim.act("Save as project note")
+    nvim.answer("title", "Chat")
+    nvim.answer("Kind", "none")
+    nvim.hear("Saved in")
+    assert "\nWords\n" in sandbox.notes_text()
+    nvim.keys("<Esc>")
+    nvim.lua("vim.cmd.edit(vim.fn.fnameescape(...))", str(other / "b.py"))
+    logged = Path(nvim.value("vim.lsp.log.get_filename()"))
+    eventually(lambda: "ran command=apx.sessions" in logged.read_text("utf-8"))
+    assert "Asked in" not in logged.read_text("utf-8")
 
     for server in nvim.value("vim.api.nvim_get_proc_children(vim.fn.getpid())"):
         os.kill(server, signal.SIGKILL)

@@ -111,8 +111,11 @@ class Neovim:
         return question
 
     def roots(self):
-        clients = 'vim.lsp.get_clients({ name = "apx_ls", _uninitialized = true })'
-        return sorted(self.value(f"vim.tbl_map(function(c) return c.root_dir end, {clients})"))
+        (folders,) = self.value(
+            "vim.tbl_map(function(client) return client.workspace_folders or {} end, "
+            'vim.lsp.get_clients({ name = "apx_ls", _uninitialized = true }))'
+        )
+        return sorted(folder["name"] for folder in folders)
 
     def __enter__(self):
         return self

@@ -17,7 +17,10 @@ end
 
 return {
   cmd = has_setup and installed.cmd or { "apx-ls", "--stdio" },
-  root_dir = lazily("apx.project", "offer_root"),
+  root_dir = lazily("apx.clients", "offer_root"),
+  reuse_client = function(client, config)
+    return client.name == config.name and not client:is_stopped()
+  end,
   init_options = { plugin = true },
   -- Neovim's own columns, so that the plugin converts none.
   capabilities = { general = { positionEncodings = { "utf-8" } } },

@@ -105,7 +105,7 @@ end
 
 --- Continue the conversation of the last turn that this Neovim started in the project.
 function M.reply(arguments)
-  local command, earlier = unpack(last_turns[arguments.project] or {})
+  local command, earlier = unpack(last_turns[project.root(arguments.project)] or {})
   if not command then
     return server.warn("Nothing to reply to yet. Start with :Apx ask, exec, run or send.")
   elseif command == "apx.send" then

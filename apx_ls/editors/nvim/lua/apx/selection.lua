@@ -44,7 +44,7 @@ local opened = 0
 --- Calls back with an error, or the code actions for a range of the current buffer.
 function M.actions(selected, callback)
   local buffer = vim.api.nvim_get_current_buf()
-  clients.with_client(project.current(), function(failure, client)
+  clients.with_client(project.current(), function(failure, client, root)
     if failure then
       return callback(failure)
     end
@@ -53,7 +53,8 @@ function M.actions(selected, callback)
     if is_lent then
       -- Unnamed buffers all have one URI, and chat plugins rename theirs: so lend the server a copy.
       opened = opened + 1
-      document = { uri = "untitled:apx-" .. opened }
+      local query = "?project=" .. vim.uri_encode(root, "rfc2396")
+      document = { uri = "untitled:apx-" .. opened .. query }
       local text = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
       local copy = { uri = document.uri, languageId = "markdown", version = 1, text = text }
       client:notify("textDocument/didOpen", { textDocument = copy })

@@ -8,7 +8,7 @@ local M = {}
 local CANCELLED = vim.lsp.protocol.ErrorCodes.RequestCancelled
 local TURNS = { "apx.exec", "apx.run", "apx.send", "apx.compact" }
 
-local waiting, pending, statuses = {}, {}, {}
+local unsent, pending, statuses = 0, {}, {}
 
 function M.say(text, level)
   vim.cmd.redraw() -- Else a prompt's last lines would leave this waiting for Enter.
@@ -48,25 +48,15 @@ end
 
 --- Run a command. `callback(error, result)` is called once, even if the server dies.
 function M.send(name, arguments, callback)
-  local root = arguments.project and project.root(arguments.project) or project.current()
-  local params =
-    { command = name, arguments = { vim.tbl_extend("keep", arguments, { project = root }) } }
-  -- Commands given while the server starts keep their order, as a prompt and its reply must.
-  waiting[root] = waiting[root] or {}
-  table.insert(waiting[root], { params = params, callback = callback })
-  if #waiting[root] > 1 then
-    return
-  end
-  clients.with_client(root, function(failure, client)
-    local requests = waiting[root]
-    waiting[root] = nil
-    for _, request in ipairs(requests) do
-      if failure then
-        request.callback(failure)
-      else
-        dispatch(client, request)
-      end
+  unsent = unsent + 1
+  clients.with_client(arguments.project or project.current(), function(failure, client, root)
+    unsent = unsent - 1
+    if failure then
+      return callback(failure)
     end
+    local given = vim.tbl_extend("force", arguments, { project = root })
+    local params = { command = name, arguments = { given } }
+    dispatch(client, { params = params, root = root, callback = callback })
   end)
 end
 
@@ -88,16 +78,15 @@ function M.run_now(name, arguments, milliseconds)
   return answer.result, answer.failure and answer.failure.message
 end
 
-local function turns_in(root)
+local function turns_in(place)
   return vim.tbl_filter(function(request)
-    return vim.list_contains(TURNS, request.params.command)
-      and pending[request].client.root_dir == root
+    return vim.list_contains(TURNS, request.params.command) and request.root == project.root(place)
   end, vim.tbl_keys(pending))
 end
 
 --- Stop the project's running turns, and say how many there were.
-function M.cancel(root)
-  local turns = turns_in(root)
+function M.cancel(place)
+  local turns = turns_in(place)
   for _, request in ipairs(turns) do
     pending[request].client:cancel_request(request.id)
     pending[request].finish({ code = CANCELLED, message = "cancelled" })
@@ -110,7 +99,7 @@ vim.api.nvim_create_autocmd("ExitPre", {
   group = vim.api.nvim_create_augroup("apx.server", {}),
   callback = function()
     vim.wait(10000, function()
-      return not next(waiting)
+      return unsent == 0
         and not vim.iter(pending):any(function(request)
           return request.params.command == "apx.log"
         end)
@@ -128,15 +117,16 @@ function M.on_exit(_, _, client_id)
   end)
 end
 
-function M.on_status(_, status, context)
-  statuses[vim.lsp.get_client_by_id(context.client_id).root_dir] = status
+function M.on_status(_, status)
+  statuses[status.root] = status
   vim.cmd.redrawstatus()
 end
 
-function M.activity(root)
-  local status = statuses[root]
-  return #turns_in(root) > 0 and "apx: waiting for a reply"
+function M.activity(place)
+  local status = statuses[project.root(place)]
+  return #turns_in(place) > 0 and "apx: waiting for a reply"
     or status and status.index == "building" and ("apx: indexing %d%%"):format(status.percent or 0)
+    or status and status.index == "failed" and "apx: no index"
     or ""
 end
 
