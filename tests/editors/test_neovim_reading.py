@@ -45,7 +45,6 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
     nvim.ex("cfirst")
     assert nvim.value('vim.fn.getline(".")') == "## Rounding"
     assert nvim.roots() == [str(sandbox.project)]
-    assert nvim.lua("return vim.lsp.get_clients({ bufnr = vim.fn.bufnr(...) })", str(stray)) == []
 
     def completions(line):
         return nvim.lua('return vim.fn.getcompletion(..., "cmdline")', line)
@@ -128,6 +127,7 @@ def test_one_server_decides_each_project_and_comes_back_after_a_crash(sandbox, s
         nvim.lua("vim.cmd.edit(vim.fn.fnameescape(...))", str(file))
     nvim.wait("#vim.lsp.get_clients({ bufnr = 0 }) == 1")
     assert nvim.roots() == [str(sandbox.project)]
+    assert nvim.lua("return vim.lsp.get_clients({ bufnr = vim.fn.bufnr(...) })", str(stray)) == []
 
     nvim.lua("vim.cmd.edit(vim.fn.fnameescape(...))", str(other / "b.py"))
     nvim.ex("Apx tail")
@@ -155,7 +155,7 @@ def test_one_server_decides_each_project_and_comes_back_after_a_crash(sandbox, s
     for server in nvim.value("vim.api.nvim_get_proc_children(vim.fn.getpid())"):
         os.kill(server, signal.SIGKILL)
     nvim.hear("quit with")
-    nvim.wait("#vim.lsp.get_clients() == 0")
+    nvim.wait('#vim.lsp.get_clients({ name = "apx_ls" }) == 0')
     nvim.ex("Apx search asked")
     nvim.see("1 hit.")
 
