@@ -22,7 +22,7 @@ from apx_ls.ledger.light import Trace
 from apx_ls.ledger.message import Message
 
 CACHE_BYTES = 8 * 1024 * 1024
-_BLOCK = 64 * 1024
+_BLOCK = 1024 * 1024
 
 
 @frozen
@@ -63,7 +63,7 @@ class _CachedDay:
         reading, self._reading = self._reading, None
         if forgets != self._generation:  # A coarse clock could hide a `forget` from a signature.
             reading, self._generation = None, forgets
-        with open(self._path, "rb", buffering=_BLOCK) as file:
+        with open(self._path, "rb") as file:
 
             def stands(since: str, size: int, checksum: int) -> bool:
                 proven = is_busy and state and growth.only_grew(state, self._day, since, now)
@@ -131,7 +131,7 @@ def read_day(path: str, day: int, state: Path | None = None) -> DayFile:
 def _checksum(file: BinaryIO, size: int) -> int:
     file.seek(0)
     checksum = 0
-    while size > 0 and (block := file.read(min(size, 16 * _BLOCK))):
+    while size > 0 and (block := file.read(min(size, _BLOCK))):
         stop_if_cancelled()
         checksum, size = zlib.crc32(block, checksum), size - len(block)
     return checksum

@@ -102,7 +102,7 @@ export interface Results {
 
 export interface IndexStatus {
   root: string;
-  index: "ready" | "building";
+  index: "ready" | "building" | "failed";
   percent: number;
 }
 

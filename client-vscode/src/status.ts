@@ -16,13 +16,15 @@ const LOOKS: Record<State, [text: string, tooltip: string, command: string]> = {
   missing: ["$(cloud-download) APX: not installed", "Click to install apx-ls", "install"],
   stopped: ["$(error) APX: stopped", "Click to restart apx-ls", "restart"],
 };
+const NO_INDEX = ["$(warning) APX: no index", "Search is complete, but slower.", "output"] as const;
 
 export function showStatus(server: Server): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right);
   const indexes = new Map<string, IndexStatus>();
 
   const draw = () => {
-    const [text, tooltip, command] = LOOKS[server.state];
+    const failed = [...indexes.values()].some(({ index }) => index === "failed");
+    const [text, tooltip, command] = failed ? NO_INDEX : LOOKS[server.state];
     const building = [...indexes.values()].find(({ index }) => index === "building");
     item.text = building ? `$(sync~spin) APX: indexing ${Math.floor(building.percent)}%` : text;
     item.tooltip = building
