@@ -1,0 +1,68 @@
+"""Small inputs from peers' bug reports, each with the checks that its `expected.json` lists."""
+
+import json
+import os
+import shutil
+import time
+
+import pytest
+from capture.recordings import copy_home
+from click.testing import CliRunner
+
+from apx_ls.cli.main import apx_ls
+from support import peers
+from support.repository import Repository
+from support.sandbox import copy_tree
+
+CASES = sorted(path.parent.name for path in peers.FIXTURES.glob("cases/*/expected.json"))
+KNOWN_TO_FAIL = ()
+
+
+def fits(value, pattern):
+    if isinstance(value, list):
+        return any(fits(each, pattern) for each in value)
+    if isinstance(pattern, dict):
+        return isinstance(value, dict) and all(fits(value.get(k), p) for k, p in pattern.items())
+    if isinstance(pattern, str):
+        return isinstance(value, str) and pattern in value
+    return value == pattern
+
+
+def run(*arguments):
+    return CliRunner().invoke(apx_ls, arguments, catch_exceptions=False)
+
+
+def lay(sandbox, case, worktree):
+    copy_tree(case / "project", sandbox.project)
+    if worktree:
+        shutil.rmtree(sandbox.project / ".git")
+        repository = Repository(sandbox)
+        repository.git("add", "--all")
+        repository.commit({})
+        repository.git("worktree", "add", "--detach", worktree)
+    for file in copy_home(sandbox, case / "home"):
+        hours = 2 if "subagents" in file.parts else 1
+        os.utime(file, (time.time() - hours * 3600,) * 2)
+
+
+@pytest.mark.parametrize("name", CASES or ["any"])
+def test_a_case(inside, name, monkeypatch, request):
+    case = peers.fixture(f"cases/{name}")
+    request.applymarker(pytest.mark.xfail(name in KNOWN_TO_FAIL, reason="not fixed", strict=False))
+    expected = json.loads((case / "expected.json").read_bytes())
+    inside.project = inside.project.rename(inside.folder / "shop")
+    lay(inside, case, expected.get("worktree"))
+    monkeypatch.chdir(inside.project)
+    assert run("capture").exit_code == 0
+    for check in expected["checks"]:
+        done = run(*check["run"], *[] if "prints" in check else ["--json"])
+        assert done.exit_code == 0, done.output
+        if "prints" in check:
+            assert check["prints"] in done.stdout
+            continue
+        rows = [json.loads(line) for line in done.stdout.splitlines()]
+        fitting = [row for row in rows if fits(row, check.get("has", {}))]
+        assert len(fitting) == check["count"] if "count" in check else fitting or "has" not in check, check
+        assert "lacks" not in check or not fits(rows, check["lacks"]), check
+        for field, total in check.get("sum", {}).items():
+            assert sum(row[field] for row in fitting) == total, check
