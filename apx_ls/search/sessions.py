@@ -1,48 +1,81 @@
 """The newest conversations, with their totals."""
 
+import math
 import sqlite3
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 
+from attrs import evolve
+
+from apx_ls.clock import DAY
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.store import Store
 from apx_ls.search.finding import Source, sources_for
 from apx_ls.search.query import Query
-from apx_ls.search.summaries import Summary, summarise
+from apx_ls.search.summaries import Summary, summarise, tell_apart, totals_by_agent
 from apx_ls.search.text import fold
 
 
 def find_sessions(log: Log, query: Query, limit: int, confined: bool = False) -> list[Summary]:
-    """Conversations with a message that passes the filters, newest first, each totalled whole."""
-    with ExitStack() as stack:
-        whole = Query(scope=query.scope, channels=query.channels)
-        sources = [stack.enter_context(closing(s)) for s in sources_for(log, whole, confined)]
-        # Names such as `builder~reviewer` repeat across projects, so each is totalled apart.
-        projects: dict[Store | None, list[_Summaries]] = {}
-        others = set(log.other_stores if query.scope == "all" else ())
-        for source in sources:
-            owner = source.store if source.store in others else None
-            projects.setdefault(owner, []).append(_Summaries(source))
-        listed: dict[tuple[str, Store | None], None] = {}
-        for day in sorted(set().union(*(source.days for source in sources)), reverse=True):
-            today = [
-                (summary, owner)
-                for owner, stores in projects.items()
-                for store in stores
-                for summary in store.on(day)
-                if _passes(summary, query)
-            ]
+    """Conversations with a message that passes the filters, newest first, totalled by its dates."""
+    with _by_project(log, query, confined) as projects:
+        listed: dict[_Conversation, None] = {}
+        for day in _days(projects, query):
+            today = [pair for pair in _on(projects, day, query) if _passes(pair[0], query)]
             today.sort(key=lambda entry: (entry[0].last, entry[0].id), reverse=True)
             listed |= dict.fromkeys((summary.id, owner) for summary, owner in today)
             if len(listed) >= limit:
                 break
-        return [_whole(name, projects[owner]) for name, owner in list(listed)[:limit]]
+        found = [_whole(name, projects[owner], query) for name, owner in list(listed)[:limit]]
+    tell_apart(found)
+    return found
+
+
+def session_totals(log: Log, query: Query) -> dict[str, dict[str, int]]:
+    """By agent, over every conversation that `find_sessions` would list if it had no limit."""
+    with _by_project(log, query) as projects:
+        parts = [pair for day in _days(projects, query) for pair in _on(projects, day, query)]
+    passing = {(summary.id, owner) for summary, owner in parts if _passes(summary, query)}
+    return totals_by_agent([summary for summary, owner in parts if (summary.id, owner) in passing])
+
+
+@contextmanager
+def _by_project(log: Log, query: Query, confined: bool = False) -> Iterator["_Projects"]:
+    """Names such as `builder~reviewer` repeat across projects, so each is totalled apart."""
+    whole = Query(scope=query.scope, channels=query.channels)
+    others = set(log.other_stores if query.scope == "all" else ())
+    projects: _Projects = {}
+    with ExitStack() as stack:
+        for source in sources_for(log, whole, confined):
+            stack.enter_context(closing(source))
+            owner = source.store if source.store in others else None
+            projects.setdefault(owner, []).append(_Summaries(source))
+        yield projects
+
+
+def _days(projects: "_Projects", query: Query) -> list[int]:
+    days = {day for stores in projects.values() for store in stores for day in store.days}
+    # A row may lie in the file of the day beside its own.
+    first, last = (query.since or 0) - 2 * DAY, (query.until or math.inf) + DAY
+    return sorted((day for day in days if first <= day * DAY <= last), reverse=True)
+
+
+def _on(projects: "_Projects", day: int, query: Query) -> list[tuple[Summary, Store | None]]:
+    return [
+        (part, owner)
+        for owner, stores in projects.items()
+        for store in stores
+        for summary in store.on(day)
+        if (part := store.within(query, day, summary))
+    ]
 
 
 class _Summaries:
     """One store's summaries by day, from its index or, failing that, its files."""
 
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self._source, self.days = source, source.days
+        self._cut: dict[int, dict[str, Summary]] = {}
         self._scanned: dict[int, dict[str, Summary]] = {}
         # The index sums up all rows of a global channel, whichever project they are for.
         usable = source.stamps is None
@@ -59,7 +92,7 @@ class _Summaries:
                 self._give_up(error)
         return list(self._scan(day).values()) if day in self._source.days else []
 
-    def of(self, session: str) -> list[Summary]:
+    def of(self, session: str) -> dict[int, Summary]:
         indexed = {}
         if self._indexed:
             try:
@@ -67,10 +100,20 @@ class _Summaries:
             except (sqlite3.Error, ValueError, TypeError) as error:
                 self._give_up(error)
         # Newest first, as a source wants to be asked.
-        behind = map(self._scan, sorted(self._source.days - self._indexed, reverse=True))
-        return [summary for day, summary in indexed.items() if day in self._indexed] + [
-            summaries[session] for summaries in behind if session in summaries
-        ]
+        behind = sorted(self._source.days - self._indexed, reverse=True)
+        scanned = {day: found for day in behind if (found := self._scan(day).get(session))}
+        return {day: summary for day, summary in indexed.items() if day in self._indexed} | scanned
+
+    def within(self, query: Query, day: int, summary: Summary) -> Summary | None:
+        """The part of it between the query's dates. Only a day that they cut is read for that."""
+        if _in_dates(query, summary.first) and _in_dates(query, summary.last):
+            return summary
+        if not _in_dates(query, min(max(query.since or 0, summary.first), summary.last)):
+            return None
+        if day not in self._cut:
+            admitted = filter(self._source.admits, self._source.store.read(day).messages)
+            self._cut[day] = summarise([each for each in admitted if _in_dates(query, each.time)])
+        return self._cut[day].get(summary.id)
 
     def _scan(self, day: int) -> dict[str, Summary]:
         if day not in self._scanned:
@@ -82,18 +125,33 @@ class _Summaries:
         self._indexed = set()
 
 
+_Projects = dict[Store | None, list[_Summaries]]
+_Conversation = tuple[str, Store | None]
+
+
+def _in_dates(query: Query, time: int) -> bool:
+    return (query.since or 0) <= time and (query.until is None or time <= query.until)
+
+
 def _passes(summary: Summary, query: Query) -> bool:
-    agents = set(map(fold, [*summary.agents, summary.runtime, *summary.thread.split("~")]))
-    return (
-        (query.session is None or query.session in (summary.id, summary.thread))
-        and agents.issuperset(map(fold, query.agents))
-        and (query.since is None or summary.last >= query.since)
-        and (query.until is None or summary.first <= query.until)
-    )
+    if query.session is not None and query.session not in (summary.id, summary.thread):
+        return False
+    agents = [*summary.agents, summary.runtime, *summary.thread.split("~")]
+    branches = [value for name, value in query.where if name == "branch"]
+    return _has_all(agents, query.agents) and _has_all(summary.branches, branches)
 
 
-def _whole(session: str, stores: list[_Summaries]) -> Summary:
-    parts = [summary for store in stores for summary in store.of(session)]
+def _has_all(names: list[str], wanted: Sequence[str]) -> bool:
+    return not wanted or set(map(fold, names)).issuperset(map(fold, wanted))
+
+
+def _whole(session: str, stores: list[_Summaries], query: Query) -> Summary:
+    """Its title and span are of all of it, and its counts of what lies within the dates."""
+    parts = []
+    for store in stores:
+        for day, summary in store.of(session).items():
+            counted = store.within(query, day, summary) or Summary("", "", 0, 0, "")
+            parts.append(evolve(summary, messages=counted.messages, agents=dict(counted.agents)))
     first, *later = sorted(parts, key=lambda summary: summary.first)
     for part in later:
         first.extend(part)

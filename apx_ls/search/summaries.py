@@ -6,7 +6,7 @@ from attrs import Factory, define
 
 from apx_ls import clock
 from apx_ls.ledger.message import Message
-from apx_ls.secrets.scanning import shortened
+from apx_ls.search.titles import title_from, told_apart
 
 TOTALS = ("turns", "actions", "failed_actions", "input_tokens", "output_tokens")
 
@@ -25,6 +25,12 @@ class Summary:
     agents: dict[str, list[int]] = Factory(dict)
     """Each agent's `TOTALS`."""
     runtime: str = ""
+    named: bool = False
+    """Whether the agent or the user gave the title."""
+    prompts: list[str] = Factory(list)
+    """The openings of the first two."""
+    branches: list[str] = Factory(list)
+    """The latest comes last."""
 
     def add(self, message: Message) -> None:
         self.messages += 1
@@ -32,9 +38,14 @@ class Summary:
         self.thread = self.thread or message.thread
         self.parent = self.parent or message.origin.parent_session
         self.runtime = self.runtime or message.origin.runtime
-        if not self.title:
-            words = message.title or message.body
-            self.title = shortened(" ".join(words.split(maxsplit=100)[:100]), 100)
+        if message.title:
+            self.title, self.named = title_from(message.title), True
+        elif not self.title:
+            self.title = title_from(message.body)
+        if len(self.prompts) < 2 and message.is_prompt:
+            self.prompts.append(title_from(message.body))
+        if message.branch:
+            self._worked_on([message.branch])
         if message.type in ("agent", "tool"):
             usage = message.usage
             counts = [
@@ -51,9 +62,20 @@ class Summary:
     def extend(self, later: "Summary") -> None:
         self.messages += later.messages
         self.last, self.last_message = later.last, later.last_message
-        self.title, self.thread = self.title or later.title, self.thread or later.thread
+        self.title = later.title if later.named else self.title or later.title
+        self.named, self.thread = self.named or later.named, self.thread or later.thread
+        self.parent, self.runtime = self.parent or later.parent, self.runtime or later.runtime
+        self.prompts = [*self.prompts, *later.prompts][:2]
+        self._worked_on(later.branches)
         for agent, counts in later.agents.items():
             self._count(agent, counts)
+
+    @property
+    def branch(self) -> str:
+        return self.branches[-1] if self.branches else ""
+
+    def _worked_on(self, branches: list[str]) -> None:
+        self.branches = [each for each in self.branches if each not in branches] + branches
 
     def _count(self, agent: str, counts: list[int]) -> None:
         before = self.agents.get(agent)
@@ -67,6 +89,7 @@ class Summary:
             "id": self.id,
             "channel": self.channel,
             "title": self.title,
+            "branch": self.branch or None,
             "agents": sorted(self.agents),
             "thread": self.thread or None,
             "parent": self.parent or None,
@@ -89,6 +112,18 @@ def summarise(messages: list[Message]) -> dict[str, Summary]:
             summaries[message.session] = summary
         summary.add(message)
     return summaries
+
+
+def tell_apart(summaries: list[Summary]) -> None:
+    """Those that open alike gain their next prompt, or else their branch."""
+    alike: dict[str, list[Summary]] = {}
+    for summary in summaries:
+        if not summary.named:
+            alike.setdefault(summary.title, []).append(summary)
+    for group in alike.values():
+        words = ["".join(each.prompts[1:]) or each.branch for each in group]
+        for summary, telling in zip(group, words, strict=True) if len(set(words)) > 1 else ():
+            summary.title = told_apart(summary.title, telling)
 
 
 def totals_by_agent(summaries: list[Summary]) -> dict[str, dict[str, int]]:

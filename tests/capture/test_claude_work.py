@@ -10,6 +10,7 @@ from apx_ls.ledger.usage import Usage
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
 from support.agents import ClaudeCode
+from support.scripted import Tool
 
 
 def replies(sandbox):
@@ -57,10 +58,10 @@ def test_the_real_programs_patches_are_kept_as_the_files_whole_lines(inside, put
     with ClaudeCode(inside) as agent:
         whole = [("b.txt", "mine\nnew\n"), ("c.txt", "made\n")]
         agent.script(
-            *(agent.read(inside.project / name) for name in ("a.go", "b.txt")),
-            agent.edit(inside.project / "a.go", "1", "2"),
+            *(agent.read(name) for name in ("a.go", "b.txt")),
+            agent.edit("a.go", "1", "2"),
             *(
-                agent.call("Write", file_path=str(inside.project / name), content=content)
+                Tool("Write", {"file_path": str(inside.project / name), "content": content})
                 for name, content in whole
             ),
             "Done.",
