@@ -6,7 +6,7 @@ import shutil
 import time
 
 import pytest
-from capture.recordings import copy_home
+from capture.recordings import install
 from click.testing import CliRunner
 
 from apx_ls.cli.main import apx_ls
@@ -40,7 +40,7 @@ def lay(sandbox, case, worktree):
         repository.git("add", "--all")
         repository.commit({})
         repository.git("worktree", "add", "--detach", worktree)
-    for file in copy_home(sandbox, case / "home"):
+    for file in install(sandbox, case.name, "cases"):
         hours = 2 if "subagents" in file.parts else 1
         os.utime(file, (time.time() - hours * 3600,) * 2)
 
@@ -62,7 +62,10 @@ def test_a_case(inside, name, monkeypatch, request):
             continue
         rows = [json.loads(line) for line in done.stdout.splitlines()]
         fitting = [row for row in rows if fits(row, check.get("has", {}))]
-        assert len(fitting) == check["count"] if "count" in check else fitting or "has" not in check, check
+        if "count" in check:
+            assert len(fitting) == check["count"], check
+        elif "has" in check:
+            assert fitting, check
         assert "lacks" not in check or not fits(rows, check["lacks"]), check
         for field, total in check.get("sum", {}).items():
             assert sum(row[field] for row in fitting) == total, check
