@@ -22,8 +22,9 @@ def at(value: Any, *path: str) -> Any:
 
 
 def text_at(value: Any, *path: str) -> str:
-    found = at(value, *path)
-    return found if isinstance(found, str) else ""
+    for name in path:  # Not through `at`: readers call this several times a record.
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def objects_at(value: Any, *path: str) -> list[Fields]:

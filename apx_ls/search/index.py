@@ -14,7 +14,7 @@ from apx_ls.ledger.store import Store
 from apx_ls.search.summaries import Summary
 
 # Raise it whenever the schema, the folding of text or rows, or a facet's rule changes.
-VERSION = 2
+VERSION = 3
 DAY_SHIFT = 24
 """A message's number is its day, then its place among that day's entries."""
 
@@ -26,6 +26,7 @@ CREATE TABLE messages (
 );
 CREATE TABLE sessions (day INTEGER, id TEXT, summary BLOB, PRIMARY KEY (id, day)) WITHOUT ROWID;
 CREATE INDEX sessions_by_day ON sessions (day);
+CREATE TABLE totals (day INTEGER PRIMARY KEY, summary BLOB NOT NULL);
 CREATE VIRTUAL TABLE speech USING fts5(
     text, content='', detail=none, columnsize=0, tokenize='trigram case_sensitive 1'
 );
@@ -211,6 +212,11 @@ class Index:
     def summaries_on(self, day: int) -> list[Summary]:
         rows = self._run("SELECT summary FROM sessions WHERE day = ?", day)
         return [Summary(*orjson.loads(summary)) for (summary,) in rows]
+
+    def totals(self) -> dict[int, Summary]:
+        """Each day's conversations as one."""
+        rows = self._run("SELECT day, summary FROM totals")
+        return {day: Summary(*orjson.loads(summary)) for day, summary in rows}
 
     def summaries_of(self, session: str) -> dict[int, Summary]:
         rows = self._run("SELECT day, summary FROM sessions WHERE id = ?", session)

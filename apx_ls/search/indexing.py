@@ -18,7 +18,7 @@ from apx_ls.ledger.store import Store
 from apx_ls.search import index
 from apx_ls.search.facets import facets_of
 from apx_ls.search.settled import settled
-from apx_ls.search.summaries import summarise
+from apx_ls.search.summaries import Summary, added_up, summarise
 from apx_ls.search.text import fold, tool_text
 
 _COMMIT_SECONDS = 1.0
@@ -129,15 +129,17 @@ def _index_day(db: sqlite3.Connection, store: Store, day: int) -> None:
     db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
     db.executemany("INSERT INTO speech (rowid, text) VALUES (?, ?)", speech)
     db.execute("DELETE FROM sessions WHERE day = ?", (day,))
+    summaries = list(summarise(read.messages).values())
     db.executemany(
-        "INSERT INTO sessions VALUES (?, ?, ?)",
-        [
-            (day, name, orjson.dumps(attrs.astuple(summary, recurse=False)))
-            for name, summary in summarise(read.messages).items()
-        ],
+        "INSERT INTO sessions VALUES (?, ?, ?)", [(day, s.id, _packed(s)) for s in summaries]
     )
+    db.execute("INSERT OR REPLACE INTO totals VALUES (?, ?)", (day, _packed(added_up(summaries))))
     sources = index.sources_text(day, read.sources)
     db.execute("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", (day, sources, used))
+
+
+def _packed(summary: Summary) -> bytes:
+    return orjson.dumps(attrs.astuple(summary, recurse=False))
 
 
 def _entry_text(text: str) -> str:

@@ -34,7 +34,11 @@ def find_sessions(log: Log, query: Query, limit: int, confined: bool = False) ->
 def session_totals(log: Log, query: Query) -> dict[str, dict[str, int]]:
     """By agent, over every conversation that `find_sessions` would list if it had no limit."""
     with _by_project(log, query) as projects:
-        parts = [pair for day in _days(projects, query) for pair in _on(projects, day, query)]
+        days = _days(projects, query)
+        if not (query.agents or query.channels or query.where or query.session is not None):
+            stores = [store for each in projects.values() for store in each]
+            return totals_by_agent([part for store in stores for part in store.all(query, days)])
+        parts = [pair for day in days for pair in _on(projects, day, query)]
     passing = {(summary.id, owner) for summary, owner in parts if _passes(summary, query)}
     return totals_by_agent([summary for summary, owner in parts if (summary.id, owner) in passing])
 
@@ -103,6 +107,21 @@ class _Summaries:
         behind = sorted(self._source.days - self._indexed, reverse=True)
         scanned = {day: found for day in behind if (found := self._scan(day).get(session))}
         return {day: summary for day, summary in indexed.items() if day in self._indexed} | scanned
+
+    def all(self, query: Query, days: list[int]) -> Iterator[Summary]:
+        """Parts that add up to everything between the dates: a whole day, where that is known."""
+        totals = {}
+        if self._indexed:
+            try:
+                totals = self._source.index.totals()
+            except (sqlite3.Error, ValueError, TypeError) as error:
+                self._give_up(error)
+        for day in days:
+            whole = totals.get(day) if day in self._indexed else None
+            if whole and _in_dates(query, whole.first) and _in_dates(query, whole.last):
+                yield whole
+            else:
+                yield from filter(None, (self.within(query, day, each) for each in self.on(day)))
 
     def within(self, query: Query, day: int, summary: Summary) -> Summary | None:
         """The part of it between the query's dates. Only a day that they cut is read for that."""

@@ -126,11 +126,18 @@ def tell_apart(summaries: list[Summary]) -> None:
             summary.title = told_apart(summary.title, telling)
 
 
-def totals_by_agent(summaries: list[Summary]) -> dict[str, dict[str, int]]:
-    whole = Summary("", "", 0, 0, "")
+def added_up(summaries: list[Summary]) -> Summary:
+    """Their counts and their span, and no words."""
+    first = min((each.first for each in summaries), default=0)
+    whole = Summary("", "", first, max((each.last for each in summaries), default=0), "")
     for summary in summaries:
-        whole.extend(summary)
+        for agent, counts in summary.agents.items():
+            whole._count(agent, counts)
+    return whole
+
+
+def totals_by_agent(summaries: list[Summary]) -> dict[str, dict[str, int]]:
     return {
         agent: dict(zip(TOTALS, counts, strict=True))
-        for agent, counts in sorted(whole.agents.items())
+        for agent, counts in sorted(added_up(summaries).agents.items())
     }

@@ -22,7 +22,11 @@ def delegation(c):
     """As older versions record a subagent: in its parent's rows, but for its last words."""
     edit = {"file_path": "tax.py", "old_string": "19", "new_string": "21"}
     rows = [c.user("Delegate"), c.calls("task", "Task", {"subagent_type": "fixer"})]
-    inner = [c.user("Raise the tax"), c.calls("e", "Edit", edit, model="haiku"), c.result("e", "ok")]
+    inner = [
+        c.user("Raise the tax"),
+        c.calls("e", "Edit", edit, model="haiku"),
+        c.result("e", "ok"),
+    ]
     data = {"type": "agent_progress", "agentId": "a1", "prompt": "Raise the tax"}
     rows += [c.row("progress", parentToolUseID="task", data=data | {"message": m}) for m in inner]
     report = {"content": [{"type": "text", "text": "Raised."}], "usage": {"output_tokens": 7}}

@@ -30,7 +30,12 @@ def test_a_turn_captured_as_it_grows_is_written_about_once(inside):
 def captured(inside):
     """Three turns, of which only a second reading would see the middle one's new id."""
     c = Claude(inside)
-    rows = [*c.turn("x" * 1000, "1"), {"type": "odd"}, *c.turn("two", "2"), *c.turn("y" * 1000, "3")]
+    rows = [
+        *c.turn("x" * 1000, "1"),
+        {"type": "odd"},
+        *c.turn("two", "2"),
+        *c.turn("y" * 1000, "3"),
+    ]
     write(c.path, rows)
     capture(inside)
     with c.path.open("r+b") as file:

@@ -69,7 +69,9 @@ def test_a_released_log_comes_to_read_as_a_new_one_and_keeps_its_ids(inside):
     assert upgraded == fresh
     notices = [each["body"][:9] for each in after if each["meta"].get("kind") == "not_typed"]
     assert notices == ["Operation", "Another C"]
-    assert [row for row in inside.rows() if "secret" in orjson.dumps(row).decode() and row["body"]] == []
+    assert [
+        row for row in inside.rows() if "secret" in orjson.dumps(row).decode() and row["body"]
+    ] == []
 
     stored = inside.rows()
     shutil.rmtree(folder.parent / "apx-ls")

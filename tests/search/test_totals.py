@@ -31,7 +31,9 @@ def sessions(request, inside):
 def test_totals_honour_dates_and_cover_what_is_not_listed_and_titles_differ(sessions):
     def turns(**arguments):
         found = sessions(**arguments)
-        return [each["turns"] for each in found["sessions"]], found["agents"]["claude-code"]["turns"]
+        return [each["turns"] for each in found["sessions"]], found["agents"]["claude-code"][
+            "turns"
+        ]
 
     assert turns(limit=2) == ([2, 2], 12)
     assert turns(since="2026-03-05", until="2026-03-05") == ([2], 2)

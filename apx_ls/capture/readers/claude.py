@@ -47,6 +47,7 @@ class ClaudeCode(Transcript):
         # A slash command or a notification is a turn only if the model answers it.
         self._possible: dict[str, Draft] = {}
         self._ran_locally: dict[str, Draft] = {}
+        self._counted: object = None
         self._queue, self._titles = Queue(), Titles()
 
     def recall(self, state: Fields) -> None:
@@ -55,6 +56,7 @@ class ClaudeCode(Transcript):
 
     def take(self, record: Fields) -> None:
         kind = record.get("type")
+        self.version = self.version or text_at(record, "version")
         if kind in _SPOKEN:
             if self._is_new(record):
                 self._spoken(record, self._lane(record))
@@ -71,7 +73,6 @@ class ClaudeCode(Transcript):
             draft.title = self._titles.pop()
 
     def _is_new(self, record: Fields) -> bool:
-        self.version = text_at(record, "version") or self.version
         if not self._session:
             # A continued conversation's file opens with rows under the earlier one's id.
             name = Path(self.path).stem
@@ -236,6 +237,7 @@ class ClaudeCode(Transcript):
                 draft.hear(f"queued:{time}:{len(speech.text)}", speech.text, time)
 
     def _draft(self, record: Fields, lane: str, prompt: str | None) -> Draft:
+        self.version = text_at(record, "version") or self.version
         time, branch = time_of(record.get("timestamp")), text_at(record, "gitBranch")
         draft = Draft(
             # Hand-made and converted files number their rows, so a uuid alone is not enough.
@@ -294,7 +296,9 @@ class ClaudeCode(Transcript):
                 if told := said_through(tool, args):
                     draft.remark(told)
                 draft.call(text_at(block, "id"), tool, args)
-        _count(draft, response, message.get("usage"))
+        if (counted := (lane, response, message.get("usage"))) != self._counted:
+            _count(draft, response, counted[2])
+            self._counted = counted
         if stop == "tool_use":
             draft.go_on()
         elif stop in ("end_turn", "stop_sequence", "refusal") and draft.has_answer:

@@ -74,7 +74,10 @@ def _keep_patch(step: Fields, details: Fields) -> None:
         for hunk in patch
     ]
     if "\t" in before or "\t" in after:
-        sides = before.split("\n"), after.split("\n")
+        reach = max(
+            (max(h["old_start"], h["new_start"]) + len(h["lines"]) for h in hunks), default=0
+        )
+        sides = before.split("\n", reach), after.split("\n", reach)
         for hunk in hunks:
             hunk["lines"] = list(_with_tabs(hunk, *sides))
     step["hunks"] = hunks

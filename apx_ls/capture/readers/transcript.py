@@ -18,6 +18,7 @@ from apx_ls.capture.readers.values import Fields, text_at, time_of
 MAX_RECORD_BYTES = 128 * 1024 * 1024
 _HEAD_LINES = 200
 _EDGE = 512
+_BUFFER = 256 * 1024  # Most lines are longer than the default.
 _HELD_BYTES = 2 * 1024 * 1024
 
 
@@ -181,7 +182,7 @@ class Transcript(Source):
 
     def _open(self) -> IO[bytes]:
         if not self.path.endswith(".zst"):
-            return open(self.path, "rb")
+            return open(self.path, "rb", buffering=_BUFFER)
         import zstandard
 
         return io.BufferedReader(zstandard.open(self.path, "rb"))
