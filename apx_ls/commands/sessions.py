@@ -1,25 +1,27 @@
 """`apx.sessions`: conversations and a2a threads, with totals."""
 
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
-from apx_ls.search.sessions import find_sessions
-from apx_ls.search.summaries import totals_by_agent
+from apx_ls.search.sessions import find_sessions, session_totals
+from apx_ls.search.summaries import SummaryJson, totals_by_agent
 from apx_ls.views.sessions import sessions_page
 
 Arguments = Filters
 
 
 class Answer(TypedDict):
-    sessions: list[dict[str, Any]]
+    sessions: list[SummaryJson]
     agents: dict[str, dict[str, int]]
 
 
 def run(call: Call, arguments: Filters) -> Result[Answer]:
-    found = find_sessions(call.log, arguments.as_query(), arguments.limit)
+    query = arguments.as_query()
+    found = find_sessions(call.log, query, arguments.limit)
+    is_all = len(found) < arguments.limit
     data: Answer = {
         "sessions": [each.as_json() for each in found],
-        "agents": totals_by_agent(found),
+        "agents": totals_by_agent(found) if is_all else session_totals(call.log, query),
     }
-    return Result(data, lambda: sessions_page(call.project.name, found))
+    return Result(data, lambda: sessions_page(call.project.name, found, totals=data["agents"]))

@@ -11,10 +11,11 @@ import orjson
 
 from apx_ls.ledger.message import Span
 from apx_ls.ledger.store import Store
+from apx_ls.search import facets
 from apx_ls.search.summaries import Summary
 
 # Raise it whenever the schema, the folding of text or rows, or a facet's rule changes.
-VERSION = 3
+VERSION = 3 << 16 | facets.EDITION
 DAY_SHIFT = 24
 """A message's number is its day, then its place among that day's entries."""
 

@@ -1,6 +1,6 @@
 """A conversation in a few numbers. Each day has its own, and they add up."""
 
-from typing import Any
+from typing import TypedDict
 
 from attrs import Factory, define
 
@@ -9,6 +9,25 @@ from apx_ls.ledger.message import Message
 from apx_ls.search.titles import title_from, told_apart
 
 TOTALS = ("turns", "actions", "failed_actions", "input_tokens", "output_tokens")
+
+
+class SummaryJson(TypedDict):
+    id: str
+    channel: str
+    title: str
+    branch: str | None
+    agents: list[str]
+    thread: str | None
+    parent: str | None
+    started: str
+    last: str
+    last_message: str
+    messages: int
+    turns: int
+    actions: int
+    failed_actions: int
+    input_tokens: int
+    output_tokens: int
 
 
 @define
@@ -83,8 +102,10 @@ class Summary:
             [a + b for a, b in zip(before, counts, strict=True)] if before else counts
         )
 
-    def as_json(self) -> dict[str, Any]:
-        totals = [sum(counts[at] for counts in self.agents.values()) for at in range(len(TOTALS))]
+    def as_json(self) -> SummaryJson:
+        turns, actions, failed, tokens_in, tokens_out = (
+            sum(counts[at] for counts in self.agents.values()) for at in range(len(TOTALS))
+        )
         return {
             "id": self.id,
             "channel": self.channel,
@@ -97,7 +118,11 @@ class Summary:
             "last": clock.stamp(self.last),
             "last_message": self.last_message,
             "messages": self.messages,
-            **dict(zip(TOTALS, totals, strict=True)),
+            "turns": turns,
+            "actions": actions,
+            "failed_actions": failed,
+            "input_tokens": tokens_in,
+            "output_tokens": tokens_out,
         }
 
 

@@ -1,5 +1,6 @@
 """The list of conversations, with totals."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from apx_ls import clock
@@ -8,13 +9,16 @@ from apx_ls.views.inert import INDENT, counted, label, one_line
 from apx_ls.views.page import Page
 
 
-def sessions_page(project_name: str, summaries: list[Summary]) -> Page:
+def sessions_page(
+    project_name: str, summaries: list[Summary], *, totals: dict[str, dict[str, int]] | None = None
+) -> Page:
+    """`totals` are by agent, and cover the conversations that are not listed too."""
     lines = [f"# Conversations · {label(project_name)}", ""]
     if not summaries:
         return Page("sessions", [*lines, "_No conversations yet._"])
-    for agent, totals in totals_by_agent(summaries).items():
-        if any(totals.values()):
-            lines.append(f"- {label(agent)}: {_totals(totals)}")
+    for agent, counts in (totals or totals_by_agent(summaries)).items():
+        if any(counts.values()):
+            lines.append(f"- {label(agent)}: {_totals(counts)}")
     lines.append("")
     for summary in summaries:
         who = " ⇄ ".join(summary.thread.split("~")) or ", ".join(sorted(summary.agents))
@@ -26,7 +30,7 @@ def sessions_page(project_name: str, summaries: list[Summary]) -> Page:
     return Page("sessions", lines)
 
 
-def _totals(totals: dict[str, Any]) -> str:
+def _totals(totals: Mapping[str, Any]) -> str:
     parts = [counted(totals["turns"], "turn") if totals["turns"] else "No reply"]
     if totals["actions"]:
         failed = f" ({totals['failed_actions']:,} failed)" if totals["failed_actions"] else ""

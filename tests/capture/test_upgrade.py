@@ -66,6 +66,8 @@ def test_a_released_log_comes_to_read_as_a_new_one_and_keeps_its_ids(inside):
     ours = ("type", "actor_id", "actor_kind")  # They describe the first row, which stays.
     for message in (*fresh, *(upgraded := spoken(inside))):
         message["meta"] = {k: v for k, v in message["meta"].items() if k not in ours}
+        if message["type"] == "agent":
+            del message["ts"]  # A reply keeps its first time.
     assert upgraded == fresh
     notices = [each["body"][:9] for each in after if each["meta"].get("kind") == "not_typed"]
     assert notices == ["Operation", "Another C"]
