@@ -44,7 +44,8 @@ def test_sessions_are_totalled_across_days(server, sandbox, indexed_turns):
     assert [listed["x"][field] for field in fields] == ["day 1", 2, 4, 2, 200, 3]
     assert next(iter(listed)) == "z" and len(listed) == 3
     assert [each["id"] for each in sandbox.json("sessions", "--agent", "gemini")] == ["y"]
-    assert sandbox.json("sessions", "--until", "2026-09-01") == [listed["x"]]
+    (first_day,) = sandbox.json("sessions", "--until", "2026-09-01")
+    assert [first_day[field] for field in fields] == ["day 1", 1, 2, 1, 100, 1]
     view = path_of(server.command("apx.sessions")["uri"]).read_text(encoding="utf-8")
     assert "- codex: 3 turns, 6 actions (2 failed), 300 tokens in, 6 out" in view
 
