@@ -29,7 +29,7 @@ def delegation(c):
     ]
     data = {"type": "agent_progress", "agentId": "a1", "prompt": "Raise the tax"}
     rows += [c.row("progress", parentToolUseID="task", data=data | {"message": m}) for m in inner]
-    report = {"content": [{"type": "text", "text": "Raised."}], "usage": {"output_tokens": 7}}
+    report = {"content": [{"type": "text", "text": "Raised."}]}
     return [*rows, c.result("task", "Raised.", toolUseResult=report), c.says("Done.")], inner
 
 
@@ -41,7 +41,7 @@ def test_an_inline_subagents_edits_reach_the_log(inside):
     worker = replies(inside)[0]
     assert (worker.author, worker.origin.parent_session) == ("fixer", "s1")
     assert worker.trace[0]["edits"] == [{"path": "tax.py", "old": "19", "new": "21"}]
-    assert worker.usage_by_model == {"haiku": Usage(input=1, cached=9, output=12)}
+    assert worker.usage_by_model == {"haiku": Usage(input=1, cached=9, output=5)}
 
 
 def test_a_subagent_with_its_own_file_too_is_logged_once_also_when_that_is_deleted(inside):

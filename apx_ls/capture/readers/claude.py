@@ -169,7 +169,6 @@ class ClaudeCode(Transcript):
             if not block.get("is_error"):
                 draft.go_on()
                 draft.say(words_in(at(details, "content") or block.get("content")))
-                _count(draft, call, at(details, "usage"))
             draft.end("cancelled" if block.get("is_error") else "ok")
 
     def _speech(self, record: Fields, lane: str, speech: Speech, steered: bool = False) -> None:
