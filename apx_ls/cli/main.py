@@ -17,7 +17,8 @@ SUBCOMMANDS = {
     **{name: name for name in ("acp", "blame", "capture", "export", "history", "index", "init")},
     **{name: name for name in ("log", "mcp", "messages", "notes", "recall", "setup")},
     **dict.fromkeys(("exec", "run", "send", "compact"), "agents"),
-    **dict.fromkeys(("sessions", "link", "doctor", "forget"), "plain"),
+    **dict.fromkeys(("sessions", "link", "doctor"), "plain"),
+    "forget": "forget",
     "note": "notes",
 }
 _JOBS = {

@@ -28,8 +28,8 @@ class Terminal(Front):
 
 def open_call(project: str | None, front: Front | None = None) -> Call:
     call = Call(open_project(_folder(project)), front or Terminal())
-    if call.project.warning:
-        say(f"apx-ls: {call.project.warning}", err=True)
+    for warning in filter(None, (call.project.warning, call.settings.warning)):
+        say(f"apx-ls: {warning}", err=True)
     return call
 
 

@@ -11,6 +11,7 @@ from apx_ls.capture.report import describe
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import apx_home, settings_file
+from apx_ls.ledger import fingerprints
 from apx_ls.ledger.dayfile import read_day
 from apx_ls.search.index import backlog
 from apx_ls.views.inert import counted, indented, label, shown_lines
@@ -44,7 +45,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     project = call.project
     count, unreadable = _read_everything(call)
     behind = sum(len(backlog(store)) for store in call.log.visible_stores)
-    problems = [project.warning] if project.warning else []
+    problems = list(filter(None, (project.warning, call.settings.warning, fingerprints.damage())))
     sources: list[str] = []
     try:
         project.inside(".apc/notes")

@@ -11,6 +11,7 @@ from attrs import field, frozen
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.home.private import replace_file
+from apx_ls.home.sweeping import note_export
 from apx_ls.ledger import ids
 from apx_ls.ledger.masking import masked
 from apx_ls.ledger.message import Message
@@ -60,6 +61,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     else:
         data = _markdown(call, session, messages).encode()
     replace_file(path, data)
+    note_export(path)
     return Result({"path": str(path)})
 
 

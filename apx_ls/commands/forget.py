@@ -1,21 +1,21 @@
-"""`apx.forget`: blank a message or a conversation in the log, the index and the views."""
+"""`apx.forget`: remove a message, a conversation or a text from all that we keep."""
 
-from contextlib import closing
 from typing import TypedDict
 
 from attrs import field, frozen
 
 from apx_ls.commands.call import Call, Result
+from apx_ls.commands.remains import Remains
 from apx_ls.errors import BadArgument, Cancelled
+from apx_ls.ledger import fingerprints
+from apx_ls.ledger.erasing import Wording, erase, holding
 from apx_ls.ledger.forgetting import forget
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.store import Store
-from apx_ls.search import index, indexing
-from apx_ls.search.finding import Source, merged
-from apx_ls.search.query import Query
+from apx_ls.search import families
 from apx_ls.shapes import about
-from apx_ls.views.files import remove_views_with
 from apx_ls.views.inert import counted, one_line
+
+_MOST_LISTED = 20
 
 
 @frozen(kw_only=True)
@@ -26,61 +26,98 @@ class Arguments:
     session: str | None = field(
         default=None, metadata=about("A whole conversation, with its subagents.", metavar="ID")
     )
+    text: str | None = field(default=None, metadata=about("One text, wherever it occurs."))
     confirm: bool = field(default=False, metadata=about("Do not ask.", flags=("-y", "--yes")))
 
 
 class Answer(TypedDict):
     forgotten: list[str]
+    """The messages that were blanked, or that held the text."""
+    remains: list[str]
+    """The files that still hold it, and are not ours to change."""
     report: list[str]
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    by_store = _chosen(call, arguments)
-    messages = [message for found in by_store.values() for message in found]
-    if not arguments.confirm:
-        question = (
-            f"Forget {counted(len(messages), 'message')}, from “{one_line(messages[-1].body, 60)}”?"
-            " This cannot be undone."
-        )
-        if call.front.ask(question, ["Forget", "Keep"]) != "Forget":
-            raise Cancelled("Nothing was forgotten. Answer Forget, or pass `confirm` (--yes).")
-    forgotten = [name for store, found in by_store.items() for name in forget(store, found)]
-    remove_views_with([message.id for message in messages])
-    for store in by_store:
-        # Deleted whole, since SQLite keeps what it drops in free pages and in its journal.
-        with indexing.index_lock(store, wait=600):
-            index.discard(store)
-    runtimes = sorted({message.origin.runtime for message in messages} - {""})
-    holder = f"{', '.join(runtimes)}'s" if runtimes else "An agent's"
-    report = [
-        f"Forgot {counted(len(forgotten), 'message')} in the log, the index and the views.",
-        f"{holder} own session file still holds the text, as does any note, summary or export "
-        "made from it. If it was a key, replace the key.",
-    ]
-    return Result({"forgotten": forgotten, "report": report})
-
-
-def _chosen(call: Call, arguments: Arguments) -> dict[Store, list[Message]]:
-    if bool(arguments.message) == bool(arguments.session):
-        raise BadArgument("message", "give either a message or a session")
+    if [bool(arguments.message), bool(arguments.session), arguments.text is not None].count(
+        True
+    ) != 1:
+        raise BadArgument("message", "give either a message, a session or a text")
+    if arguments.text is not None:
+        return _forget_text(call, Wording.asked_for(arguments.text), arguments.confirm)
     if arguments.message:
         store, message = call.log.locate(arguments.message, "message")
-        return {store: [message]}
-    by_store = {}
-    for store in call.log.visible_stores:
-        stamps = call.log.stamps | {""} if store.channel else None
-        # A subagent's task and answer belong to the conversation that it worked for.
-        queries = [Query(session=arguments.session), Query(channels=("subagent",))]
-        found = []
-        for query in queries:
-            with closing(merged([Source(store, query, stamps)])) as matches:
-                found += [
-                    message
-                    for message in matches
-                    if query.session or message.origin.parent_session == arguments.session
-                ]
-        if found:
-            by_store[store] = found
-    if not by_store:
+        chosen = families.with_summaries(call.log, store, message)
+    elif not (chosen := families.conversation(call.log, arguments.session or "")):
         raise BadArgument("session", "no conversation has this name; `apx-ls sessions` lists them")
-    return by_store
+    messages = [message for found in chosen.values() for message in found]
+    if not arguments.confirm:
+        _confirm(call, _question(call, arguments, messages))
+    by_store = families.with_copies(call.log, chosen)
+    remains, forgotten = Remains(call.project, messages, None), []
+    try:
+        for store, found in by_store.items():
+            forgotten += forget(store, found)
+    except BaseException:
+        if forgotten:
+            remains.remove(list(by_store))
+        raise
+    remains.remove(list(by_store))
+    forgotten = list(dict.fromkeys(forgotten))
+    done = f"Forgot {counted(len(forgotten), 'message')} in the log, the index and the views."
+    return _answer(forgotten, done, remains)
+
+
+def _forget_text(call: Call, wording: Wording, confirmed: bool) -> Result[Answer]:
+    stores = [*call.log.visible_stores, *call.log.other_stores]
+    if not confirmed:
+        count = len({message.id for store in stores for message in holding(store, wording)})
+        _confirm(call, f"Forget this text in {counted(count, 'message')}, and never log it again?")
+    # First, so that no writer brings it back behind us.
+    fingerprints.store(wording.texts)
+    changed, messages = [], []
+    try:
+        for done, store in enumerate(stores):
+            call.front.progress("Forgetting", done / len(stores))
+            for found in erase(store, wording):
+                changed.append(store)
+                messages += found
+    finally:
+        remains = Remains(call.project, messages, wording)
+        remains.remove(changed)
+    forgotten = list(dict.fromkeys(message.id for message in messages))
+    said = f"Forgot the text in {counted(len(forgotten), 'message')}, and will not log it again."
+    return _answer(forgotten, said, remains)
+
+
+def _question(call: Call, arguments: Arguments, messages: list[Message]) -> str:
+    first = messages[0]
+    session = arguments.session or first.origin.parent_session or first.session
+    title = one_line(families.title_of(call.log, session) or session, 60)
+    count = counted(len({message.id for message in messages}), "message")
+    if arguments.session:
+        return f"Forget {count}, the whole conversation “{title}”?"
+    words = one_line(first.body, 60)
+    which = "" if words in ("", title) else f", “{words}”"
+    summaries = " and the summary of it" if len(messages) > 1 else ""
+    return f"Forget 1 message{which}{summaries}, from “{title}”?"
+
+
+def _confirm(call: Call, question: str) -> None:
+    if call.front.ask(f"{question} This cannot be undone.", ["Forget", "Keep"]) != "Forget":
+        raise Cancelled("Nothing was forgotten. Answer Forget, or pass `confirm` (--yes).")
+
+
+def _answer(forgotten: list[str], done: str, remains: Remains) -> Result[Answer]:
+    left = list(dict.fromkeys(remains.out_of_reach()))
+    report = [
+        done,
+        "An agent's own session file, or a copy that you made, is not changed. "
+        "If it was a key, replace the key.",
+        *(["Still in:"] if left else []),
+        *(f"  {path} ({what})" for what, path in left[:_MOST_LISTED]),
+    ]
+    if left[_MOST_LISTED:]:
+        report.append(f"  and {len(left) - _MOST_LISTED:,} more, which --json lists")
+    paths = [str(path) for _, path in left]
+    return Result({"forgotten": forgotten, "remains": paths, "report": report})

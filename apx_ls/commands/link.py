@@ -1,15 +1,13 @@
 """`apx.link`: the user's word that this folder is the same project as another."""
 
-import os
 from pathlib import Path
 from typing import TypedDict
 
 from attrs import field, frozen
 
+from apx_ls.capture.linking import link
 from apx_ls.commands.call import Call, Result
-from apx_ls.errors import BadArgument
-from apx_ls.home.id_holders import Claims, path_id
-from apx_ls.ledger.store import Store
+from apx_ls.home.spelling import real_path
 from apx_ls.shapes import about
 
 
@@ -39,13 +37,6 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             "If it has moved, name its old folder: `apx-ls link OLD_FOLDER`.",
         ]
         return Result({"id": project.id, "report": report})
-    claims = Claims(project.contested_id or project.id)
-    earlier = [path_id(Path(folder)) for folder in claims.folders if not os.path.exists(folder)]
-    if arguments.folder:
-        old = Path(os.path.realpath(project.root / Path(arguments.folder).expanduser()))
-        if not Store.of_project(path_id(old)).days():
-            raise BadArgument("folder", f"nothing was logged under {old}; check the path")
-        earlier.append(path_id(old))
-    claims.link(project.checkout, earlier)
-    linked = project.contested_id or project.id
+    old = arguments.folder and real_path(project.root / Path(arguments.folder).expanduser())
+    linked = link(project, old or None).id
     return Result({"id": linked, "report": [f"{project.name} now uses the log {linked}."]})

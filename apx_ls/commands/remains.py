@@ -41,13 +41,13 @@ class Remains:
             if path.is_relative_to(apx_home()):
                 stuck += sweeping.remove([path])
             else:
-                self._left.append(("An export", path))
-        self._left += [("A file that could not be deleted", path) for path in stuck]
+                self._left.append(("an export", path))
+        self._left += [("a file that could not be deleted", path) for path in stuck]
         forgotten.announce()
 
     def out_of_reach(self) -> list[tuple[str, Path]]:
         """The files that still hold it, each with what it is."""
-        notes = [("A note", path) for path in self._notes() if self._is_quoted_in(path)]
+        notes = [("a note", path) for path in self._notes() if self._is_quoted_in(path)]
         others = [("APX's file", p) for p in _apx_files() if self._wording.is_in_file(p)]
         return [*self._agents_files(), *notes, *self._left, *others]
 
@@ -75,7 +75,7 @@ class Remains:
         for path, agent in sorted(files.items()):
             named = any(session in path for session in self._sessions if len(session) > 7)
             if (named or path in ours) and self._is_in_session_file(path, named):
-                yield f"{agent.runtime}'s own session file", Path(path)
+                yield f"{agent.runtime}'s session", Path(path)
         for agent in agents:
             around = {folder for home in agent.homes() for folder in (home, home.parent)}
             for history in sorted(folder / "history.jsonl" for folder in around):

@@ -39,7 +39,7 @@ class Wording:
         bare = [line.strip() for line in lines]
         # Tools put numbers and signs before each line of a key.
         alone = filter(_KEY_LINE.fullmatch, bare[:200])
-        return cls(whole, "\r\n".join(lines), "\n".join(bare), *alone)
+        return cls(*(end.join(each) for each in (lines, bare) for end in ("\n", "\r\n")), *alone)
 
     @classmethod
     def of(cls, messages: list[Message]) -> "Wording":
@@ -71,17 +71,15 @@ def holding(store: Store, wording: Wording) -> list[Message]:
     return found
 
 
-def erase(store: Store, wording: Wording) -> tuple[int, list[Message]]:
-    """How many lines were changed, and the messages that they were part of."""
-    count, messages = 0, []
+def erase(store: Store, wording: Wording) -> Iterator[list[Message]]:
+    """For each day that it has changed, the messages that held the text."""
     for day in store.days():
         if any(_changes(store, day, wording)):
             with store.lock(PATIENCE):
                 changes = list(_changes(store, day, wording))
-                messages += _messages_at(store, day, {span for span, _ in changes})
+                messages = _messages_at(store, day, {span for span, _ in changes})
                 overwrite(store, changes)
-            count += len(changes)
-    return count, messages
+            yield messages
 
 
 def _messages_at(store: Store, day: int, spans: set[Span]) -> list[Message]:

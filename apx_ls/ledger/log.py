@@ -10,6 +10,7 @@ from apx_ls.home.id_holders import apx_folders
 from apx_ls.home.paths import apx_home
 from apx_ls.ledger import ids
 from apx_ls.ledger.channels import GLOBAL_CHANNELS, PROJECT_CHANNELS
+from apx_ls.ledger.doubles import outdone
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.store import Store
 
@@ -19,11 +20,12 @@ class Log:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.store = Store.of_project(project.id)
+        self.store = Store.of_project(project.id, project.ids)
 
     @cached_property
     def project_stores(self) -> list[Store]:
-        return [self.store, *map(Store.of_project, self.project.ids[1:])]
+        names = self.project.ids
+        return [self.store, *(Store.of_project(name, names) for name in names[1:])]
 
     @cached_property
     def global_stores(self) -> list[Store]:
@@ -61,8 +63,8 @@ class Log:
         if ids.is_id(message_id):
             wider = [] if confined else [*self.global_stores, *self.other_stores]
             for store in (*self.project_stores, *wider):
-                for message in store.read(ids.day_of(message_id)).messages:
-                    if message.id == message_id:
+                for message in store.read(day := ids.day_of(message_id)).messages:
+                    if message.id == message_id and message_id not in outdone(store, day):
                         return store, message
         raise BadArgument(field, f"no message has the id {message_id!r:.40}")
 

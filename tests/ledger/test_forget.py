@@ -1,16 +1,21 @@
-import pytest
+import json
+import os
+import shutil
+import subprocess
+import sys
 
+import psutil
+import pytest
+from capture import reading
+from capture.samples import START, Claude, write
+
+from apx_ls.errors import BadArgument
 from support.apx import call_apx, storage
 from support.client import ResponseError, path_of
-from support.rows import append, bodies, row
+from support.rows import append, bodies, day_file, files_holding, line, row
 from support.sandbox import eventually
 
 PASTED = "zqxjk-pasted-by-mistake"
-
-
-def files_holding(sandbox, text):
-    files = [path for path in sandbox.apx_home.rglob("*") if path.is_file()]
-    return [path.name for path in files if text.encode() in path.read_bytes()]
 
 
 def test_a_message_leaves_the_log_the_index_and_the_views(server, sandbox):
@@ -58,3 +63,129 @@ def test_a_session_goes_with_its_tool_rows_and_subagents(sandbox):
     assert files_holding(sandbox, PASTED) == []
     assert {message["id"] for message in sandbox.tail()} == before
     assert sorted(bodies(sandbox.tail())) == ["", "", "", "kept"]
+
+
+def test_the_question_names_the_conversation_and_not_a_subagents_task(server, sandbox):
+    append(
+        sandbox,
+        row("Plan the rebate", kind="user", session_id="s"),
+        row("Read the contract", channel="subagent", session_id="child", parent_session="s"),
+        row("Find the clause", channel="subagent", session_id="inner", parent_session="child"),
+    )
+    asked = []
+    server.answers["window/showMessageRequest"] = lambda params: asked.append(params["message"])
+    for which in ({"session": "s"}, {"message": sandbox.tail()[1]["id"]}, {"text": "clause"}):
+        with pytest.raises(ResponseError, match="Nothing was forgotten"):
+            server.command("apx.forget", **which)
+    assert [question.removesuffix("? This cannot be undone.") for question in asked] == [
+        "Forget 3 messages, the whole conversation “Plan the rebate”",
+        "Forget 1 message, “Read the contract”, from “Plan the rebate”",
+        "Forget this text in 1 message, and never log it again",
+    ]
+
+
+def test_torn_lines_summaries_exports_and_views_go_and_the_rest_is_named(model, inside, server):
+    c = Claude(inside, "session-1", START - 10**6)
+    title = {"type": "ai-title", "aiTitle": f"On {PASTED}", "sessionId": c.session}
+    records = [c.user(f"use {PASTED} to log in"), title, c.says("ok"), *c.turn("more", "fine")]
+    write(c.path, records)
+    reading.capture(inside)
+    (day,) = inside.apx_home.glob("projects/*/messages/*")
+    day.write_bytes(b"another's torn line\n" + day.read_bytes().partition(b" to log")[0])
+    shutil.rmtree(day.parents[1] / "apx-ls")
+    reading.capture(inside)
+    inside.log({"prompt": "unrelated", "session": "other"})
+    model.script(f"They said to use {PASTED}.")
+    server.command("apx.compact", session=c.session)
+    prompt = inside.tail()[0]["id"]
+    server.command("apx.export", session=c.session)
+    unrelated = server.command("apx.export", session="other")["path"]
+    server.command("apx.export", session=c.session, path=str(elsewhere := inside.home / "x.md"))
+    server.command("apx.notes", query=PASTED)
+    note = write(inside.project / ".apc/notes/a.md", f"use {PASTED} to log in\n".encode())
+    write(day.parents[1] / "apx-ls/made/by/another/feature", PASTED.encode())
+
+    result = server.command("apx.forget", message=prompt, confirm=True)
+    assert files_holding(inside, PASTED) == [] and os.path.exists(unrelated)
+    assert result["remains"] == [str(c.path), str(note), str(elsewhere)]
+    assert f"  {c.path} (claude-code's session)" in result["report"]
+    reading.capture(inside)
+    assert bodies(inside.tail()) == ["", "ok", "more", "fine", "unrelated", ""]
+    assert files_holding(inside, PASTED) == [] and b"another's torn line\n" in day.read_bytes()
+
+
+def test_a_text_goes_in_every_escaping_and_project_and_stays_out(inside):
+    secret = 'p"ä\\ss/😀<zqxjk-word'
+    nested = json.dumps({"config": json.dumps({"key": secret}).replace("/", "\\/")})
+    every_letter = "".join(
+        f"\\u{ord(letter):04X}" for letter in secret.replace("😀", "\ud83d\ude00")
+    )
+    inside.settings("[log]\ntool_result_bytes = 1000")
+    c = Claude(inside)
+    call = c.calls("t", "Bash", {"command": f"login {secret}", secret: 1})
+    write(c.path, [c.user(f"use {secret}!"), call, c.result("t", nested), c.says("In.")])
+    reading.capture(inside)
+    (inside.folder / "other").mkdir()
+    inside.log({"prompt": f"also {secret}"}, cwd=inside.folder / "other")
+    append(inside, row(f"chat {secret}", channel="telegram"), channel="telegram")
+    whole = line(row("APX: @."))
+    day_file(inside).write_bytes(
+        whole.replace(b"@", every_letter.encode()) + line(row(secret))[:-9]
+    )
+    theirs = write(inside.apx_home / "projects/x/agents/a/conversations/1.md", secret.encode())
+    inside.run("index")
+
+    (result,) = inside.json("forget", "--text", "--yes", stdin=f"{secret}\r\n")
+    assert (len(result["forgotten"]), result["remains"]) == (5, [str(c.path), str(theirs)])
+    theirs.unlink()
+    size = sum(file.stat().st_size for file in inside.apx_home.glob("projects/*/messages/*"))
+    assert reading.capture(inside) == 0
+    assert size == sum(
+        file.stat().st_size for file in inside.apx_home.glob("projects/*/messages/*")
+    )
+    results = [{"result": "x" * at + secret + "y" * 2000} for at in range(440, 500, 4)]
+    inside.log({"prompt": f"again {secret}", "reply": "No.", "trace": results})
+    assert files_holding(inside, "zqxjk") == files_holding(inside, "ä") == []
+    asked, answered, *rest = inside.tail()
+    assert bodies([asked, answered, *rest]) == [
+        *("use [forgotten]!", "In.", "APX: [forgotten].", "again [forgotten]", "No.")
+    ]
+    (step,) = answered["trace"]
+    assert step["args"] == {"command": "login [forgotten]", "[forgotten]": 1}
+    assert json.loads(json.loads(step["result"])["config"]) == {"key": "[forgotten]"}
+
+
+def test_a_key_of_several_lines_goes_where_a_tool_numbered_them_and_rows_keep_their_shape(inside):
+    key = ["-----BEGIN KEY-----", "A1b2" * 8, "C3d4" * 8, "-----END KEY-----"]
+    numbered = "\n".join(f"{number}\t{text}" for number, text in enumerate(key))
+    turn = {"prompt": "\r\n".join(key), "reply": "runtime", "trace": [{"result": numbered}]}
+    reading.command(inside, "apx.log", runtime="codex", **turn)
+    day_file(inside).write_bytes(line(row(key[1])).partition(b"A1b2" * 4)[0] + b"A1b2" * 3)
+    for text in ("\n    ".join(key), "runtime"):
+        reading.command(inside, "apx.forget", text=text, confirm=True)
+    assert files_holding(inside, "A1b2") == files_holding(inside, "C3d4") == []
+    shown = [(each["channel"], each["body"]) for each in reading.messages(inside)]
+    assert shown == [("runtime", "[forgotten]"), ("runtime", "***")]
+    for text in ("", "short", "x" * 70_000):
+        with pytest.raises(BadArgument, match="6 to 65,536 characters"):
+            reading.command(inside, "apx.forget", text=text, confirm=True)
+
+
+@pytest.mark.parametrize("lock", ["apx-ls.index.lock", "apx-ls.lock"])
+def test_a_suspended_indexer_is_passed_and_a_suspended_writer_is_named(sandbox, lock):
+    (logged,) = sandbox.log({"prompt": PASTED})
+    sandbox.run("index")
+    script = "import filelock, sys\nwith filelock.FileLock(sys.argv[1]): print(flush=True); input()"
+    command = [sys.executable, "-c", script, day_file(sandbox).parents[1] / lock]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        try:
+            holder.stdout.readline()
+            psutil.Process(holder.pid).suspend()
+            done = sandbox.run("forget", *logged["ids"], "--yes", check=False)
+        finally:
+            holder.kill()
+    if "index" in lock:
+        assert (done.returncode, files_holding(sandbox, PASTED)) == (0, [])
+    else:
+        assert f"Process {holder.pid} is suspended" in done.stderr
+        assert bodies(sandbox.tail()) == [PASTED]

@@ -31,3 +31,9 @@ def append(sandbox, *rows, channel=None):
 
 def bodies(messages):
     return [message["body"] for message in messages]
+
+
+def files_holding(sandbox, text):
+    """The files in the home that have the text in their name or their content."""
+    files = [path for path in sandbox.apx_home.rglob("*") if path.is_file()]
+    return [path.name for path in files if text.encode() in bytes(path) + path.read_bytes()]
