@@ -15,7 +15,7 @@ from support.repository import Repository
 from support.sandbox import copy_tree
 
 CASES = sorted(path.parent.name for path in peers.FIXTURES.glob("cases/*/expected.json"))
-KNOWN_TO_FAIL = ("forget-nested-subagent", "line-deleted-and-retyped", "write-keeps-persons-line")
+KNOWN_TO_FAIL = ("line-deleted-and-retyped", "write-keeps-persons-line")
 
 
 def fits(value, pattern):
