@@ -35,7 +35,8 @@ def capture_all(
         within("", 0)
         try:
             capturer = Capturer(open_project(worked_in.root), settings)
-            files = worked_in.files | found.unplaced
+            inside = Catalog.of([agent for agent in agents if agent.in_project], worked_in.root)
+            files = worked_in.files | found.unplaced | inside.files
             outcome["turns"] = capturer.capture(files, within)
             warnings |= {drift.agent: drift.message for drift in find_drift(capturer, files)}
             found.gone = {p: at for p, at in found.gone.items() if p not in capturer.marks.files}

@@ -28,6 +28,8 @@ class KnownAgent:
     """The commands that start it as an ACP agent, in the order to look for them."""
     resume: tuple[str, ...] = ()
     """The command that reopens conversation `{session}` in a terminal."""
+    rough_times: bool = False
+    """Whether its files leave the time of a prompt open by a minute or more."""
     hook: hooks.Hook | None = None
     """How it gets the brief and the MCP server."""
 
@@ -99,11 +101,12 @@ _ALL = (
         readers=("cursor:Cursor",),
         acp=(("cursor-agent", "acp"),),
         resume=("cursor-agent", "--resume", "{session}"),
+        rough_times=True,
     ),
     KnownAgent("goose", "Goose", acp=(("goose", "acp"),)),
     KnownAgent("cline", "Cline", readers=("cline:Cline",), resume=("cline", "--id", "{session}")),
     KnownAgent("pi", "pi", readers=("pi:Pi",), resume=("pi", "--session", "{session}")),
-    KnownAgent("aider", "Aider", readers=("aider:Aider",)),
+    KnownAgent("aider", "Aider", readers=("aider:Aider",), rough_times=True),
 )
 KNOWN = {agent.name: agent for agent in _ALL}
 HOOKS = {agent.hook.name: agent.hook for agent in _ALL if agent.hook}

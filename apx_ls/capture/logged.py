@@ -1,7 +1,8 @@
 """The turns that the log already holds, put together again from their messages."""
 
-from collections.abc import Iterable
-from pathlib import PurePath
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
 from typing import Any
 
 from attrs import Factory, define
@@ -79,6 +80,15 @@ def logged_on(log: Log, days: Iterable[int]) -> list[Logged]:
                     found.append(turn)
                 setattr(turn, half, message)
     return found
+
+
+def days_naming(log: Log, names: list[str]) -> Iterator[int]:
+    """Where turns are whose time is not known. It goes through the whole log, without parsing."""
+    wanted = re.compile("|".join(map(re.escape, names)).encode())
+    for store in log.project_stores if names else ():
+        for day in store.days():
+            if wanted.search(Path(store.path(day)).read_bytes()):
+                yield day
 
 
 def _is_half(message: Message) -> bool:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 
+from apx_ls.capture.known import known_as
 from apx_ls.capture.logged import Logged
 from apx_ls.ledger.turn import Turn
 
@@ -59,18 +60,20 @@ def _doubts(turn: Turn, route: str, logged: Logged) -> tuple[int, ...] | None:
     same_words = _same_words(turn.prompt or "", logged)
     # The same words in the same conversation may have waited in a queue.
     apart = _apart(turn, route, logged, NEAR if together and same_words else START_UP)
+    known = known_as(turn.runtime or "")
+    slack = NEAR if known and known.rough_times else _SLACK
     if parent and not together:
         # Routes name a subagent's conversation differently, and siblings run at the same time.
         matched = parent == turn.parent_session and (same_words or (logged.forgotten and not apart))
     elif together:
         # A prompt can be reworded on its way, as when an agent expands a slash command.
-        matched = same_calls or apart == 0 or (same_words and apart <= _SLACK)
+        matched = same_calls or apart == 0 or (same_words and apart <= slack)
     elif sessions and turn.session:
-        matched = same_calls and same_words and apart <= _SLACK
+        matched = same_calls and same_words and apart <= slack
     else:
         agent = logged.field("runtime") or logged.first.recipient
         alike = same_agent(agent, turn.runtime or "") and (same_words or logged.forgotten)
-        matched = alike and apart <= _SLACK
+        matched = alike and apart <= slack
     distance = abs(_start(logged) - span(turn)[0])
     return (not together, apart > 0, not same_calls, not same_words, distance) if matched else None
 

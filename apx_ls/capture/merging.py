@@ -10,7 +10,7 @@ from apx_ls import clock
 from apx_ls.capture import matching
 from apx_ls.capture.amending import reply_changes
 from apx_ls.capture.correcting import corrections, is_misplaced
-from apx_ls.capture.logged import Logged, logged_on, names_of, twins_of
+from apx_ls.capture.logged import Logged, days_naming, logged_on, names_of, twins_of
 from apx_ls.ledger import channels, rows
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
@@ -97,6 +97,7 @@ def _known(log: Log, turns: dict[str, Turn], route: Route) -> dict[str, Logged]:
         days.update(range(first // clock.DAY, last // clock.DAY + 1))
     earlier = [turn.follows for turn in turns.values() if turn.follows]
     days.update(time // clock.DAY for _, time in earlier)
+    days.update(days_naming(log, [name for name, turn in turns.items() if not turn.dated]))
     wanted = turns.keys() | {_name(route, key) for key, _ in earlier}
     days &= {day for store in log.project_stores for day in store.days()}
     logged = logged_on(log, days)

@@ -28,5 +28,5 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             raise Cancelled("Capture was stopped. The next one goes on from here.")
         call.front.progress(text, fraction)
 
-    files = Catalog.of(chosen(call.settings, arguments.agent)).files
+    files = Catalog.of(chosen(call.settings, arguments.agent), call.project.root).files
     return Result({"turns": Capturer(call.project, call.settings).capture(files, progress)})

@@ -53,6 +53,8 @@ class Turn:
     """`input_tokens`, cached ones included, and `output_tokens`; `usage.stored` adds the rest."""
     time: int | None = None
     """When the prompt was given, in milliseconds; now if None."""
+    dated: bool = True
+    """False if `time` is a guess, which may differ each time that the turn is offered."""
     reply_time: int | None = None
     key: str | None = None
     """Names the turn, so that its halves can arrive apart, and more than once."""

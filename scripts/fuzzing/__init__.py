@@ -1,4 +1,7 @@
 """The targets of `scripts/fuzz`. Each is a module with `seeds(stage)` and `check(stage, data)`."""
 
-READERS = ("claude-code", "codex", "copilot", "gemini", "opencode", "qwen")
+READERS = (
+    *("claude-code", "codex", "copilot", "copilot-cli", "cursor", "gemini", "opencode", "pi"),
+    "qwen",
+)
 NAMES = ("rows", "folding", "queries", "notes", "log", *READERS, "acp")

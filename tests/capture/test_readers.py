@@ -10,6 +10,7 @@ import zstandard
 from capture import samples
 from capture.reading import bodies, capture, follower, messages, problems, transcript
 from capture.samples import START, Claude, lines, write
+from capture.samples.of_opencode import opencode2_rows, store_opencode2
 
 from apx_ls import clock
 
@@ -42,6 +43,86 @@ EXPECTED = {
         codex [gpt, 10+5]: Patched, but tests fail.
         user: Again
         codex [failed, gpt]: did not answer: Usage limit
+    """,
+    "codex-scripts": r"""
+        user: Fix it
+        user: Up, to cents
+          (Patching.)
+          - failed apply_patch cart.py 'a\n'>'b\n'
+          - ok apply_patch cart.py new.py 'x\n'>'y\n' ''>'n\n'
+          - failed exec_command make
+          - failed mcp__db__get
+          - failed exec
+          - ok request_user_input
+        codex [gpt, 10+5]: Fixed.
+        codex [gpt]: The goal is met.
+        user: Test
+          - failed exec_command pytest
+          - failed write_stdin
+        codex [cancelled, gpt]:
+    """,
+    "copilot-cli": """
+        user: Fix it
+        user: and the docs
+        user: Up: always
+        user: Not yet
+          (Editing.)
+          (Round how?)
+          - ok edit cart.py 'a'>'b'
+          - failed bash make
+          - ok ask_user
+          - denied bash git push
+        copilot [gpt, 100+10]: Fixed.
+        user: Delegate
+        copilot: Read the cart
+          - ok task
+        copilot [gpt, 0+5]: Waiting.
+          - ok view cart.py
+        explore [gpt, 0+5]: It sums.
+        copilot [gpt, 30+5]: It is back.
+        user: Again
+        copilot [cancelled]:
+        user: Once more
+        copilot [failed]: did not answer: Quota
+    """,
+    "cursor": """
+        user: Fix it
+          (Editing.)
+          - ok StrReplace cart.py 'a'>'b'
+          - ok Write n.py ''>'n'
+          - ok Shell make
+        cursor: Fixed.
+        cursor: It built.
+        user: Fix it
+        cursor [failed]: did not answer: Quota
+    """,
+    "pi": """
+        user: Fix it
+          (Editing.)
+          - ok edit cart.py 'a'>'b'
+          - failed bash make
+        pi [m, 30+15]: Fixed.
+        user: /skill:tax for books
+        pi [cancelled, m, 10+5]: It beg
+        pi [m, 10+5]: It built.
+    """,
+    "opencode2": """
+        user: Fix it
+        user: Up
+        user: Not yet
+          (Working.)
+          - ok edit cart.py 'a'>'b'
+          - failed execute
+          - failed invalid
+          - failed bash sleep 999
+          - ok question
+          - denied shell git push
+        opencode [big, 20+10]: Fixed.
+        opencode [big, 10+5]: It built.
+        user: Again
+        opencode [cancelled]:
+        user: Once more
+        opencode [failed]: did not answer: Overloaded
     """,
     "copilot": """
         user: Fix it
@@ -109,7 +190,8 @@ def test_a_conversation(inside, agent, saved):
     write(path, SAVED_AS[saved](lines(records)))
     capture(inside)
     assert transcript(inside) == expected(agent)
-    assert {message["meta"]["runtime"] for message in messages(inside)} == {agent}
+    (runtime,) = {message["meta"]["runtime"] for message in messages(inside)}
+    assert runtime == agent.removesuffix("-cli").removesuffix("-scripts")
     assert problems(inside) == []
 
 
@@ -128,6 +210,63 @@ def test_opencode_as_it_writes_and_when_it_has_closed(inside):
     assert capture(inside) == 0
     assert transcript(inside) == expected("opencode")
     assert os.listdir(folder) == ["opencode.db"]
+
+
+def test_opencode_2_as_it_writes_and_a_fork(inside):
+    follow, rows = follower(inside), opencode2_rows()
+    with samples.opencode_database(inside) as database:
+        for written in range(len(rows) + 1):
+            store_opencode2(database, inside.project, rows[:written])
+            follow()
+        store_opencode2(database, inside.project, rows, "fork")
+    assert capture(inside) == 0
+    assert transcript(inside) == expected("opencode2")
+    assert (messages(inside)[-1]["meta"]["title"], problems(inside)) == ("Tax", [])
+
+
+@pytest.mark.parametrize(("skip", "left"), [("copilot", set()), ("copilot-cli", {"p1"})])
+def test_skipping_copilot_skips_both_of_its_readers(inside, skip, left):
+    inside.settings(f'[capture]\nskip = ["{skip}"]')
+    write(*samples.copilot(inside))
+    write(*samples.copilot_cli(inside))
+    capture(inside)
+    assert {message["session"] for message in messages(inside, channel="runtime")} == left
+
+
+def test_geminis_sandbox_folder_and_what_a_person_says_while_it_works(inside):
+    path, records = samples.gemini(inside)
+
+    def call(name, output, **args):
+        result = [{"functionResponse": {"response": {"output": output}}}]
+        return {"id": name, "name": name, "args": args, "status": "success", "result": result}
+
+    calls = [
+        call("ask_user", '{"answers": {"0": "Up"}}', questions=[{"question": "Round how?"}]),
+        call("exit_plan_mode", "Plan rejected. User feedback: Shorter\n\nThe plan is stored at: x"),
+    ]
+    hint = "User steering update:\n<user_input>\nand the docs\n</user_input>\nClassify it."
+    working = [records[4] | {"toolCalls": calls}, records[7] | {"content": [{"text": hint}]}]
+    write(path, [*records[:3], *working, records[8], {"$set": {"summary": "Rounding"}}])
+    (inside.home / ".cache").mkdir()
+    (inside.home / ".gemini").rename(inside.home / ".cache" / ".gemini")
+    capture(inside)
+    assert bodies(inside) == ["Test @a.py", "Up", "Shorter", "and the docs", "It fails."]
+    assert messages(inside)[-1]["meta"]["title"] == "Rounding"
+
+
+def test_copilot_chats_title_and_answers(inside):
+    path, records = samples.copilot(inside)
+    asked = {
+        "kind": "questionCarousel",
+        "resolveId": "v9",
+        "questions": [{"id": "q", "title": "?"}],
+    }
+    answered = asked | {"data": {"q": {"selectedValues": ["Up"], "freeformValue": "to cents"}}}
+    shown = {"kind": 2, "k": ["requests", 0, "response"], "v": [asked, answered]}
+    write(path, [*records[:2], shown, records[6], {"kind": 1, "k": ["customTitle"], "v": "Tax"}])
+    capture(inside)
+    assert bodies(inside) == ["Fix it", "Up, to cents", ""]
+    assert messages(inside)[-1]["meta"]["title"] == "Tax"
 
 
 def test_a_step_keeps_its_arguments_result_and_time(inside):
@@ -271,6 +410,9 @@ def test_copilots_older_document_in_a_workspace_of_several_folders(inside):
         ("codex", "CODEX_HOME", ".codex", ""),
         ("copilot", "XDG_CONFIG_HOME", ".config", ""),
         ("gemini", "GEMINI_CLI_HOME", ".gemini", ".gemini"),
+        ("copilot-cli", "COPILOT_HOME", ".copilot", ""),
+        ("cursor", "CURSOR_DATA_DIR", ".cursor", ""),
+        ("pi", "PI_CODING_AGENT_DIR", ".pi/agent", ""),
         ("qwen", "QWEN_HOME", ".qwen", ""),
     ],
 )

@@ -16,6 +16,7 @@ _RECORDS = (
     *("session_meta", "turn_context", "event_msg", "response_item"),
     *("token_usage_record", "inter_agent_communication"),
 )
+_KEPT = ("_turn", "_branch", "_total", "_has_usage_records", "version")
 _ENDS = ("task_complete", "turn_complete", "turn_aborted")
 
 
@@ -78,9 +79,13 @@ class Codex(Transcript):
             self._item(payload, time)
 
     def caught_up(self) -> None:
-        title = codex_words.name_of(self._session, self.homes()[0]) or self._title
+        title = codex_words.name_of(self._session, self.homes()[0])
         if title and (draft := self.latest(self._session)):
             draft.title = title
+
+    def recall(self, state: Fields) -> None:
+        self._open_session(state["about"], 0)
+        vars(self).update(state["kept"], _awaited=True)
 
     def _open_session(self, about: Fields, time: int) -> None:
         self._about, self._session = about, text_at(about, "id")
@@ -102,6 +107,7 @@ class Codex(Transcript):
             self._turn, self._prompts, self._awaited = text_at(item, "turn_id"), 0, True
         elif kind in ("UserMessage", "user_message"):
             self._has_events, self._unannounced = True, []
+            self._mark_place(time)
             self._begin(codex_words.prompt_in(words_in(said)) or "[image]", time)
         elif kind in ("AgentMessage", "agent_message", "Plan"):
             self._say(self._working(time), words_in(said, ""), item)
@@ -114,7 +120,10 @@ class Codex(Transcript):
                 self._count(str(total), at(item, "info", "last_token_usage"), {})
             self._total = total or self._total
         elif kind == "thread_name_updated":
-            self._title = text_at(item, "thread_name")
+            if draft := self.latest(self._session):
+                draft.title = text_at(item, "thread_name")
+            else:
+                self._title = text_at(item, "thread_name")
         elif kind == "thread_goal_updated" and not self.latest(self._session):
             self._title = self._title or text_at(item, "goal", "objective")
         elif kind in _ENDS:
@@ -135,6 +144,14 @@ class Codex(Transcript):
         elif role == "assistant" and (self._unannounced or self._prompts):
             self._say(self._working(time), words_in(item.get("content"), ""), item)
 
+    def _mark_place(self, time: int) -> None:
+        if self._awaited and not (self._steps.are_running or self._parent or self._title):
+            about = {name: self._about.get(name) for name in ("id", "history_mode")}
+            kept = {name: getattr(self, name) for name in _KEPT}
+            kept["_context"] = {name: self._context.get(name) for name in ("cwd", "model")}
+            opening = Draft(key="", prompt=None, time=time, session=self._session)
+            self.mark_place(opening, {"about": about, "kept": kept})
+
     def _begin(self, prompt: str | None, time: int) -> Draft:
         steered = bool(self._turn) and not self._awaited
         self._prompts, self._awaited = self._prompts + (prompt is not None), False
@@ -148,9 +165,10 @@ class Codex(Transcript):
             folder=text_at(self._context, "cwd"),
             model=text_at(self._context, "model") or None,
             branch=self._branch,
+            title=self._title,
             marks_end=bool(self._turn),
         )
-        self._said = ""
+        self._said = self._title = ""
         return self.begin(draft, steered)
 
     def _working(self, time: int) -> Draft:

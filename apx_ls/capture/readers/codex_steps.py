@@ -32,6 +32,10 @@ class Steps:
         self._running: dict[str, str] = {}
         """The call that started each process that outlived it."""
 
+    @property
+    def are_running(self) -> bool:
+        return bool(self._running)
+
     def call(self, draft: Draft, item: Fields) -> None:
         call_id, kind = text_at(item, "call_id"), text_at(item, "type")
         args = decoded(item.get("arguments") or item.get("input") or item.get("action"))

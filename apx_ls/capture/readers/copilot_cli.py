@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from attrs import asdict
+
 from apx_ls.capture.readers.copilot_cli_tokens import Tokens
 from apx_ls.capture.readers.copilot_cli_tools import call, complete
 from apx_ls.capture.readers.draft import Draft
@@ -51,7 +53,7 @@ class CopilotCli(Transcript):
         if kind.partition(".")[0] not in _FAMILIES:
             raise NotUnderstood.kind(record.get("type"))
         key, time = text_at(record, "id"), time_of(record.get("timestamp"))
-        if self.is_repeat(key):
+        if self.is_repeat(key, text_at(record, "timestamp")):
             return
         agent = text_at(record, "agentId")
         started_by = "toolCallId" if kind.startswith("subagent.") else "parentToolCallId"
@@ -81,6 +83,10 @@ class CopilotCli(Transcript):
             about = Path(self.path).with_name("workspace.yaml").read_text("utf-8", "replace")
             if (named := _NAME.search(about)) and (draft := self.latest(self._session)):
                 draft.title = named[2].strip().replace(named[1] * 2, named[1])
+
+    def recall(self, state: Fields) -> None:
+        self._folder, self._branch, self._model, self.version = state["context"]
+        self._tokens, self._subagents = Tokens(**state["tokens"]), dict(state["subagents"])
 
     def _note(self, kind: str, data: Fields) -> None:
         if kind in ("session.start", "session.resume", "session.context_changed"):
@@ -116,6 +122,10 @@ class CopilotCli(Transcript):
         draft.model = None if self._model == "auto" else self._model or None
         self._answered.discard(session)
         self._woken &= bool(parent)
+        if prompt and not parent:
+            context = [self._folder, self._branch, self._model, self.version]
+            state = {"tokens": asdict(self._tokens), "subagents": dict(self._subagents)}
+            self.mark_place(draft, state | {"context": context})
         last = self.latest(session)
         return self.begin(draft, steered=bool(last and last.steps))
 

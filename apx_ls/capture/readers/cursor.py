@@ -73,7 +73,7 @@ class Cursor(Transcript):
         # Editing a prompt puts another in its place.
         key = f"{self._session}:{self._turns}:{prompt}"
         draft = Draft(key=key, prompt=prompt, time=time, session=self._session)
-        draft.parent = self._parent
+        draft.parent, draft.dated = self._parent, bool(stated)
         if prompt.startswith(_FOLLOW_UPS):
             draft.prompt = None
         self.begin(draft)

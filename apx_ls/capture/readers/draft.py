@@ -41,8 +41,9 @@ class Draft:
     last_time: int = 0
     follows: tuple[str, int] | None = None
     withdrawn: bool = False
+    dated: bool = True
     misfiled_under: str | None = None
-    """These three are as on a `Turn`."""
+    """These four are as on a `Turn`."""
     steps: dict[str, Fields] = Factory(dict)
     _remarks: list[str] = Factory(list)
     _remarks_at: list[int] = Factory(list)
@@ -154,6 +155,7 @@ class Draft:
             key=f"{runtime}:{self.key}",
             follows=self.follows and (f"{runtime}:{self.follows[0]}", self.follows[1]),
             withdrawn=self.withdrawn,
+            dated=self.dated,
             misfiled_under=self.misfiled_under,
         )
         if self.withdrawn:

@@ -35,7 +35,10 @@ class Pi(Transcript):
         if kind == "session":
             self._session = text_at(record, "id") or self._session
         elif kind == "session_info":
-            self._title = text_at(record, "name")
+            if draft := self.latest(self._session):
+                draft.title = text_at(record, "name")
+            else:
+                self._title = text_at(record, "name")
         elif kind == "custom_message":  # An extension's, which may set the agent going.
             self._woken = True
         elif kind == "message":
@@ -44,9 +47,8 @@ class Pi(Transcript):
         elif kind not in _BOOKKEEPING:
             raise NotUnderstood.kind(kind)
 
-    def caught_up(self) -> None:
-        if self._title and (draft := self.latest(self._session)):
-            draft.title = self._title
+    def recall(self, state: Fields) -> None:
+        self._session = state["session"]
 
     def _message(self, message: Fields, key: str, time: int) -> None:
         role, draft = message.get("role"), self.latest(self._session)
@@ -67,6 +69,9 @@ class Pi(Transcript):
 
     def _begin(self, key: str, prompt: str | None, time: int, steered: bool = False) -> Draft:
         draft = Draft(key=key, prompt=prompt, time=time, session=self._session, marks_end=True)
+        draft.title, self._title = self._title, ""
+        if prompt and not draft.title:
+            self.mark_place(draft, {"session": self._session})
         return self.begin(draft, steered)
 
 

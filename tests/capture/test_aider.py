@@ -1,0 +1,117 @@
+"""Aider's history, a Markdown file in the project in which three voices take turns."""
+
+import pytest
+from capture.reading import bodies, capture, follower, messages, problems, transcript
+from capture.samples import append, write
+
+from support.repository import Repository
+
+NAME = ".aider.chat.history.md"
+# A line that ends in ¶ ends in two spaces.
+HISTORY = """
+# aider chat started at 2026-03-01 10:00:00
+
+> Aider v9.1¶
+> Main model: big with diff edit format¶
+
+#### /add cart.py¶
+> Added cart.py to the chat¶
+
+#### Fix the café¶
+#### total¶
+
+<thinking-content-1f>hm</thinking-content-1f>
+#### A heading
+
+> A quotation
+
+cart.py
+```python
+<<<<<<< SEARCH
+a
+=======
+b
+>>>>>>> REPLACE
+```
+
+> Tokens: 2.5k sent, 1k cache hit, 16 received.
+Cost: $0.01 message.¶
+> Applied edit to cart.py¶
+
+#### /architect Add notes¶
+
+#### Add notes¶
+
+Write them down.
+
+#### Write them down.¶
+
+notes.md
+```
+n
+```
+
+> Applied edit to notes.md¶
+
+#### Explain¶
+> ^C again to exit¶
+
+# aider chat started at 2026-03-02 10:00:00
+
+#### Explain¶
+> litellm.RateLimitError: slow down¶
+""".replace("¶", "  ").encode()
+EXPECTED = """user: Fix the café
+total
+  - ok edit cart.py 'a\\n'>'b\\n'
+aider [big, 2500+16]: #### A heading
+
+> A quotation
+
+cart.py
+```python
+<<<<<<< SEARCH
+a
+=======
+b
+>>>>>>> REPLACE
+```
+user: Add notes
+  (Write them down.)
+  - ok edit notes.md ''>'n\\n'
+aider [big]: notes.md
+```
+n
+```
+user: Explain
+aider [cancelled]:
+user: Explain
+aider [failed]: did not answer: litellm.RateLimitError: slow down"""
+
+
+@pytest.mark.parametrize("saved", [HISTORY, b"\xef\xbb\xbf" + HISTORY.replace(b"\n", b"\r\n")])
+def test_a_history(inside, saved):
+    write(inside.project / NAME, saved)
+    capture(inside)
+    assert transcript(inside) == EXPECTED
+    assert len({message["session"] for message in messages(inside)}) == 2
+    assert problems(inside) == []
+
+
+def test_a_history_as_it_grows(inside):
+    follow = follower(inside)
+    for written in HISTORY.split(b"\n\n"):
+        append(inside.project / NAME, written + b"\n\n")
+        follow()
+    assert transcript(inside) == EXPECTED
+
+
+@pytest.mark.parametrize("how", ["committed", "linked"])
+def test_a_history_that_came_with_the_repository_is_not_read(inside, how):
+    if how == "committed":
+        Repository(inside).commit({NAME: HISTORY.decode()}, "Add a history")
+    else:
+        (inside.project / NAME).symlink_to(write(inside.folder / "other.md", HISTORY))
+    capture(inside)
+    assert bodies(inside) == []
+    assert [line for line in problems(inside) if "anyone could have written it" in line]

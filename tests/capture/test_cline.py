@@ -1,0 +1,66 @@
+"""Cline CLI's documents, which it writes whole after every message."""
+
+import json
+from itertools import count
+
+from capture.reading import follower, messages, problems, transcript
+from capture.samples import START, write
+
+
+def conversation():
+    times = count(START, 1000)
+
+    def message(role, *content, **fields):
+        blocks = [{"type": "text", "text": it} if isinstance(it, str) else it for it in content]
+        return {
+            "id": f"m{(time := next(times))}",
+            "role": role,
+            "content": blocks,
+            "ts": time,
+            **fields,
+        }
+
+    def says(*content):
+        used = {"inputTokens": 10, "outputTokens": 5}
+        return message("assistant", *content, modelInfo={"id": "m"}, metrics=used)
+
+    def call(name, result, **args):
+        asked = says({"type": "tool_use", "id": name, "name": name, "input": args})
+        return asked, message("user", {"tool_use_id": name, "content": result})
+
+    ran = [{"success": True}, {"success": False, "error": "Command exited with code 2"}]
+    edited = json.dumps({"success": True, "result": "Edited"})
+    return [
+        message("user", '<user_input mode="act">Fix the </user_input> tag</user_input>'),
+        *call("editor", edited, path="cart.py", old_text="a", new_text="b"),
+        *call("run_commands", ran, commands=["ls", "make"]),
+        *call("ask_question", "Up", question="Round how?"),
+        message("user", "So far", metadata={"kind": "compaction_summary"}),
+        message("user", "[SYSTEM] Go on"),
+        says("Fixed."),
+        message("user", '<user_input mode="plan"><mode_notice>x</mode_notice>Plan</user_input>'),
+        says("A plan."),
+    ]
+
+
+def test_a_conversation_as_it_is_written(inside):
+    folder = inside.home / ".cline" / "data" / "sessions" / "n1"
+    about = {"cwd": str(inside.project), "metadata": {"title": "Tags", "git": {"branch": "tax"}}}
+    write(folder / "n1.json", [about])
+    follow, said = follower(inside), conversation()
+    for written in (0, 1, 8, 10, 11, 12):
+        write(folder / "n1.messages.json", [{"sessionId": "n1", "messages": said[:written]}])
+        follow()
+    assert transcript(inside).split("\n") == [
+        "user: Fix the </user_input> tag",
+        "user: Up",
+        "  - ok editor cart.py 'a'>'b'",
+        "  - failed run_commands ls",
+        "make",
+        "  - ok ask_question",
+        "cline [m, 40+20]: Fixed.",
+        "user: Plan",
+        "cline [m, 10+5]: A plan.",
+    ]
+    meta = messages(inside)[-1]["meta"]
+    assert (meta["title"], meta["branch"], problems(inside)) == ("Tags", "tax", [])
