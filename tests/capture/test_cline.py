@@ -48,8 +48,9 @@ def test_a_conversation_as_it_is_written(inside):
     about = {"cwd": str(inside.project), "metadata": {"title": "Tags", "git": {"branch": "tax"}}}
     write(folder / "n1.json", [about])
     follow, said = follower(inside), conversation()
-    for written in (0, 1, 8, 10, 11, 12):
-        write(folder / "n1.messages.json", [{"sessionId": "n1", "messages": said[:written]}])
+    for written in range(len(said) + 1):
+        document = {"sessionId": "n1", "messages": said[:written]}
+        write(folder / "n1.messages.json", [document], old=False)
         follow()
     assert transcript(inside).split("\n") == [
         "user: Fix the </user_input> tag",

@@ -17,7 +17,7 @@ def said(sandbox):
     for message in messages(sandbox):
         meta = {key: value for key, value in message["meta"].items() if key != "id"}
         time = message["ts"] if message["type"] == "user" else None
-        logged[meta["turn"], message["author"]] = (message["body"], message["trace"], meta, time)
+        logged[meta["turn"], message["author"], time] = (message["body"], message["trace"], meta)
     assert len(logged) == len(messages(sandbox))
     return logged
 

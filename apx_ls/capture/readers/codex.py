@@ -39,7 +39,7 @@ class Codex(Transcript):
         self._context: Fields = {}
         self._turn = self._branch = self._title = ""
         self._prompts = 0
-        self._total: object = None
+        self._total = ""
         self._awaited = False
         """Whether a turn has started that has no draft yet."""
         self._has_events = self._has_usage_records = False
@@ -61,7 +61,7 @@ class Codex(Transcript):
         if kind == "turn_context":
             self._context = payload
         if self._copies.include(record, payload, time) and payload is not self._about:
-            self._total = at(payload, "info", "total_token_usage") or self._total
+            self._total = _total_in(payload) or self._total
         elif self._is_chore:
             return
         elif kind == "session_meta":
@@ -74,6 +74,7 @@ class Codex(Transcript):
             self._count(payload.get("response_id") or time, payload.get("usage"), payload)
         elif kind == "inter_agent_communication" or payload.get("type") == "agent_message":
             if self._parent and self._awaited:
+                self._has_events, self._unannounced = True, []
                 self._begin(codex_words.task_in(payload), time)
         elif kind == "response_item":
             self._item(payload, time)
@@ -115,9 +116,9 @@ class Codex(Transcript):
             self._steps.outcome(draft, item)
         elif kind == "token_count":
             # A retried request repeats the last count, also in the next turn.
-            total = at(item, "info", "total_token_usage")
+            total = _total_in(item)
             if total and total != self._total and not self._has_usage_records:
-                self._count(str(total), at(item, "info", "last_token_usage"), {})
+                self._count(total, at(item, "info", "last_token_usage"), {})
             self._total = total or self._total
         elif kind == "thread_name_updated":
             if draft := self.latest(self._session):
@@ -146,9 +147,9 @@ class Codex(Transcript):
 
     def _mark_place(self, time: int) -> None:
         if self._awaited and not (self._steps.are_running or self._parent or self._title):
-            about = {name: self._about.get(name) for name in ("id", "history_mode")}
+            about = {name: text_at(self._about, name) for name in ("id", "history_mode")}
             kept = {name: getattr(self, name) for name in _KEPT}
-            kept["_context"] = {name: self._context.get(name) for name in ("cwd", "model")}
+            kept["_context"] = {name: text_at(self._context, name) for name in ("cwd", "model")}
             opening = Draft(key="", prompt=None, time=time, session=self._session)
             self.mark_place(opening, {"about": about, "kept": kept})
 
@@ -214,3 +215,7 @@ class Codex(Transcript):
                 draft.end("failed", error)
             else:
                 draft.end("cancelled" if item["type"] == "turn_aborted" else "ok")
+
+
+def _total_in(event: Fields) -> str:
+    return str(at(event, "info", "total_token_usage") or "")
