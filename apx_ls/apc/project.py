@@ -1,6 +1,7 @@
 """Which project a folder belongs to, and under which id its log is kept."""
 
 import os
+import unicodedata
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -152,8 +153,8 @@ def open_project(folder: Path) -> Project:
         remember_worktree(top, main_checkout(top))
     named = next(filter(None, (marker.get("apx_id") for marker in markers)), None)
     if markers[0]:
-        remember_declined(checkout, markers[0].get("apx") == "declined")
-    declined = has_declined(checkout) or any(each.get("apx") == "declined" for each in markers)
+        remember_declined(checkout, _declines(markers[0]))
+    declined = has_declined(checkout) or any(map(_declines, markers))
     usable = named if named and not _apx_gives_to_another(checkout, named) else None
     identity = identify(checkout, usable)
     return Project(
@@ -208,6 +209,11 @@ def ensure_marker(project: Project) -> bool:
     finally:
         draft.unlink(missing_ok=True)
     return True
+
+
+def _declines(marker: dict[str, Any]) -> bool:
+    """However it was typed, since a slip must not turn capture on."""
+    return "declin" in unicodedata.normalize("NFKC", str(marker.get("apx"))).lower()
 
 
 def _has_own_log(folder: Path) -> bool:

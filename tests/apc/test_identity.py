@@ -34,7 +34,7 @@ def forget(sandbox, body):
 def test_an_older_checkout_keeps_the_log_and_a_declined_capture(inside):
     repository = Repository(inside)
     before = repository.commit({})
-    repository.commit({MARKER: json.dumps({"apx_id": THEIRS, "apx": "declined"})})
+    repository.commit({MARKER: json.dumps({"apx_id": THEIRS, "apx": "Declined. "})})
     talk(inside, "kept", "pasted")
     capture(inside)
     forget(inside, "pasted")
