@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from itertools import takewhile
@@ -58,18 +57,16 @@ class Worktrees:
                 elif not remembered(top).path:
                     remember_worktree(top, self._top)
 
-    def holds(self, folder: str, remote: Callable[[], str] = str) -> bool:
-        """`remote` gives the URL that a session recorded. It is asked if the folder is gone."""
+    def holds(self, folder: str, remote: str = "") -> bool:
+        """`remote` is the URL that a session recorded, which counts if the folder is gone."""
         ours = self.root_of(folder) is not None
-        if self._top is None or os.path.exists(folder):
+        if not (remote and self._top and self._remotes) or os.path.exists(folder):
             return ours
         real = self._real(folder)
         missing = list(takewhile(lambda up: not up.exists(), (real, *real.parents)))
         if any(remembered(up).path for up in missing) or (ours and not _named_by_path(real)):
             return ours
-        if not self._remotes or not (url := remote()):
-            return ours
-        if _repository_of(url) not in self._remotes:
+        if _repository_of(remote) not in self._remotes:
             return False
         remember_worktree(self._likely_top(missing, self._top), self._top)
         self.root_of.cache_clear()

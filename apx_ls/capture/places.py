@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from apx_ls.apc.project import Project
 from apx_ls.apc.worktrees import Worktrees
@@ -18,19 +18,20 @@ class Places:
         self._project = project
         self._worktrees = Worktrees(project)
         self._worktrees.note_living()
-        self._ours: dict[str, bool] = {}
+        self._is_gone = cache(lambda folder: not os.path.exists(self._named(folder)))
+        self._holds = cache(self._find_holds)
         self._relative = lru_cache(maxsize=4096)(self._find_relative)
 
     def is_ours(self, folder: str, remote: Callable[[], str] = str) -> bool:
         """`remote` gives the git URL that the session recorded, if any."""
-        if folder not in self._ours:
-            named = self._named(folder)
-            self._ours[folder] = bool(named) and self._worktrees.holds(named, remote)
-        return self._ours[folder]
+        return self._holds(folder, remote() if self._is_gone(folder) else "")
 
     def relative_to(self, folder: str, origin: str) -> Callable[[str], str]:
         """For a turn that ran in `folder`, in a conversation that began in `origin`."""
         return partial(self._relative, self._named(folder) or self._named(origin))
+
+    def _find_holds(self, folder: str, remote: str) -> bool:
+        return bool(named := self._named(folder)) and self._worktrees.holds(named, remote)
 
     def _find_relative(self, folder: str, path: str) -> str:
         path = os.path.expanduser(path) if path[:2] == "~/" else path

@@ -31,7 +31,6 @@ class Remains:
 
     def remove(self, stores: list[Store]) -> None:
         """It takes no lock, so that a stopped indexer is not in the way."""
-        forgotten.announce()
         project_ids = {*self._project.ids, *(store.folder.parent.name for store in stores)}
         # Any project may have read a global channel.
         shared = any(store.channel for store in stores)

@@ -30,8 +30,8 @@ class Recorded:
 def record(log: Log, turn: Turn, result_bytes: int) -> Recorded:
     turn = without_forgotten(turn)
     store = _store_of_prompt(log, turn) or log.store_for(route(turn))
-    name = _name(log, store, turn.key or os.urandom(16).hex())
     with store.lock():
+        name = _name(log, store, turn.key) if turn.key else rows.turn_name(os.urandom(16).hex())
         known = [] if turn.key is None else _logged_halves(log, store, name)
         prompt = next((message for message in known if half_of(message) == "prompt"), None)
         reply = next((message for message in known if half_of(message) == "reply"), None)
@@ -89,8 +89,11 @@ def _creating(path: str, flags: int) -> int:
 
 
 def _name(log: Log, store: Store, key: str) -> str:
-    """A global store holds the keys of many projects."""
-    return rows.turn_name(key if store.channel is None else log.project.id + key)
+    """A global store holds the keys of many projects, each under the id that it had then."""
+    if store.channel is None:
+        return rows.turn_name(key)
+    current, *earlier = (rows.turn_name(each + key) for each in log.project.ids)
+    return next((name for name in earlier if _logged_halves(log, store, name)), current)
 
 
 def _store_of_prompt(log: Log, turn: Turn) -> Store | None:

@@ -29,11 +29,12 @@ def test_the_id_is_the_hash_of_the_roots_real_path(sandbox):
 
 
 def test_rows_stay_visible_when_the_project_gets_an_id(sandbox):
-    sandbox.log({"prompt": "before", "key": "k"})
+    keyed = {"prompt": "before", "key": "k"}, {"prompt": "chat", "key": "g", "channel": "telegram"}
+    sandbox.log(*keyed)
     mark(sandbox.project, b'\xef\xbb\xbf{\r\n"apx_id": "abcdef012345"\r\n}')
-    sandbox.log({"prompt": "after"}, {"prompt": "before", "key": "k"})
+    sandbox.log({"prompt": "after"}, *keyed)
     assert id_of(sandbox, sandbox.project) == "abcdef012345"
-    assert bodies(sandbox.tail()) == ["before", "after"]
+    assert bodies(sandbox.tail()) == ["before", "chat", "after"]
 
 
 def test_a_copy_gets_its_own_log_until_it_is_linked(sandbox):

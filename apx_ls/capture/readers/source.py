@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
@@ -85,6 +86,7 @@ class NotUnderstood(ValueError):
         return cls(f"unknown type {kind!r:.40}")
 
 
+@cache
 def remote_of(agent: type[Source], path: str) -> str:
     return agent(path).remote()
 
