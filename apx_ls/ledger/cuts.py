@@ -63,7 +63,8 @@ def row_around(head: bytes, tail: bytes, cut: Cut, span: Span) -> Message | None
     elif head.rstrip().endswith(b'"result":'):
         steps = None
     elif row.type == "system" and "amends" in row.meta:
-        steps = next(filter(_is_filling, map(_trace_in, row.meta.values())), None)
+        given = (_trace_in(row.meta.get(field)) for field in ("set", "splice"))
+        steps = next(filter(_is_filling, given), None)
     else:
         steps = row.trace if _is_filling(row.trace) else None
     if steps is None:

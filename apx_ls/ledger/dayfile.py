@@ -39,6 +39,7 @@ class _CachedDay:
         self.result = DayFile()
         self.held = 0
         """How many of the file's bytes are in memory."""
+        self.is_busy = False
         self._path, self._day = path, day
         self._reading: Reading | None = None
         self._generation = generation()
@@ -81,6 +82,7 @@ class _CachedDay:
             KnownCuts(now, reading.size, reading.checksum, reading.cuts).save(state, self._day)
             self._saved = reading.size
         self._reading, self.held = reading, reading.size - reading.cut_bytes
+        self.is_busy = is_busy
         self.result = DayFile(now, reading.messages, tuple(reading.unreadable))
         return reading.size - before
 
@@ -122,10 +124,19 @@ def read_day(path: str, day: int, state: Path | None = None) -> DayFile:
         return DayFile()
     if result is not before:
         with _cache_lock:
-            held = sum(entry.held for entry in _cache.values())
-            while held > CACHE_BYTES and len(_cache) > 2:
-                held -= _cache.popitem(last=False)[1].held
+            _make_room()
     return result
+
+
+def _make_room() -> None:
+    """The last two busy days are kept apart, or each global channel's file would push them out."""
+    spared = [path for path, entry in _cache.items() if entry.is_busy][-2:]
+    others = [path for path in _cache if path not in spared]
+    held = sum(_cache[path].held for path in others)
+    for path in others[:-2]:
+        if held <= CACHE_BYTES:
+            break
+        held -= _cache.pop(path).held
 
 
 def _checksum(file: BinaryIO, size: int) -> int:

@@ -31,6 +31,7 @@ def stored(kind, word, second):
     ts, failing = TS % second, {"error": word, "output": "y" * 1100}
     ours = {"id": ids.message_id(DAY, word), "turn": word}
     amends = {"kind": "system", "amends": ours["id"]}
+    places = {"trace": [1, 2]}
     return {
         "prompt": row(word, ts, kind="user"),
         "ours": row(word, ts, trace=steps(word), **ours),
@@ -41,11 +42,14 @@ def stored(kind, word, second):
         "nested": row(word, ts, usage={"trace": steps(word)}, result=failing),
         "result": row(word, ts, result=steps(word)),
         "amend": row("", ts, set={"trace": steps("later", "failed") * 2}, **amends),
+        "splice": row(
+            "", ts, splice={"trace": steps("later", "denied")}, splice_at=places, **amends
+        ),
         "empty": row("", ts, set={"trace": []}, **amends),
     }[kind]
 
 
-KINDS = "prompt ours ours apx routine bare tool nested result amend amend empty"
+KINDS = "prompt ours ours apx routine bare tool nested result amend splice splice empty"
 ROW = st.builds(
     stored, st.sampled_from(KINDS.split()), st.sampled_from(["ant", "bee"]), st.integers(0, 3)
 )
@@ -147,3 +151,13 @@ def test_a_server_sees_a_forget_that_an_append_follows(sandbox, busy, start_serv
     psutil.Process(server.process.pid).resume()
     found = server.command("apx.tail", limit=3)["messages"]
     assert (bodies(found), found[0]["trace"], found[1]) == (["", "old 99", "new"], None, kept)
+
+
+def test_global_channels_do_not_push_a_busy_day_out_of_memory(inside):
+    append(inside, *[row("words " * 20_000)] * 80)
+    for channel in ("telegram", "web", "deck"):
+        append(inside, row(channel=channel), channel=channel)
+    log = Log(open_project(inside.project))
+    first = log.store.read(DAY).messages[0]
+    assert [len(store.read(DAY).messages) for store in log.global_stores] == [1, 1, 1]
+    assert log.store.read(DAY).messages[0] is first
