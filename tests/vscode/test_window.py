@@ -14,6 +14,7 @@ from support.openai_endpoint import Hold, OpenAIEndpoint, Status
 from support.sandbox import Sandbox, eventually
 from support.secrets import GITHUB_TOKEN
 from vscode.code_server import CodeServer, chromium
+from vscode.window import ATTEMPT_MS, persist
 
 STEP = {"tool": "Bash", "args": {"command": "make lint"}, "result": "clean"}
 
@@ -285,6 +286,20 @@ def test_upkeep_commands_report(window, sandbox):
     eventually((sandbox.project / "AGENTS.md").exists)
     window.command("APX: Check the Project")
     expect(window.page.locator(".tab.active")).to_contain_text("doctor")
+
+
+def test_the_debug_log_reaches_the_output_channel(window, code):
+    code.configure({"apx.verbose": True})
+    window.command("APX: Show Server Output")
+    ran = re.compile(r"ran\scommand=apx\.\w+\sms=")
+
+    def look():
+        window.command("APX: Refresh Sidebar")
+        window.page.locator(".part.panel .view-lines", has_text=ran).wait_for(timeout=ATTEMPT_MS)
+
+    persist(look)
+    code.configure({})
+    window.command("View: Toggle Panel Visibility")
 
 
 def test_a_crashed_server_comes_back_and_follows_again(window, sandbox, code):
