@@ -3,6 +3,9 @@
 import os
 import re
 
+import pytest
+
+from support.client import ResponseError
 from support.rows import append, row
 from support.sandbox import eventually
 
@@ -37,9 +40,8 @@ def test_an_editors_switch_reaches_the_children_and_can_be_undone(start_server, 
     server.open(server.command("apx.search", SAID)["uri"])
     server.request("workspace/symbol", {"query": SAID})
     server.command("apx.saveNote", SAID)
-    server.start(
-        "workspace/executeCommand", {"command": "apx.tail", "arguments": [{"since": SAID}]}
-    )
+    with pytest.raises(ResponseError, match=SAID):
+        server.command("apx.tail", since=SAID)
     eventually(lambda: "child ended job=index" in log.read_text("utf-8"))
     text = log.read_text("utf-8")
     child = re.search(r"child started job=index pid=(\d+)", text)[1]

@@ -32,6 +32,8 @@ class DayFile:
     """Oldest first."""
     unreadable: tuple[tuple[int, str], ...] = ()
     """Line numbers, with the reason."""
+    is_self_contained: bool = False
+    """Whether it is known that none of its messages has rows in a neighbour's file."""
 
 
 class _CachedDay:
@@ -83,7 +85,8 @@ class _CachedDay:
             self._saved = reading.size
         self._reading, self.held = reading, reading.size - reading.cut_bytes
         self.is_busy = is_busy
-        self.result = DayFile(now, reading.messages, tuple(reading.unreadable))
+        unreadable = tuple(reading.unreadable)
+        self.result = DayFile(now, reading.messages, unreadable, reading.is_self_contained)
         return reading.size - before
 
     def _steps_of(self, message: Message) -> Trace:

@@ -11,6 +11,7 @@ from apx_ls.ledger.assembling import Fold
 from apx_ls.ledger.cuts import Cut, KnownCuts, find_cut, row_around
 from apx_ls.ledger.light import LightMessage, Trace
 from apx_ls.ledger.message import Message, Span
+from apx_ls.ledger.midnight import may_cross_midnight
 from apx_ls.ledger.parsing import parse_row
 
 _FEW = 100
@@ -39,8 +40,10 @@ class Reading:
         self.unreadable: list[tuple[int, str]] = []
         self.messages: list[Message] = []
         """Oldest first. Replaced, and never changed, since it is handed out."""
+        self.is_self_contained = True
         self._day, self._load = day, load
         self._lines = 0
+        self._names: dict[str, str] = {}
         self._fold = Fold()
         self._fold.messages = self._folded = _Watched()
         self._by_id: dict[str, Message] = {}
@@ -76,7 +79,7 @@ class Reading:
         cut = find_cut(line) if cutting else None
         if cut and self._add_cut(line[: cut.start], line[cut.end :], cut):
             return
-        day, offset, add = self._day, self.size, self._fold.add
+        day, offset, add = self._day, self.size, self._add_sharing if cutting else self._fold.add
         self._lines += 1
         self.size += len(line) + 1
         try:
@@ -93,18 +96,29 @@ class Reading:
         row = row_around(head, tail, cut, Span(self._day, self.size, cut.line_length))
         if row is None:
             return False
-        self._fold.add(row)
+        self._add_sharing(row)
         self.cuts[self.size] = cut
         self.cut_bytes += cut.end - cut.start
         self._lines += 1
         self.size += cut.line_length + 1
         return True
 
+    def _add_sharing(self, row: Message) -> None:
+        """Rows repeat the same few names, which would be a quarter of a busy day's memory."""
+        shared, meta = self._names.setdefault, row.meta
+        for key, value in meta.items():
+            if type(value) is str and key not in ("id", "turn"):
+                meta[key] = shared(value, value)
+        names = row.channel, row.type, row.author, row.session
+        row.channel, row.type, row.author, row.session = map(shared, names, names)
+        self._fold.add(row)
+
     def _put_in_order(self) -> None:
         changed, self._folded.changed = self._folded.changed, set()
         gone = [self._by_id.pop(name) for name in changed if name in self._by_id]
         come = [self._as_given(self._folded[name]) for name in changed if name in self._folded]
         self._by_id.update((message.id, message) for message in come)
+        self.is_self_contained = self.is_self_contained and not any(map(may_cross_midnight, come))
         if len(changed) > _FEW:
             self.messages = sorted(self._by_id.values(), key=_place)
             return

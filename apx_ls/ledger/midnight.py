@@ -26,6 +26,10 @@ def joined_across_midnight(
     return [kept for message in messages if (kept := changes.get(message.id, message))]
 
 
+def may_cross_midnight(message: Message) -> bool:
+    return "turn" not in message.meta or message.type == "tool" or bool(message.thread)
+
+
 def _halves(before: list[Message], after: list[Message], day: int) -> list[tuple[Message, Message]]:
     pairs = []
     early = _early(after, day)

@@ -83,12 +83,15 @@ class Store:
         stop_if_cancelled()
         sources: dict[int, str] = {}
 
-        def messages_of(wanted: int) -> list[Message]:
+        def file_of(wanted: int) -> dayfile.DayFile:
             file = dayfile.read_day(self.path(wanted), wanted, self.state)
             sources[wanted] = file.signature
-            return file.messages
+            return file
 
-        return Day(joined_across_midnight(day, messages_of(day), messages_of), sources)
+        if (own := file_of(day)).is_self_contained:
+            return Day(own.messages, sources)
+        joined = joined_across_midnight(day, own.messages, lambda other: file_of(other).messages)
+        return Day(joined, sources)
 
     def read_message(self, message_id: str, spans: list[Span]) -> Message:
         """A message from its known rows. Raises ValueError or OSError if they have moved."""
