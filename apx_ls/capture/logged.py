@@ -21,6 +21,8 @@ class Logged:
     prompt: Message | None = None
     reply: Message | None = None
     interjections: list[Message] = Factory(list)
+    under: list[str] = Factory(list)
+    """The project's ids that hold a half of it."""
 
     @property
     def halves(self) -> list[Message]:
@@ -65,7 +67,7 @@ def logged_on(log: Log, days: Iterable[int]) -> list[Logged]:
     found: list[Logged] = []
     named: dict[str, Logged] = {}
     for day in sorted(days):
-        for store in reversed(log.project_stores):
+        for under, store in reversed([*zip(log.project.ids, log.project_stores, strict=True)]):
             for message in filter(_is_half, store.read(day).messages):
                 half = half_of(message)
                 name = message.turn
@@ -79,6 +81,7 @@ def logged_on(log: Log, days: Iterable[int]) -> list[Logged]:
                     turn = named[name or message.session] = Logged(message, store is log.store)
                     found.append(turn)
                 setattr(turn, half, message)
+                turn.under.append(under)
     return found
 
 

@@ -49,14 +49,22 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
         known = _known(log, latest, route)
         new: list[rows.Row] = []
         results = {}
+        elsewhere: dict[str, dict[str, Turn]] = {}
         barred = _entangled_with_forgotten(latest, known, route)
         for name, turn in latest.items():
             if name in barred:
                 results[name] = Merged([], channels.route(turn))
                 continue
+            if (logged := known.get(name)) and log.project.id not in logged.under:
+                elsewhere.setdefault(logged.under[0], {})[name] = turn
+                continue
             results[name], turn_rows = _merged(known.get(name), turn, name, route, result_bytes)
             new += turn_rows
         log.store.append(new)
+    # An amendment counts only beside its message, so a turn goes on under the id where it began.
+    for under, begun in elsewhere.items():
+        merged = merge(log.writing_under(under), begun.values(), route, result_bytes)
+        results |= zip(begun, merged, strict=True)
     return [results[name] for name, _ in named]
 
 

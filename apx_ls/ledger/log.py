@@ -4,6 +4,8 @@ import os
 from functools import cached_property
 from pathlib import Path
 
+from attrs import evolve
+
 from apx_ls.apc.project import Project
 from apx_ls.errors import BadArgument
 from apx_ls.home.id_holders import apx_folders
@@ -51,6 +53,11 @@ class Log:
     @cached_property
     def confined(self) -> "Log":
         return ConfinedLog(self.project)
+
+    def writing_under(self, project_id: str) -> "Log":
+        """The same log, which appends to the store of another of the project's ids."""
+        names = tuple(dict.fromkeys([project_id, *self.project.ids]))
+        return type(self)(evolve(self.project, id=project_id, ids=names))
 
     def store_for(self, channel: str) -> Store:
         if channel in PROJECT_CHANNELS:

@@ -45,6 +45,17 @@ def test_an_older_checkout_keeps_the_log_and_a_declined_capture(inside):
     assert (capture(inside), open_project(inside.project).id) == (0, THEIRS)
 
 
+def test_a_turn_that_grows_after_a_pulled_id_gets_its_later_steps(inside):
+    c = Claude(inside)
+    write(c.path, begun := [c.user("go"), c.says("Looking.", None)])
+    capture(inside)
+    write(inside.project / MARKER, [{"apx_id": THEIRS}])
+    write(c.path, [*begun, c.calls("t", "Bash", {"command": "ls"}), c.says("Done.")])
+    assert capture(inside) == 0
+    _, reply = messages(inside)
+    assert (reply["body"], reply["trace"][0]["command"]) == ("Done.", "ls")
+
+
 def test_a_marker_above_or_within_a_project_takes_nothing_from_it(inside):
     api, package = inside.project, inside.project / "package"
     talk(inside, "in api")
