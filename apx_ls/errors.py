@@ -18,6 +18,13 @@ class BadArgument(ApxError):
         super().__init__(f"{field}: {problem}", field=field, **data)
 
 
+class Refusal(BadArgument):
+    """About a person's own text, so the message is a sentence and only `data` names the field."""
+
+    def __init__(self, field: str, sentence: str, **data: Any) -> None:
+        ApxError.__init__(self, sentence, field=field, **data)
+
+
 class Cancelled(ApxError):
     """The user stopped the command."""
 

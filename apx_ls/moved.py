@@ -48,6 +48,7 @@ MOVED = {
     "search.query:has_failure": "search.filters",
     "search.query:tool_names": "search.filters",
     "search.wording": "evidence.wording",
+    "views.transcript:actions_page": "views.actions",
 }
 """Old to new, under `apx_ls`. `module:name` moves one name, and wins over its module's row."""
 

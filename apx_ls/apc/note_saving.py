@@ -7,7 +7,7 @@ from typing import NamedTuple
 from apx_ls import clock
 from apx_ls.apc import appending, notes
 from apx_ls.apc.project import Project, ensure_marker
-from apx_ls.errors import ApxError, BadArgument, explain
+from apx_ls.errors import ApxError, Refusal, explain
 from apx_ls.home.locks import locked
 from apx_ls.secrets.scanning import LINE_BREAK, find_secrets, mask
 
@@ -40,28 +40,32 @@ def tidied(title: str, body: str) -> tuple[str, str]:
     title = " ".join(filter(None, title.splitlines()))
     body = LINE_BREAK.sub("\n", body)
     if not body.strip():
-        raise BadArgument("body", "is empty. Select or type the text to keep.", reason="empty")
+        raise Refusal("body", "The note is empty. Select or type the text to keep.", reason="empty")
     if len(body) > notes.MAX_NOTE_CHARS:
-        raise BadArgument(
+        raise Refusal(
             "body",
-            f"has {len(body):,} characters, and a note holds {notes.MAX_NOTE_CHARS:,}. "
+            f"This has {len(body):,} characters, and a note holds {notes.MAX_NOTE_CHARS:,}. "
             "Keep only the part that should stay true.",
             reason="too-long",
             body=body,
         )
     if len(title) > MAX_TITLE_CHARS:
-        raise BadArgument("title", f"is longer than {MAX_TITLE_CHARS} characters. Shorten it.")
+        raise Refusal("title", f"The title has over {MAX_TITLE_CHARS} characters. Shorten it.")
     return title, body
 
 
 def refuse_secrets(title: str, body: str) -> None:
     for field, text in (("body", body), ("title", title)):
         if found := [{"kind": each.kind, "line": each.line + 1} for each in find_secrets(text)]:
-            named = "; ".join(f"{each['kind']} on line {each['line']}" for each in found[:5])
-            raise BadArgument(
+            named = " and ".join(
+                f"{_article(str(each['kind']))} {each['kind']}"
+                + f" on line {each['line']}" * (field == "body")
+                for each in found[:5]
+            )
+            raise Refusal(
                 field,
-                f"holds a secret ({named}), and notes are committed. Save it with secrets "
-                "redacted (redact), or allow a false match (allowSecrets).",
+                f"{'This' if field == 'body' else 'The title'} holds {named}. Notes are committed, "
+                "so save it with secrets redacted, unless that is no secret.",
                 reason="secret",
                 secrets=found,
             )
@@ -101,6 +105,10 @@ def save_note(
             f"The note was not saved: {explain(error)}. Make room or allow writing, and save again."
         ) from None
     return Saved(path, block, len(path.read_bytes()[: start + 1].splitlines()))
+
+
+def _article(noun: str) -> str:
+    return "an" if noun[:1].lower() in "aeiou" else "a"
 
 
 def _escaped(body: str) -> str:

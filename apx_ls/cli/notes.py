@@ -11,8 +11,6 @@ from apx_ls.cli.printing import print_json, print_result, say
 from apx_ls.cli.terminal import open_call, run_command
 from apx_ls.errors import ApxError, BadArgument
 
-_FLAGS = {"(redact)": "(--redact)", "(allowSecrets)": "(--allow-secrets)"}
-
 
 @click.command(cls=Subcommand, of="apx.saveNote")
 @click.argument("words", nargs=-1)
@@ -24,8 +22,8 @@ def note(words: tuple[str, ...], project: str | None, as_json: bool, **options: 
     try:
         saved = run_command("apx.saveNote", project, body=body, **options).data
     except BadArgument as refusal:
-        for argument, flag in _FLAGS.items():
-            refusal.args = (str(refusal).replace(argument, flag),)
+        if refusal.data.get("reason") == "secret":
+            refusal.args = (f"{refusal} Add --redact, or --allow-secrets.",)
         raise
     if as_json:
         print_json([saved])

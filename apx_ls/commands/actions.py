@@ -4,15 +4,25 @@ from typing import TypedDict
 
 from attrs import field, frozen
 
+from apx_ls.commands.arguments import is_query
 from apx_ls.commands.call import Call, Result
+from apx_ls.errors import BadArgument
 from apx_ls.ledger.message import MessageJson
+from apx_ls.search.query import parse_query
 from apx_ls.shapes import about
-from apx_ls.views.transcript import actions_page
+from apx_ls.views.actions import actions_page, step_page
+from apx_ls.views.inert import counted
+from apx_ls.views.page import Page
 
 
 @frozen(kw_only=True)
 class Arguments:
     message: str = field(metadata=about("A reply's id.", metavar="MESSAGE_ID", positional=True))
+    step: int | None = field(
+        default=None, metadata=about("Show this step whole, from 1.", metavar="N")
+    )
+    query: str = field(default="", validator=is_query)
+    """The search that led here, whose words the view of a step marks."""
 
 
 class Answer(TypedDict):
@@ -21,5 +31,13 @@ class Answer(TypedDict):
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     _, message = call.log.locate(arguments.message, "message")
-    facts = call.settings.features.evidence
-    return Result({"message": message.as_json()}, lambda: actions_page(message, facts))
+    number, count = arguments.step, len(message.trace or ())
+    if number is not None and not 1 <= number <= count:
+        raise BadArgument("step", f"this message has {counted(count, 'step')}, counted from 1")
+
+    def page() -> Page:
+        if number is None:
+            return actions_page(message, call.settings.features.evidence)
+        return step_page(message, number, parse_query(arguments.query))
+
+    return Result({"message": message.as_json()}, page)

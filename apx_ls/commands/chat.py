@@ -1,20 +1,33 @@
 """`apx.chat`: one conversation."""
 
+from functools import cache
 from typing import TypedDict
 
 from attrs import evolve, field, frozen
 
-from apx_ls.commands.arguments import Filters
+from apx_ls.commands.arguments import LIMIT, Filters, is_limit, is_query
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.channels import thread_name
-from apx_ls.ledger.message import MessageJson
+from apx_ls.ledger.log import Log
+from apx_ls.ledger.message import Message, MessageJson
+from apx_ls.search.conversation_follower import ConversationFollower
 from apx_ls.search.conversations import around
 from apx_ls.search.finding import newest
+from apx_ls.search.query import Query, parse_query
 from apx_ls.shapes import about
-from apx_ls.views.inert import label
+from apx_ls.views.conversation import conversation_page, land_on_match
+from apx_ls.views.labels import project_name
 from apx_ls.views.page import Page
-from apx_ls.views.transcript import transcript_page
+
+_MOST_SHOWN = 2000
+
+
+class _Unasked(int):
+    """The limit that nobody gave: it bounds the result, and leaves the view whole."""
+
+
+_USUAL: int = _Unasked(50)
 
 
 @frozen(kw_only=True)
@@ -26,6 +39,9 @@ class Arguments(Filters):
         default=None,
         metadata=about("The thread between two agents, as in builder~reviewer.", metavar="A~B"),
     )
+    query: str = field(default="", validator=is_query)
+    """The search that led here, whose words the view marks."""
+    limit: int = field(default=_USUAL, validator=is_limit, metadata=LIMIT)
 
 
 class Answer(TypedDict):
@@ -33,36 +49,46 @@ class Answer(TypedDict):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    query = arguments.as_query()
-    if arguments.around and arguments.thread:
+    query, target = arguments.as_query(), arguments.around
+    if target and arguments.thread:
         raise BadArgument("thread", "cannot be given together with `around`")
-    if arguments.around:
-        store, message = call.log.locate(arguments.around, "around")
-        messages = around(call.log, store, message, query, arguments.limit)
-        session: str | None = message.thread or message.session
-    else:
-        session = thread_name(*arguments.thread.split("~")) if arguments.thread else query.session
-        query = evolve(query, session=session)
-        messages = newest(call.log, query, arguments.limit)
+    if target:
+        message = call.log.locate(target, "around")[1]
+        query = evolve(query, session=message.thread or message.session)
+    elif arguments.thread:
+        query = evolve(query, session=thread_name(*arguments.thread.split("~")))
+    shown = _MOST_SHOWN if arguments.limit is _USUAL and query.session else arguments.limit
+
+    @cache
+    def follower() -> ConversationFollower:
+        # One more at each end tells whether it goes on there.
+        return ConversationFollower(
+            call.log, query, shown, lambda log: _read(log, query, target, shown + 2)
+        )
 
     def page() -> Page:
-        agents = sorted({name for message in messages for name in message.agents})
-        who = " ⇄ ".join(session.split("~")) if session and "~" in session else ", ".join(agents)
-        cut = len(messages) == arguments.limit
-        drawn = transcript_page(
-            f"chat {who}",
-            f"Conversation · {label(who or call.project.name)}",
-            messages,
+        read = follower().messages
+        middle = next((at for at, each in enumerate(read) if each.id == target), len(read))
+        start = max(0, min(middle - shown // 2, len(read) - shown))
+        drawn = conversation_page(
+            project_name(call.log, next((it.owner for it in read if it.owner), call.project.id)),
+            read[start : start + shown],
             facts=call.settings.features.evidence,
-            focus=arguments.around,
-            empty="No such conversation.",
-            up_to_now=query.until is None and not (cut and arguments.around),
+            focus=target,
+            up_to_now=query.until is None,
+            earlier=start > 0,
+            later=start + shown < len(read),
         )
-        if cut:
-            drawn.lines.append(
-                f"_Showing {len(messages):,} messages. Open the conversation at the first or the "
-                "last to see more._"
-            )
+        if arguments.query:
+            land_on_match(drawn, parse_query(arguments.query))
+        drawn.query, drawn.follower = arguments.query, follower()
         return drawn
 
+    messages = _read(call.log, query, target, arguments.limit)
     return Result({"messages": [message.as_json() for message in messages]}, page)
+
+
+def _read(log: Log, query: Query, target: str | None, limit: int) -> list[Message]:
+    if target:
+        return around(log, *log.locate(target, "around"), query, limit)
+    return newest(log, query, limit)

@@ -3,11 +3,12 @@
 import os
 import re
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import orjson
 from attrs import field, frozen
 
+from apx_ls.clock import DAY
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.home.private import replace_file
@@ -17,10 +18,10 @@ from apx_ls.ledger.masking import masked
 from apx_ls.ledger.message import Message
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
+from apx_ls.search.subagents import Subagent, subagents_of
+from apx_ls.secrets.scanning import mask
 from apx_ls.shapes import about
-from apx_ls.views.inert import code, label
-from apx_ls.views.steps import step_details, step_line
-from apx_ls.views.transcript import message_lines
+from apx_ls.views.conversation import title_of
 
 
 @frozen(kw_only=True)
@@ -49,40 +50,49 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     as_json = arguments.format == "json" or (
         arguments.format is None and (arguments.path or "").lower().endswith(".json")
     )
-    path = _target(call, arguments, "json" if as_json else "md")
+    path = _chosen(arguments.path) if arguments.path is not None else None
     found = list(find(call.log, Query(session=session)))
     found = found or list(find(call.log, Query(session=session, scope="global")))
     if not found:
         raise BadArgument("session", f"{session!r:.80} is no conversation; `sessions` lists them")
+    # Before anything is cut, since no rule knows half a secret.
     messages = [masked(message) for message in reversed(found)]
+    title, seen = title_of(messages), {session}
+
+    def children(parent: list[Message]) -> list[Subagent]:
+        every = subagents_of(call.log, parent[0].session, parent[0].time, parent[-1].time + DAY)
+        fresh = [each for each in every if each.messages[0].session not in seen]
+        seen.update(each.messages[0].session for each in fresh)
+        return [Subagent(list(map(masked, each.messages))) for each in fresh]
+
+    def tree(name: str, members: list[Message]) -> dict[str, Any]:
+        return {
+            "session": mask(name),
+            "title": title_of(members),
+            "messages": [message.as_json() for message in members],
+            "subagents": [tree(it.messages[0].session, it.messages) for it in children(members)],
+        }
+
     if as_json:
-        whole = {"session": session, "messages": [message.as_json() for message in messages]}
-        data = orjson.dumps(whole, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+        options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+        data = orjson.dumps(tree(session, messages), option=options)
     else:
-        data = _markdown(call, session, messages).encode()
+        from apx_ls.views.document import document
+
+        facts = call.settings.features.evidence
+        data = mask(document(call.project.name, messages, children, facts)).encode()
+    words = "-".join(re.findall(r"\w+", title)[:8])[:60] or "conversation"
+    name = f"{words}-{ids.digest(session, 6)}.{'json' if as_json else 'md'}"
+    path = path or call.project.state / "exports" / name
     replace_file(path, data)
     note_export(path)
     return Result({"path": str(path)})
 
 
-def _target(call: Call, arguments: Arguments, suffix: str) -> Path:
-    if arguments.path is None:
-        name = re.sub(r"[^A-Za-z0-9]+", "-", arguments.session[:40]).strip("-") or "conversation"
-        return (
-            call.project.state / "exports" / f"{name}-{ids.digest(arguments.session, 6)}.{suffix}"
-        )
-    path = Path(os.path.expanduser(arguments.path))
-    if "\0" in arguments.path or not path.is_absolute():
+def _chosen(given: str) -> Path:
+    path = Path(os.path.expanduser(given))
+    if "\0" in given or not path.is_absolute():
         raise BadArgument("path", "must be an absolute path")
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise BadArgument("path", f"{path} must be a file, in a folder that exists")
     return path
-
-
-def _markdown(call: Call, session: str, messages: list[Message]) -> str:
-    lines = [f"# Conversation {code(session)} · {label(call.project.name)}", ""]
-    for message in messages:
-        lines += message_lines(message, call.settings.features.evidence, whole=True)
-        for step in message.trace or ():
-            lines += [f"### {step_line(step)}", "", *step_details(step)]
-    return "\n".join(lines).rstrip("\n") + "\n"

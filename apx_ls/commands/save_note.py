@@ -35,7 +35,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if arguments.message is not None:
         _, source = call.log.locate(arguments.message, "message")
         origin = note_saving.Origin(source.author, source.time, source.id)
-        body = source.body if body is None else body
+        said_last = source.body or next((each.text for each in source.remarks[::-1]), "")
+        body = said_last if body is None else body
     title, body = note_saving.tidied(arguments.title, body or "")
     if arguments.redact:
         title, body = note_saving.redacted(title, body)

@@ -1,22 +1,23 @@
 """`apx.search`: the messages that match a query, a page at a time."""
 
 from contextlib import closing
+from functools import cache
 from itertools import islice
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from apx_ls.commands.arguments import Filters, is_query
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.message import MessageJson
-from apx_ls.search.finding import Order, find, glance
+from apx_ls.search.finding import Order, find
+from apx_ls.search.hints import Hint, hints_for
 from apx_ls.search.query import parse_query
 from apx_ls.shapes import about
 from apx_ls.views.hits import excerpt, hits_page
+from apx_ls.views.labels import labels_across, scope_name
 from apx_ls.views.page import Page
-
-_HINT_BYTES = 16 * 1024 * 1024
 
 
 @frozen(kw_only=True)
@@ -25,12 +26,15 @@ class Arguments(Filters):
     cursor: str | None = field(
         default=None, metadata=about("Go on from the `next` of an earlier search.")
     )
+    hints: bool = False
+    """Whether a result without hits lists the nearest queries that have some."""
 
 
 class Answer(TypedDict):
     messages: list[MessageJson]
     excerpts: list[str]
     next: str | None
+    hints: NotRequired[list[dict[str, str]]]
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
@@ -41,12 +45,21 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     more = len(hits) > arguments.limit
     del hits[arguments.limit :]
 
+    @cache
+    def hints() -> list[Hint]:
+        return [] if hits or before else hints_for(call.log, arguments.query, arguments.as_query())
+
     def page() -> Page:
-        worth_a_look = not hits and not before and bool(query.terms) and not query.in_tools
-        in_tools = worth_a_look and glance(call.log, evolve(query, in_tools=True), _HINT_BYTES)
-        facts = call.settings.features.evidence
         return hits_page(
-            arguments.query, query, hits, more=more, in_tools_has=bool(in_tools), facts=facts
+            arguments.query,
+            query,
+            hits,
+            more=more,
+            facts=call.settings.features.evidence,
+            hints=hints(),
+            project=scope_name(call.log, query.scope),
+            labels=labels_across(call.log, hits, query.scope, steady=True),
+            continued=bool(before),
         )
 
     data: Answer = {
@@ -54,6 +67,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "excerpts": [excerpt(message, query) for message in hits],
         "next": ".".join(map(str, hits[-1].order)) if more else None,
     }
+    if arguments.hints:
+        data["hints"] = [{"text": it.why.format(it.subject), "query": it.query} for it in hints()]
     return Result(data, page)
 
 

@@ -6,6 +6,8 @@ from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
 from apx_ls.search.sessions import find_sessions, session_totals
 from apx_ls.search.summaries import SummaryJson, totals_by_agent
+from apx_ls.views.labels import project_name, scope_name
+from apx_ls.views.page import Page
 from apx_ls.views.sessions import sessions_page
 
 Arguments = Filters
@@ -24,4 +26,11 @@ def run(call: Call, arguments: Filters) -> Result[Answer]:
         "sessions": [each.as_json() for each in found],
         "agents": totals_by_agent(found) if is_all else session_totals(call.log, query),
     }
-    return Result(data, lambda: sessions_page(call.project.name, found, totals=data["agents"]))
+
+    def page() -> Page:
+        owners = {each.owner for each in found} if query.scope == "all" else ()
+        projects = {owner: project_name(call.log, owner) for owner in owners}
+        name = scope_name(call.log, query.scope)
+        return sessions_page(name, found, totals=data["agents"], projects=projects)
+
+    return Result(data, page)

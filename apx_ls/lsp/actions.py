@@ -1,26 +1,33 @@
 """Code actions. Each only returns a public command, with all that it needs."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
-from apx_ls.apc.notes import MAX_NOTE_CHARS, propose_title
+from apx_ls.apc.mentions import naming_symbol
+from apx_ls.apc.notes import MAX_NOTE_CHARS, Note, propose_title, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.errors import ApxError
 from apx_ls.ledger.message import Message
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN
+from apx_ls.lsp.links import step_at
 from apx_ls.search.finding import glance
 from apx_ls.search.query import Query
+from apx_ls.search.subagents import subagent_of
 from apx_ls.secrets.scanning import find_secrets
-from apx_ls.views.inert import shown_lines
+from apx_ls.views.inert import INDENT, one_line, shown_lines
 from apx_ls.views.outline import Section, section_at
-from apx_ls.views.selection import Place, all_words, as_said, selected_words
+from apx_ls.views.selection import Place, all_words, as_code, as_said, language_at, selected_words
 
 SAVE = "Save as project note"
+OPEN = "Open conversation"
 GLANCE_BYTES = 2 * 1024 * 1024
 KINDS = [types.CodeActionKind.RefactorExtract, types.CodeActionKind.Empty]
+_WORD = re.compile(r"[\w$]+")
 _PROSE = ("", "markdown", "plaintext", "text", "codecompanion", "avante", "copilot-chat")
 
 
@@ -35,6 +42,7 @@ def code_actions(editor: Editor, params: types.CodeActionParams) -> list[types.C
         actions = _in_view(editor, call, document, start, end)
     elif params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
         actions = _elsewhere(editor, call, document, start, end) + _why(call, document, start[0])
+        actions += _sources(call, document, start)
     elif document.language.lower() in _PROSE and not document.is_notes:
         actions = _elsewhere(editor, call, document, start, end)
     else:
@@ -48,14 +56,33 @@ def command(call: Call, title: str, name: str, /, **arguments: Any) -> types.Com
     return types.Command(title, name, arguments=[{"project": str(call.project.root), **given}])
 
 
+def offered(editor: Editor, call: Call, document: Document, line: int) -> list[types.Command]:
+    """The offers of a view's line. One without a command draws this view again, changed."""
+    commands, recipe = [], editor.shown.recipe(document)
+    for title, arguments, name in editor.shown.offers(document).get(line, ()):
+        if name:
+            commands.append(command(call, title, name, **arguments))
+        elif recipe:
+            again = recipe.changed(arguments | {"into": document.uri})
+            commands.append(command(call, title, again.command, **again.arguments))
+    return commands
+
+
+def notes_on_symbol(call: Call, line: str, column: int) -> list[Note]:
+    nearby = _WORD.finditer(line, max(0, column - 200), column + 200)
+    word = next((found[0] for found in nearby if found.start() <= column <= found.end()), None)
+    return naming_symbol(standing_notes(call.project), word)[:3] if word else []
+
+
 def _in_view(
     editor: Editor, call: Call, document: Document, start: Place, end: Place
 ) -> list[types.CodeAction]:
     section, words, actions = section_at(document.sections, start[0]), None, []
-    # A list of conversations shows each one's first words under its last message's id.
-    if document.view_kind == "sessions":
-        return _opening(call, editor.shown.message(call, document, section) if section else None)
-    if start != end:
+    if start == end and (section is None or start[0] in editor.shown.offers(document)):
+        lines = [start[0]] if section else list(editor.shown.offers(document))[:10]
+        return _plain([each for at in lines for each in offered(editor, call, document, at)])
+    # A list of conversations shows each one's title with its last message's id.
+    if start != end and document.view_kind != "sessions":
         try:
             section, words = selected_words(document.lines, document.sections, start, end)
         except ApxError as error:
@@ -64,45 +91,84 @@ def _in_view(
         return actions
     message = editor.shown.message(call, document, section)
     if words is not None:
-        words = as_said(words, message.body) if message else words
-        actions += _saving(editor, call, words, message) + _asking(editor, call, {"text": words})
+        words = as_said(words, message.said) if message else words
+        body = words
+        last = end[0] - (end[1] == 0)
+        if (language := language_at(document.lines, section, start[0], last)) is not None:
+            body = as_code(words, document.lines[start[0]][len(INDENT) : start[1]], language)
+        actions += _saving(editor, call, body, message) + _asking(editor, call, {"text": words})
     elif start == end and section.words and section.message and not section.is_yours:
-        actions += _saving(editor, call, _whole_reply(document, section, message), message)
-    return actions + _opening(call, message)
+        actions += _saving(
+            editor, call, _whole_reply(document, section, message, start[0]), message
+        )
+    if section.source:
+        actions += _plain([command(call, OPEN, "apx.chat", around=section.source)])
+    return actions + (_opening(editor, call, document, start[0], message) if message else [])
 
 
-def _opening(call: Call, message: Message | None) -> list[types.CodeAction]:
-    if message is None:
-        return []
-    commands = [command(call, "Open conversation", "apx.chat", around=message.id)]
-    if message.trace:
+def _opening(
+    editor: Editor, call: Call, document: Document, line: int, message: Message
+) -> list[types.CodeAction]:
+    query, commands = editor.shown.query(document), []
+    if document.view_kind != "chat":
+        commands.append(command(call, OPEN, "apx.chat", around=message.id, query=query))
+    if step := step_at(message, document, line):
+        place = {"message": message.id, "step": step, "query": query}
+        commands.append(command(call, "Show this step in full", "apx.actions", **place))
+        if subagent := subagent_of(call.log, message, (message.trace or [])[step - 1]):
+            first = subagent.messages[0].id
+            commands.append(command(call, "Open subagent's conversation", "apx.chat", around=first))
+    if message.trace and document.view_kind != "sessions":
         commands.append(command(call, "Show actions", "apx.actions", message=message.id))
     if parent := message.origin.parent_session:
         commands.append(command(call, "Open parent conversation", "apx.chat", session=parent))
+    return _plain(commands)
+
+
+def _plain(commands: list[types.Command]) -> list[types.CodeAction]:
     return [types.CodeAction(each.title, command=each) for each in commands]
 
 
-def _whole_reply(document: Document, section: Section, message: Message | None) -> str:
-    """The message's body where the buffer shows a part of it; else what the buffer shows."""
-    shown = all_words(document.lines, section)
-    if message is None:
-        return shown
-    displayed = "\n".join(shown_lines(message.body))
-    if all(line.strip("…") in displayed for line in shown.split("\n")):
-        return message.body
+def _whole_reply(document: Document, section: Section, message: Message | None, line: int) -> str:
+    """All of the reply or remark that the buffer shows a part of; else what the buffer shows."""
+    shown = all_words(document.lines, section, line)
+    texts = [message.body, *(remark.text for remark in message.remarks)] if message else []
+    for text in texts:
+        displayed = "\n".join(shown_lines(text))
+        if all(line.strip("…") in displayed for line in shown.split("\n")):
+            return text
     return shown
 
 
 def _elsewhere(
     editor: Editor, call: Call, document: Document, start: Place, end: Place
 ) -> list[types.CodeAction]:
-    words = document.between(start, end)
+    body = words = document.between(start, end)
     if not words.strip():
         return []
     selection: dict[str, Any] = {"text": words}
+    place, language = "", document.language.lower()
     if document.path and document.path.is_file():
         selection |= {"path": call.project.relative(str(document.path)), "line": start[0] + 1}
-    return _saving(editor, call, words, None) + _asking(editor, call, selection)
+        # Notes are committed, so a file outside the project is named without its folder.
+        inside = not Path(selection["path"]).is_absolute()
+        place = f"{selection['path'] if inside else document.path.name}:{start[0] + 1}"
+    if language not in _PROSE:
+        margin = document.lines[start[0]][: start[1]]
+        body = as_code(words, margin, "".join(_WORD.findall(language)), place)
+    return _saving(editor, call, body, None, words) + _asking(editor, call, selection)
+
+
+def _sources(call: Call, document: Document, place: Place) -> list[types.CodeAction]:
+    """The conversations behind the notes that a hover here shows."""
+    notes = notes_on_symbol(call, document.lines[place[0]], place[1])
+    return _plain(
+        [
+            command(call, f"{OPEN} of the note “{one_line(name, 50)}”", "apx.chat", around=source)
+            for name, source in ((note.title or note.body, note.message) for note in notes)
+            if source and call.settings.features.notes
+        ]
+    )
 
 
 def _why(call: Call, document: Document, line: int) -> list[types.CodeAction]:
@@ -117,10 +183,11 @@ def _why(call: Call, document: Document, line: int) -> list[types.CodeAction]:
 
 
 def _saving(
-    editor: Editor, call: Call, body: str, message: Message | None
+    editor: Editor, call: Call, body: str, message: Message | None, words: str = ""
 ) -> list[types.CodeAction]:
-    body = body.strip()
-    note = {"body": body, "message": message and message.id, "title": propose_title(body) or None}
+    """The title is proposed from `words`, where the body has more around them."""
+    body, title = body.strip(), propose_title(words or body)
+    note = {"body": body, "message": message and message.id, "title": title or None}
     commands = [command(call, SAVE, "apx.saveNote", **note)]
     if len(body) <= MAX_NOTE_CHARS and (
         not editor.refused_secrets.isdisjoint((body, note["message"] or body))

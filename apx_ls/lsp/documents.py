@@ -80,9 +80,13 @@ class Document:
         lines = self.lines[:first] + middle + self.lines[last + 1 :]
         return Document(self.uri, self.language, lines, self.encoding)
 
+    def units(self, line: int, column: int) -> int:
+        """A count of characters into a line, as the editor counts."""
+        before = self.lines[line][:column]
+        return len(before) if before.isascii() else len(before.encode(self._codec)) // self._unit
+
     def _position(self, line: int, column: int) -> types.Position:
-        units = len(self.lines[line][:column].encode(self._codec)) // self._unit
-        return types.Position(line, units)
+        return types.Position(line, self.units(line, column))
 
 
 def split_lines(text: str) -> list[str]:

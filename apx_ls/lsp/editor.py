@@ -128,14 +128,15 @@ class Editor(LanguageServer):
             self._said.add(text)
             self.say(text, types.MessageType.Warning)
 
-    def show(self, uri: str, line: int) -> None:
+    def show(self, uri: str, line: int, words: types.Range | None = None) -> None:
         # Helix shows documents without declaring it.
         if not (self.can("window", "show_document", "support") or self.client_name == "helix"):
             self.say(f"Open {path_of(uri)}")
             return
         place = types.Position(line, 0)
+        selection = words or types.Range(place, place)
         self.window_show_document(
-            types.ShowDocumentParams(uri, take_focus=True, selection=types.Range(place, place))
+            types.ShowDocumentParams(uri, take_focus=True, selection=selection)
         )
 
     def refresh_lenses(self) -> None:

@@ -20,6 +20,8 @@ from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.front import EditorFront
 from apx_ls.lsp.live_views import LiveViews
+from apx_ls.lsp.showing import present, view_named
+from apx_ls.views.files import Recipe
 
 EXPLAIN = "apx.explain"
 """Shows its argument, for clients that hide a disabled code action and so its reason."""
@@ -102,6 +104,7 @@ class Executor:
             raise BadArgument("command", f"{name:.60} is not one of {', '.join(COMMANDS)}")
         given = _one_object(COMMANDS[name], arguments)
         front.show, with_view = _switch(given, "show"), _switch(given, "view")
+        replaced = view_named(self._editor, given.pop("into", None))
         project = self._editor.project(given.pop("project", None))
         if isinstance(given.get("path"), str) and (path := path_of(given["path"])):
             given["path"] = str(path)
@@ -120,26 +123,26 @@ class Executor:
             front.finish()
         self._confirm(name, result)
         try:
-            return result.data | self._shown(result, front) if with_view else result.data
+            if front.view:
+                return result.data | {
+                    "uri": front.view.path.as_uri(),
+                    "line": front.view.page.focus,
+                }
+            if not with_view:
+                return result.data
+            recipe = Recipe(name, given)
+            return result.data | present(
+                self._editor,
+                self._live,
+                project,
+                recipe,
+                result,
+                show=front.show,
+                replaced=replaced,
+            )
         except OSError as error:  # A full disk must not stop a plugin from reading.
             self._editor.say(f"The view could not be written: {explain(error)}", _ERROR)
             return result.data
-
-    def _shown(self, result: Result[Any], front: EditorFront) -> dict[str, Any]:
-        if front.view:
-            return {"uri": front.view.path.as_uri(), "line": front.view.page.focus}
-        if result.follower:
-            view = self._live.start(result.follower)
-            path, page = view.path, view.page
-        elif result.page and front.project:
-            page = result.page()
-            path = self._editor.shown.write(front.project, page)
-        else:
-            return {}
-        if front.show:
-            self._editor.show(path.as_uri(), page.focus)
-        hits = {"lines": page.starts} if "excerpts" in result.data else {}
-        return {"uri": path.as_uri(), "line": page.focus, **hits}
 
     def _confirm(self, name: str, result: Result[Any]) -> None:
         """A plain client drops a command's result, so it would seem that nothing happened."""

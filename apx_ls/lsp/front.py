@@ -6,12 +6,10 @@ from lsprotocol import types
 
 from apx_ls.apc.project import Project
 from apx_ls.commands.call import Front
-from apx_ls.ledger.log import Log
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.live_views import LiveView, LiveViews
 from apx_ls.lsp.progress import Progress
-from apx_ls.search.follower import Follower
-from apx_ls.search.query import Query
+from apx_ls.lsp.showing import END
 
 _DRAFT_SECONDS = 0.15
 
@@ -49,9 +47,10 @@ class EditorFront(Front):
         if self.project is None:
             return
         self._author = author
-        self.view = self._live.start(Follower(Log(self.project), Query(session=session), 50))
+        self.view = self._live.converse(self.project, session)
         if self.show:
-            self._editor.show(self.view.path.as_uri(), self.view.page.focus)
+            line = END if self._editor.has_plugin else self.view.page.focus
+            self._editor.show(self.view.path.as_uri(), line)
 
     def draft(self, text: str) -> None:
         if self.view is None:

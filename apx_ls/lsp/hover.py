@@ -1,22 +1,24 @@
 """Hover: a step's arguments and result, and the notes that name a symbol."""
 
-import re
+import json
+from urllib.parse import quote
 
 from lsprotocol import types
 
 from apx_ls import clock
-from apx_ls.apc.mentions import naming_symbol
-from apx_ls.apc.notes import parse_notes, standing_notes
+from apx_ls.apc.notes import parse_notes
 from apx_ls.commands.call import Call
-from apx_ls.ledger.message import count_of, text_of
+from apx_ls.lsp.actions import notes_on_symbol
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.lenses import ELSEWHERE, is_logged_here
+from apx_ls.lsp.links import step_at
 from apx_ls.views.inert import code, indented, label, shown_lines
 from apx_ls.views.outline import section_at
 from apx_ls.views.steps import step_details, step_line
 
-_WORD = re.compile(r"[\w$]+")
+_MOST_LINES = 14
+"""Editors give a hover little room, and the end of a failure must be in it."""
 
 
 def hover(editor: Editor, params: types.HoverParams) -> types.Hover | None:
@@ -30,33 +32,31 @@ def hover(editor: Editor, params: types.HoverParams) -> types.Hover | None:
     elif document.is_notes:
         lines = _on_source_line(call, document, line)
     else:
-        lines = _on_symbol(call, document.lines[line], column)
+        lines = _on_symbol(editor, call, document.lines[line], column)
     text = "\n".join(lines)
     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text)) if text else None
 
 
 def _in_view(editor: Editor, call: Call, document: Document, line: int) -> list[str]:
     section = section_at(document.sections, line)
-    if section is None or not (line == section.start or line in section.steps):
+    if section is None or not (line in (section.start, section.evidence) or line in section.steps):
         return []
     message = editor.shown.message(call, document, section)
     if message is None:
         return []
     if line == section.start:
-        usage = message.meta.get("usage")
-        facts = [clock.local(message.time, "%Y-%m-%d %H:%M:%S"), f"session {code(message.session)}"]
-        if model := text_of(message.meta.get("model")):
-            facts.append(f"model {code(model)}")
-        if isinstance(usage, dict):
-            tokens = [count_of(usage.get(f"{way}_tokens")) for way in ("input", "output")]
-            facts.append(f"{tokens[0]:,} tokens in, {tokens[1]:,} out")
+        facts = [clock.local(message.time, "%Y-%m-%d %H:%M:%S"), label(message.channel)]
+        named = {"session": message.session, "branch": message.branch, "model": message.model}
+        facts += [f"{name} {code(value)}" for name, value in named.items() if value]
+        if any(usage := message.usage):
+            facts.append(f"{usage.all_input:,} tokens in, {usage.output:,} out")
         return [" · ".join(facts)]
-    # A hit lists only some steps, so a step is known by its line, not by its position.
-    shown = [document.lines[at].partition(" ")[2] for at in section.steps if at <= line]
-    alike = [step for step in message.trace or () if step_line(step) == shown[-1]]
-    for step in alike[shown.count(shown[-1]) - 1 :]:
-        return [step_line(step), "", *step_details(step, most_lines=40)]
-    return []
+    trace = message.trace or []
+    if line == section.evidence:
+        unwell = [step for step in trace if step["status"] != "ok"]
+        return [f"- {step_line(step)}" for step in (unwell or trace)[-_MOST_LINES:]]
+    number = step_at(message, document, line)
+    return step_details(trace[number - 1], _MOST_LINES) if number else []
 
 
 def _on_source_line(call: Call, document: Document, line: int) -> list[str]:
@@ -67,12 +67,19 @@ def _on_source_line(call: Call, document: Document, line: int) -> list[str]:
     return []
 
 
-def _on_symbol(call: Call, line: str, column: int) -> list[str]:
-    nearby = _WORD.finditer(line, max(0, column - 200), column + 200)
-    word = next((found[0] for found in nearby if found.start() <= column <= found.end()), None)
+def _on_symbol(editor: Editor, call: Call, line: str, column: int) -> list[str]:
     lines = []
-    for note in naming_symbol(standing_notes(call.project), word)[:3] if word else ():
+    for note in notes_on_symbol(call, line, column):
         facts = filter(None, [note.kind, note.ts[:10], code(note.place)])
         lines += [f"**{label(note.title) or 'Project note'}** · {' · '.join(facts)}", ""]
         lines += [*indented(shown_lines(note.body[:1500])), ""]
+        if note.message and is_logged_here(call, note.message):
+            lines += [_way_to(editor, call, note.message), ""]
     return lines
+
+
+def _way_to(editor: Editor, call: Call, message: str) -> str:
+    if not editor.preferences.get("commandLinks"):
+        return "_A code action here opens its conversation._"
+    arguments = json.dumps([{"project": str(call.project.root), "around": message}])
+    return f"[Open conversation](command:apx.chat?{quote(arguments, safe='')})"

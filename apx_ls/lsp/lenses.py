@@ -9,7 +9,7 @@ from apx_ls.apc.mentions import naming_file
 from apx_ls.apc.notes import parse_notes, propose_title, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.errors import BadArgument
-from apx_ls.lsp.actions import GLANCE_BYTES, SAVE, command
+from apx_ls.lsp.actions import GLANCE_BYTES, OPEN, SAVE, command, offered
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN
@@ -27,7 +27,7 @@ def code_lenses(editor: Editor, params: types.CodeLensParams) -> list[types.Code
         return []
     call = editor.call(editor.project_of(document))
     if document.is_view:
-        placed = _in_view(call, document)
+        placed = _in_view(editor, call, document)
     elif document.is_notes:
         placed = _in_notes(call, document, document.path)
     else:
@@ -43,9 +43,19 @@ def is_logged_here(call: Call, message_id: str) -> bool:
     return True
 
 
-def _in_view(call: Call, document: Document) -> list[tuple[int, types.Command]]:
-    placed, kind = [], document.view_kind
+def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, types.Command]]:
+    kind = document.view_kind
+    placed = [
+        (line, each)
+        for line in editor.shown.offers(document)
+        for each in offered(editor, call, document, line)
+    ]
+    if kind == "sessions" and editor.client_name == "Neovim":
+        return placed  # A lens takes a line there, and Enter opens a conversation.
+    query = editor.shown.query(document)
     for section in document.sections:
+        if section.source and is_logged_here(call, section.source):
+            placed.append((section.start, command(call, OPEN, "apx.chat", around=section.source)))
         if section.message is None:
             continue
         commands = []
@@ -57,7 +67,7 @@ def _in_view(call: Call, document: Document) -> list[tuple[int, types.Command]]:
         if section.evidence is not None and kind != "actions":
             commands.append(command(call, "Show actions", "apx.actions", message=section.message))
         if kind != "chat":
-            commands.append(command(call, "Open conversation", "apx.chat", around=section.message))
+            commands.append(command(call, OPEN, "apx.chat", around=section.message, query=query))
         placed += [(section.start, each) for each in commands]
     return placed
 
@@ -68,7 +78,7 @@ def _in_notes(call: Call, document: Document, path: Path) -> list[tuple[int, typ
     return [
         (
             note.end_line,
-            command(call, "Open conversation", "apx.chat", around=note.message)
+            command(call, OPEN, "apx.chat", around=note.message)
             if is_logged_here(call, note.message)
             else types.Command(ELSEWHERE, EXPLAIN, arguments=[f"{ELSEWHERE}."]),
         )

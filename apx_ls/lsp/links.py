@@ -8,13 +8,20 @@ from lsprotocol import types
 
 from apx_ls.apc.notes import parse_notes
 from apx_ls.apc.project import Project
+from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError
+from apx_ls.ledger.message import Message
 from apx_ls.lsp.documents import Document, location
 from apx_ls.lsp.editor import Editor
+from apx_ls.lsp.showing import landing
+from apx_ls.views.files import Recipe
 from apx_ls.views.outline import section_at
+from apx_ls.views.steps import step_on
 
 _CODE = re.compile(r"(?<!\\)`([^`]+)`")
+_READING = ("apx.actions", "apx.chat", "apx.search")
+"""Editors ask for a definition as the mouse moves, so it may only ever draw a view."""
 
 
 def document_links(editor: Editor, params: types.DocumentLinkParams) -> list[types.DocumentLink]:
@@ -37,18 +44,50 @@ def definition(editor: Editor, params: types.DefinitionParams) -> types.Location
     project = editor.project_of(document)
     line, column = document.place(params.position)
     section = section_at(document.sections, line)
-    if section and section.note:
+    if section and section.note and not (section.source and line == section.end):
         return location(project.inside(section.note[0]).as_uri(), section.note[1])
     if section and line in section.steps:
         for start, end, path in _files_on(project, document.lines[line]):
             if start - 1 <= column <= end:
                 return location(path.as_uri(), 0)
-    message = section.message if section else _source_of_note(document, line)
-    if message is None:
+    recipe = _leads_to(editor, editor.call(project), document, line)
+    draw = recipe and COMMANDS[recipe.command].run(editor.call(project), recipe.arguments).page
+    if not draw:
         return None
-    draw = COMMANDS["apx.chat"].run(editor.call(project), {"around": message}).page
-    page = draw() if draw else None
-    return location(editor.shown.write(project, page).as_uri(), page.focus) if page else None
+    page = draw()
+    uri = editor.shown.write(project, page, recipe=recipe).as_uri()
+    # A hit shows several lines, and the one under the cursor is the one to land on.
+    words = document.lines[line].strip().strip("…")
+    same = (at for at, _, _ in page.matches if at >= page.focus and words in page.lines[at])
+    target = next(same, page.focus) if section and line in section.words else page.focus
+    return types.Location(uri, landing(editor.new_document(uri, "", page.text), page, target))
+
+
+def _leads_to(editor: Editor, call: Call, document: Document, line: int) -> Recipe | None:
+    """The view behind a line: an offer's, a step in full, or a message's conversation."""
+    if offers := editor.shown.offers(document).get(line):
+        name = offers[0].command
+        return Recipe(name, offers[0].arguments) if name in _READING else None
+    section = section_at(document.sections, line)
+    searched = {"query": editor.shown.query(document)}
+    if section and (step := step_at(editor.shown.message(call, document, section), document, line)):
+        return Recipe("apx.actions", {"message": section.message, "step": step}).changed(searched)
+    message = section.message or section.source if section else _source_of_note(document, line)
+    if message is None or document.view_kind == "chat":
+        return None
+    return Recipe("apx.chat", {"around": message}).changed(searched)
+
+
+def step_at(message: Message | None, document: Document, line: int) -> int | None:
+    """The number, from 1, of the step that a line stands for or quotes."""
+    section = section_at(document.sections, line)
+    if not (message and message.trace and section):
+        return None
+    shown = [document.lines[at] for at in section.steps if at <= line]
+    if not (shown and (line in section.steps or document.lines[line].startswith("  - "))):
+        return None
+    found = step_on(shown, message.trace)
+    return None if found is None else found + 1
 
 
 def _source_of_note(document: Document, line: int) -> str | None:

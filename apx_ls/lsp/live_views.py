@@ -1,10 +1,15 @@
-"""Followed views, which are written again as the log grows."""
+"""Views that stay current: written again as the log grows, and when an editor restores them."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from apx_ls import debug
+from apx_ls.apc.project import Project
+from apx_ls.commands.call import Result
+from apx_ls.commands.table import COMMANDS
 from apx_ls.commands.tail import tail_page
 from apx_ls.errors import ApxError
 from apx_ls.ledger.changes import changes, log_folders
@@ -12,34 +17,57 @@ from apx_ls.ledger.log import Log
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.search.follower import Follower
+from apx_ls.views import files
+from apx_ls.views.files import Recipe
 from apx_ls.views.inert import indented, label, shown_lines
 from apx_ls.views.page import Page
+from apx_ls.views.transcript import WAITING
 
 _MOST_SHOWN = 500
+Draw = Callable[[], Page]
 
 
 class LiveView:
-    def __init__(self, editor: Editor, follower: Follower) -> None:
-        self._editor, self.follower = editor, follower
+    def __init__(
+        self,
+        editor: Editor,
+        follower: Follower,
+        draw: Draw | None = None,
+        recipe: Recipe | None = None,
+        path: Path | None = None,
+    ) -> None:
+        self._editor = editor
         self._lock = threading.Lock()
         self._draft: tuple[str, str] | None = None
         self.held = self.closed = False
         self.dropped = threading.Event()
+        self._take(follower, draw, recipe)
         self.page = self._draw()
-        self.path = editor.shown.write(follower.project, self.page)
+        self.path = editor.shown.write(follower.project, self.page, path, self._recipe)
+
+    def replace(self, follower: Follower, draw: Draw | None, recipe: Recipe | None) -> None:
+        with self._lock:
+            self._take(follower, draw, recipe)
+            self.held = False
+            self._write(self._draw())
 
     def refresh(self, reread: bool = True) -> None:
         with self._lock:
             if self.held or self.closed:
                 return
             with debug.timed("redrew a followed view"):
+                before = self.follower.messages
                 if reread:
                     self.follower.refresh(max(_MOST_SHOWN, self.follower.limit))
+                if reread and self.follower.messages is before and self.path.exists():
+                    return
                 page = self._draw()
-            if page.lines != self.page.lines or not self.path.exists():
-                self._editor.shown.write(self.follower.project, page, self.path)
-                self.page = page
+            if not self.path.exists() and not files.is_named(self.path, page.name):
+                # `forget` removed it, and its name holds words that are gone from the log.
+                self.closed = True
                 self._editor.tell("apx/viewChanged", uri=self.path.as_uri())
+            elif page.lines != self.page.lines or not self.path.exists():
+                self._write(page)
 
     def watch_every_project(self) -> None:
         """The server itself watches only the projects that are open."""
@@ -51,10 +79,23 @@ class LiveView:
         """Who is answering, and the words so far."""
         self._draft = draft
 
-    def _draw(self) -> Page:
+    def _take(self, follower: Follower, draw: Draw | None, recipe: Recipe | None) -> None:
+        self.follower, self._drawn = follower, draw or self._as_tail
+        # It is written again after `forget`, so it must not hold words that were searched for.
+        self._recipe = recipe and recipe.changed({"query": None})
+
+    def _write(self, page: Page) -> None:
+        self._editor.shown.write(self.follower.project, page, self.path, self._recipe)
+        self.page = page
+        self._editor.tell("apx/viewChanged", uri=self.path.as_uri())
+
+    def _as_tail(self) -> Page:
         call = self._editor.call(self.follower.project)
-        page = tail_page(call, self.follower.query, self.follower.messages, live=True)
-        if self._draft and page.lines[-2:] == ["_Waiting for a reply…_", ""]:
+        return tail_page(call, self.follower.query, self.follower.messages, live=True)
+
+    def _draw(self) -> Page:
+        page = self._drawn()
+        if self._draft and page.lines[-2:] == [WAITING, ""]:
             author, words = self._draft
             page.lines[-2:] = [f"## {label(author)} · answering…", ""]
             page.lines += indented(shown_lines(words.rstrip()))
@@ -66,16 +107,50 @@ class LiveViews:
         self._editor = editor
         self._views: dict[str, LiveView] = {}
 
-    def start(self, follower: Follower) -> LiveView:
+    def write(
+        self, project: Project, recipe: Recipe, result: Result[Any], path: Path | None = None
+    ) -> tuple[Path, Page] | None:
+        """A command's view, if it has one. Given a `path`, it takes that view's place."""
+        if result.page is None:
+            return None
+        page = None if result.follower else result.page()
+        if follower := result.follower or (page and page.follower):
+            # A conversation costs nothing until it is opened.
+            view = self.start(follower, result.page, recipe, path, eager=bool(result.follower))
+            written = view.path, view.page
+        elif page:
+            written = self._editor.shown.write(project, page, path, recipe), page
+        if path:
+            self._editor.tell("apx/viewChanged", uri=path.as_uri())
+        if any(each.path == written[0] for each in list(self._editor.documents.values())):
+            self._ask_again()
+        return written
+
+    def converse(self, project: Project, session: str) -> LiveView:
+        """The view in which a turn is awaited."""
+        recipe = Recipe("apx.chat", {"session": session})
+        draw = self._run(project, recipe).page
+        follower = draw().follower if draw else None
+        assert follower, "a conversation's page always has one"
+        return self.start(follower, draw, recipe)
+
+    def start(
+        self,
+        follower: Follower,
+        draw: Draw | None = None,
+        recipe: Recipe | None = None,
+        path: Path | None = None,
+        eager: bool = True,
+    ) -> LiveView:
         """The same filters lead to the same view, so that tabs do not pile up."""
         for name, view in list(self._views.items()):
             if view.closed:
                 self._views.pop(name, view).dropped.set()
-            elif (view.follower.project, view.follower.query) == (follower.project, follower.query):
-                view.held, view.follower = False, follower
-                view.refresh()
+            elif name == path.name if path else self._serves(view, follower, eager):
+                view.replace(follower, draw, recipe)
                 return view
-        view = LiveView(self._editor, follower)
+        view = LiveView(self._editor, follower, draw, recipe, path)
+        view.closed = not (eager or path)
         self._views[view.path.name] = view
         if follower.query.scope == "all":
             threading.Thread(target=view.watch_every_project, daemon=True).start()
@@ -91,9 +166,14 @@ class LiveViews:
             view.closed = True
 
     def reopen(self, document: Document) -> None:
-        if (view := self.at(document.path)) and view.closed:
-            view.closed = view.held = False
-            self._editor.redraws.soon(view.refresh)
+        if view := self.at(document.path):
+            if view.closed:
+                view.closed = view.held = False
+                self._editor.redraws.soon(view.refresh)
+        elif document.is_view and (
+            document.view_kind in ("live", "chat") or not self._editor.shown.wrote(document)
+        ):
+            self._editor.redraws.soon(lambda: self._restore(document))
 
     def drop(self, root: Path) -> None:
         """The project has left the window."""
@@ -105,3 +185,24 @@ class LiveViews:
         for view in list(self._views.values()):
             if view.follower.project.root == root:
                 view.refresh()
+
+    def _serves(self, view: LiveView, follower: Follower, eager: bool) -> bool:
+        """A plain client would show an open view's old text, unless it is told to follow."""
+        old, new = ((type(each), each.project, each.query) for each in (view.follower, follower))
+        return old == new and (eager or self._editor.has_plugin)
+
+    def _restore(self, document: Document) -> None:
+        if document.path and (recipe := files.recipe_of(document.path)):
+            project = self._editor.project_of(document)
+            self.write(project, recipe, self._run(project, recipe), document.path)
+
+    def _run(self, project: Project, recipe: Recipe) -> Result[Any]:
+        if recipe.command not in COMMANDS:
+            raise ApxError(f"{recipe.command} is a command of another version.")
+        return COMMANDS[recipe.command].run(self._editor.call(project), recipe.arguments)
+
+    def _ask_again(self) -> None:
+        """Its offers and matches may have changed, even where its text has not."""
+        self._editor.refresh_lenses()
+        if self._editor.can("workspace", "semantic_tokens", "refresh_support"):
+            self._editor.workspace_semantic_tokens_refresh(None)

@@ -12,7 +12,7 @@ from lsprotocol import types
 
 from apx_ls import __version__, debug
 from apx_ls.commands.table import COMMANDS
-from apx_ls.lsp import actions, hover, lenses, links, symbols
+from apx_ls.lsp import actions, colours, hover, lenses, links, symbols
 from apx_ls.lsp.answering import Answers
 from apx_ls.lsp.background import Upkeep
 from apx_ls.lsp.declared import takes_code_actions
@@ -45,6 +45,11 @@ class Server:
         editor.answer(types.WORKSPACE_SYMBOL, symbols.workspace_symbols)
         editor.answer(types.TEXT_DOCUMENT_DOCUMENT_LINK, links.document_links)
         editor.answer(types.TEXT_DOCUMENT_DEFINITION, links.definition)
+        for method in (
+            types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL,
+            types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE,
+        ):
+            editor.answer(method, colours.semantic_tokens, colours.LEGEND)
         editor.feature(types.INITIALIZE)(lambda params: self._initialize(params))
         editor.feature(types.SHUTDOWN)(lambda params: self._shutdown())
         for event in (types.INITIALIZED, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS):

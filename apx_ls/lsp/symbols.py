@@ -4,8 +4,9 @@ from lsprotocol import types
 
 from apx_ls import clock
 from apx_ls.commands.table import COMMANDS
-from apx_ls.lsp.documents import location
 from apx_ls.lsp.editor import Editor
+from apx_ls.lsp.showing import hit_ranges
+from apx_ls.views.files import Recipe
 from apx_ls.views.inert import one_line
 from apx_ls.views.outline import unescaped
 
@@ -24,7 +25,7 @@ def document_symbols(
     symbols = []
     for section in document.sections:
         who, _, rest = section.title.partition(" · ")
-        opening = one_line(document.lines[section.words[0]], 60) if section.words else ""
+        opening = one_line(document.lines[section.passages[-1][0]], 60) if section.words else ""
         name = f"{who}: {opening}" if opening else who
         symbols.append(symbol(name, types.SymbolKind.String, section.start, section.end, rest))
         symbols[-1].children = [
@@ -39,14 +40,15 @@ def folding_ranges(
 ) -> list[types.FoldingRange] | None:
     document = editor.document(params.text_document.uri)
     ranges = []
-    for section in document.sections:
+    for section in document.sections if document.view_kind != "sessions" else ():
         ranges.append(types.FoldingRange(section.start, section.end))
-        in_full = [at for at in section.steps if document.lines[at].startswith("#")]
+        lines = range(section.start, section.end + 1)
+        in_full = [at for at in lines if document.lines[at].startswith("### ")]
         if in_full:
             ends = [at - 2 for at in in_full[1:]] + [section.end]
             ranges += map(types.FoldingRange, in_full, ends)
-        elif section.evidence is not None:
-            ranges.append(types.FoldingRange(section.evidence, section.end, kind="region"))
+        else:
+            ranges += [types.FoldingRange(it[0], it[-1], kind="region") for it in section.groups]
     # None, not an empty list, leaves other files to the editor's own folding.
     return [each for each in ranges if each.end_line > each.start_line] or None
 
@@ -58,21 +60,23 @@ def workspace_symbols(
         return []
     symbols = []
     projects = {editor.project(str(folder)) for folder in editor.folders} or {editor.project()}
-    for project in projects:
-        result = COMMANDS["apx.search"].run(editor.call(project), {"query": params.query})
+    # Two checkouts of one project share a log.
+    for project in {each.id: each for each in sorted(projects, key=lambda it: it.root)}.values():
+        recipe = Recipe("apx.search", {"query": params.query})
+        result = COMMANDS[recipe.command].run(editor.call(project), recipe.arguments)
         if not (result.data["messages"] and result.page):
             continue
         page = result.page()
-        uri = editor.shown.write(project, page).as_uri()
-        for hit, words, line in zip(
-            page.messages, result.data["excerpts"], page.starts, strict=True
-        ):
+        uri = editor.shown.write(project, page, recipe=recipe).as_uri()
+        places = hit_ranges(editor.new_document(uri, "markdown", page.text), page)
+        named = f" · {one_line(project.name, 40)}" if len(projects) > 1 else ""
+        for hit, words, place in zip(page.messages, result.data["excerpts"], places, strict=True):
             symbols.append(
                 types.SymbolInformation(
                     name=f"{one_line(hit.author, 40)}: {words}",
                     kind=types.SymbolKind.String,
-                    location=location(uri, line),
-                    container_name=f"{clock.local(hit.time)} · {one_line(hit.channel, 40)}",
+                    location=types.Location(uri, place),
+                    container_name=clock.local(hit.time) + named,
                 )
             )
     return symbols

@@ -57,11 +57,11 @@ class Source:
             self.index.close()
 
     @cached_property
-    def _owner(self) -> str:
+    def owner(self) -> str:
         return "" if self.store.channel else self.store.folder.parent.name
 
     def admits(self, message: Message) -> bool:
-        message.owner = self._owner
+        message.owner = self.owner
         stamped = self.stamps is None or stamp_of(message) in self.stamps
         if not (stamped and self.query.matches(message)):
             return False

@@ -78,7 +78,7 @@ class _Summaries:
     """One store's summaries by day, from its index or, failing that, its files."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self.days = source, source.days
+        self._source, self.days, self.owner = source, source.days, source.owner
         self._cut: dict[int, dict[str, Summary]] = {}
         self._scanned: dict[int, dict[str, Summary]] = {}
         # The index sums up all rows of a global channel, whichever project they are for.
@@ -171,6 +171,7 @@ def _whole(session: str, stores: list[_Summaries], query: Query) -> Summary:
         for day, summary in store.of(session).items():
             counted = store.within(query, day, summary) or Summary("", "", 0, 0, "")
             parts.append(evolve(summary, messages=counted.messages, agents=dict(counted.agents)))
+            parts[-1].owner = store.owner
     first, *later = sorted(parts, key=lambda summary: summary.first)
     for part in later:
         first.extend(part)

@@ -50,6 +50,8 @@ class Summary:
     """The openings of the first two."""
     branches: list[str] = Factory(list)
     """The latest comes last."""
+    owner: str = ""
+    """As on a message. The index does not know it."""
 
     def add(self, message: Message) -> None:
         self.messages += 1

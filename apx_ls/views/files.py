@@ -7,6 +7,9 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
 
 from apx_ls.apc.project import Project
 from apx_ls.errors import ApxError
@@ -16,24 +19,56 @@ from apx_ls.home.private import replace_file
 from apx_ls.views.page import Page
 
 SUFFIX = ".apx.md"
+_WIDEST_SUBJECT = 40
 _KEPT = 200
 _KEPT_SECONDS = 7 * 86_400
 _written = itertools.count()
 
 
+class Recipe(NamedTuple):
+    """The command that drew a view. It is kept beside it, so that any server can draw it again."""
+
+    command: str
+    arguments: dict[str, Any]
+
+    def changed(self, changes: dict[str, Any]) -> "Recipe":
+        merged = self.arguments | changes
+        return Recipe(self.command, {name: it for name, it in merged.items() if it is not None})
+
+
 def new_view_path(project: Project, name: str) -> Path:
     """Never used before, because editors show an open file's old text when it is opened again."""
     folder = project.state / "views" / f"{_slug(project.name)}-{path_id(project.root)[:6]}"
-    return folder / f"{_slug(name)}-{os.urandom(3).hex()}{SUFFIX}"
+    return folder / f"{_stem(name)}-{os.urandom(3).hex()}{SUFFIX}"
 
 
-def write_view(project: Project, path: Path, page: Page, in_use: Iterable[Path | None]) -> None:
+def is_named(path: Path, name: str) -> bool:
+    return path.name.rpartition("-")[0] == _stem(name)
+
+
+def write_view(
+    project: Project,
+    path: Path,
+    page: Page,
+    in_use: Iterable[Path | None],
+    recipe: Recipe | None = None,
+) -> None:
     marker = path.with_name(".project")
     if not marker.exists():
         replace_file(marker, os.fsencode(project.root))
+    if recipe and recipe != recipe_of(path):
+        replace_file(_recipe_file(path), orjson.dumps(list(recipe)))
     replace_file(path, page.text.encode())
     if next(_written) % 100 == 0:
         _prune(path.parent, {each.name for each in in_use if each})
+
+
+def recipe_of(path: Path) -> Recipe | None:
+    with suppress(OSError, ValueError):
+        match orjson.loads(_recipe_file(path).read_bytes()):
+            case [str(command), dict(arguments)]:
+                return Recipe(command, arguments)
+    return None
 
 
 def is_view(path: Path) -> bool:
@@ -58,7 +93,7 @@ def remove_views_with(message_ids: list[str]) -> None:
         with suppress(FileNotFoundError):
             shown = re.findall(rb" `(\w{12})`\n", path.read_bytes())
             if path.name.startswith(("sessions-", "search-")) or not wanted.isdisjoint(shown):
-                path.unlink()
+                _remove(path)
 
 
 def _prune(folder: Path, in_use: set[str]) -> None:
@@ -67,7 +102,26 @@ def _prune(folder: Path, in_use: set[str]) -> None:
         for rank, (changed, path) in enumerate(reversed(views)):
             surplus = rank >= _KEPT and not path.name.startswith("live-")
             if path.name not in in_use and (surplus or changed < time.time() - _KEPT_SECONDS):
-                path.unlink()
+                _remove(path)
+
+
+def _remove(path: Path) -> None:
+    _recipe_file(path).unlink(missing_ok=True)
+    path.unlink()
+
+
+def _recipe_file(path: Path) -> Path:
+    return path.with_suffix(".json")
+
+
+def _stem(name: str) -> str:
+    """Its kind, and a subject that reads well on a tab and that every file system allows."""
+    kind, _, subject = name.partition(" ")
+    words = " ".join(re.findall(r"[\w⇄]+(?:[.'’-]\w+)*[,…]?", subject[:400]))
+    if len(words) > _WIDEST_SUBJECT:
+        words = words[: _WIDEST_SUBJECT + 1].rpartition(" ")[0] or words[:_WIDEST_SUBJECT]
+        words = words.rstrip(",…") + "…"
+    return "-".join(filter(None, [_slug(kind), words]))
 
 
 def _slug(name: str) -> str:

@@ -1,50 +1,93 @@
 """Search results: each hit with its matching lines."""
 
-from bisect import bisect_right
-from itertools import accumulate
+from collections.abc import Sequence
 
 from apx_ls.ledger.message import Message
+from apx_ls.search.hints import Hint, in_tools
 from apx_ls.search.query import Query
-from apx_ls.search.text import fold, strings_in
-from apx_ls.views.inert import code, counted, indented, one_line, shown_lines
-from apx_ls.views.page import Page
+from apx_ls.search.text import strings_in
+from apx_ls.views.inert import code, counted, indented, label, one_line, shown_lines
+from apx_ls.views.labels import Labels, labels_among
+from apx_ls.views.matches import matches_in, spans_in
+from apx_ls.views.output import plain
+from apx_ls.views.page import RULE, Offer, Page
 from apx_ls.views.steps import action_group, group_heading, step_line
 from apx_ls.views.transcript import heading, remarks
 
 GAP = "_…_"
 _MOST_LINES = 3
 _WIDTH = 400
+_NEXT_HITS = 200
 
 
 def hits_page(
-    text: str, query: Query, hits: list[Message], *, more: bool, in_tools_has: bool, facts: bool
+    text: str,
+    query: Query,
+    hits: list[Message],
+    *,
+    more: bool,
+    facts: bool,
+    in_tools_has: bool = False,
+    hints: Sequence[Hint] = (),
+    project: str = "",
+    labels: Labels | None = None,
+    continued: bool = False,
 ) -> Page:
-    page = Page(f"search {text}", [f"# Search {code(text)}".rstrip(), ""], hits)
+    """`hints` say what would find something. `continued` is for a page after the first."""
+    title = " · ".join(filter(None, [f"# Search {code(text)}".rstrip(), label(project)]))
+    page = Page(f"search {text}", [title, ""], hits, query=text)
+    if continued:
+        page.offer("Newer hits come before these.", Offer("Show the newest", {"cursor": None}))
     if hits:
-        shown = f"The newest {len(hits):,} hits" if more else counted(len(hits), "hit")
+        shown = counted(len(hits), "hit")
+        shown = f"The newest {shown}" if more and not continued else shown
         page.lines += [f"_{shown}. Each leads to its conversation._", ""]
         page.focus = len(page.lines)
-    elif in_tools_has:
-        page.lines.append("_Nobody said this, but a tool's trace has it. Add `in:tools` to see._")
     else:
-        page.lines.append("_No hits._")
+        page.lines += ["_No hits._", ""]
+    for why, subject, nearby in [in_tools(text)] if in_tools_has else hints:
+        offer = Offer(
+            f"Search for {one_line(nearby, 60) or 'everything'}",
+            {"query": nearby, "scope": query.scope},
+            "apx.search",
+        )
+        page.offer(why.format(code(subject)), offer)
+    labels = labels or labels_among(hits)
     for message in hits:
         page.starts.append(len(page.lines))
-        page.lines += [heading(message), "", *_hit_lines(message, query, facts)]
+        page.lines += [heading(message, labels), "", *_hit_lines(message, query, facts)]
+    page.matches = matches_in(page.lines, query)
+    if more:
+        page.lines += [RULE, ""]
+        older = Offer("Show more hits", {"limit": len(hits) + _NEXT_HITS})
+        page.offer("There are older hits.", older)
     return page
 
 
 def excerpt(message: Message, query: Query, width: int = 120) -> str:
     """One line that shows the match."""
-    text = "\n".join(strings_in(message.trace)) if query.in_tools else message.body
-    found = _matching_lines(text, query.terms, width)
+    text = plain("\n".join(strings_in(message.trace))) if query.in_tools else message.said
+    found = _matching_lines(text, query, width, most=1)
     return one_line(found[0][1], width + 2) if found else ""
+
+
+def matching_steps(message: Message, query: Query) -> dict[int, str]:
+    """The text of the first steps that hold one of the query's words, by their place."""
+    found: dict[int, str] = {}
+    for at, step in enumerate(message.trace or ()):
+        text = plain("\n".join(strings_in([step["tool"], step["args"], step["result"]])))
+        if spans_in(text, query):
+            found[at] = text
+            if len(found) == 6:
+                break
+    return found
 
 
 def _hit_lines(message: Message, query: Query, facts: bool) -> list[str]:
     lines: list[str] = []
     previous = None
-    for number, line in _matching_lines(message.body, () if query.in_tools else query.terms):
+    words = (message.body or message.said, Query()) if query.in_tools else (message.said, query)
+    for number, line in _matching_lines(*words):
         if previous is not None and number > previous + 1:
             lines += ["", GAP, ""]
         lines += indented(shown_lines(line))
@@ -54,49 +97,37 @@ def _hit_lines(message: Message, query: Query, facts: bool) -> list[str]:
         lines += [f"_{remark}_", ""]
     if not message.step_count:
         return lines
-    if query.in_tools and query.terms:
-        return [*lines, group_heading(message, facts), *_matching_steps(message, query), ""]
+    if query.in_tools and (steps := matching_steps(message, query)):
+        lines.append(group_heading(message, facts))
+        for at, text in steps.items():
+            lines.append(f"- {step_line((message.trace or [])[at])}")
+            found = _matching_lines(text, query, 140)
+            lines += [f"  - {code(line, 150)}" for _, line in found if line.strip()]
+        return [*lines, ""]
     if query.in_tools or query.tools or query.files or query.failed or query.unbacked:
         return [*lines, *action_group(message, facts), ""]
     return [*lines, group_heading(message, facts), ""]
 
 
-def _matching_steps(message: Message, query: Query) -> list[str]:
-    lines: list[str] = []
-    for step in message.trace or ():
-        text = "\n".join(strings_in([step["tool"], step["args"], step["result"]]))
-        folded = fold(text)
-        if len(lines) < 20 and any(term in folded for term in query.terms):
-            lines.append(f"- {step_line(step)}")
-            found = _matching_lines(text, query.terms, 140)
-            lines += [f"  - {code(line, 150)}" for _, line in found if line.strip()]
-    return lines
-
-
 def _matching_lines(
-    text: str, terms: tuple[str, ...], width: int = _WIDTH
+    text: str, query: Query, width: int = _WIDTH, most: int = _MOST_LINES
 ) -> list[tuple[int, str]]:
-    """The first few lines with a term in them, by number; the opening lines if there is none."""
+    """The first few lines with a match in them, by number; the opening lines if there is none."""
     text = text.strip("\r\n")
-    heads = [next(filter(None, term.split("\n")), "") for term in terms]
     found: list[tuple[int, str]] = []
-    for number, line in enumerate(text.split("\n") if heads else ()):
-        folded = fold(line)
-        places = [at for head in heads if (at := folded.find(head)) >= 0]
-        if places:
-            found.append((number, _window(line.removesuffix("\r"), folded, min(places), width)))
-            if len(found) == _MOST_LINES:
+    for number, line in enumerate(text.split("\n")):
+        if spans := spans_in(line, query):
+            found.append((number, _window(line.removesuffix("\r"), spans[0][0], width)))
+            if len(found) == most:
                 break
     if found or not text:
         return found
-    opening = "\n".join(text.split("\n", _MOST_LINES)[:_MOST_LINES]).rstrip().split("\n")
-    return [(at, _window(line.removesuffix("\r"), "", 0, width)) for at, line in enumerate(opening)]
+    opening = "\n".join(text.split("\n", most)[:most]).rstrip().split("\n")
+    return [(at, _window(line.removesuffix("\r"), 0, width)) for at, line in enumerate(opening)]
 
 
-def _window(line: str, folded: str, at: int, width: int) -> str:
+def _window(line: str, at: int, width: int) -> str:
     if len(line) <= width:
         return line
-    if at and len(folded) != len(line):
-        at = bisect_right(list(accumulate(len(fold(character)) for character in line)), at)
     start = max(0, min(at - width // 4, len(line) - width))
     return "…" * (start > 0) + line[start : start + width] + "…" * (start + width < len(line))

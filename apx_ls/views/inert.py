@@ -52,6 +52,14 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def rounded(count: int) -> str:
+    """Short enough to compare at a glance: 950, 1.2k, 34M."""
+    for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if count >= size * 0.9995:
+            return f"{count / size:.{int(count < size * 9.95)}f}{unit}"
+    return str(count)
+
+
 def _symbol(found: re.Match[str]) -> str:
     point = ord(found[0])
     return chr(0x2400 + point) if point < 0x20 else "␤" if point in (0x2028, 0x2029) else "\ufffd"

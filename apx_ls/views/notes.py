@@ -22,7 +22,7 @@ def notes_page(
 
 def note_lines(note: Note) -> list[str]:
     """One note, for any view that lists some."""
-    title = inert.label(note.title) or "Untitled"
+    title = inert.label(note.title) or inert.label(note.body, 50)
     lines = [f"## {title} · {clock.local(note.time)} · {inert.code(note.place, 300)}", ""]
     lines += [*inert.indented(inert.shown_lines(note.body)), ""]
     source = note.message and f"from message `{note.message}`"

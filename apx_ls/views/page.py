@@ -1,21 +1,65 @@
 """A view before it is written anywhere."""
 
+from typing import Any, NamedTuple
+
 from attrs import Factory, define
 
 from apx_ls.ledger.message import Message
+from apx_ls.search.follower import Follower
+
+RULE = "---"
+"""Ends the last message, so that what follows belongs to the view."""
+
+
+class Offer(NamedTuple):
+    """A next step, which editors show as a lens and as a code action."""
+
+    title: str
+    arguments: dict[str, Any]
+    command: str | None = None
+    """None draws the view again, with these arguments changed."""
+
+
+class Match(NamedTuple):
+    """Words that a query found. Columns count characters."""
+
+    line: int
+    start: int
+    end: int
 
 
 @define
 class Page:
     name: str
-    """What its file is called, such as `search cart`."""
+    """What its file is called: its kind, then its subject, such as `search cart`."""
     lines: list[str] = Factory(list)
     messages: list[Message] = Factory(list)
     focus: int = 0
     """The line to open it at."""
     starts: list[int] = Factory(list)
     """The line of each search hit."""
+    query: str = ""
+    """The search that it answers, or that led to it."""
+    matches: list[Match] = Factory(list)
+    offers: dict[str, list[Offer]] = Factory(dict)
+    """By the text of their line, which stays valid while the view grows."""
+    follower: Follower | None = None
+    """Set where an editor should draw it again as the log grows."""
 
     @property
     def text(self) -> str:
         return "\n".join(self.lines).rstrip("\n") + "\n"
+
+    def offer(self, notice: str, *offers: Offer, at: int | None = None) -> None:
+        """Add a notice that leads somewhere: at the end, or before the line `at`."""
+        line = f"_{notice}_"
+        self.offers[line] = list(offers)
+        if at is None:
+            self.lines += [line, ""]
+        else:
+            self.lines[at:at] = [line, ""]
+            self.focus += 2 * (self.focus >= at)
+
+    def first_match(self, line: int) -> Match | None:
+        """On that line or after it."""
+        return next((match for match in self.matches if match.line >= line), None)

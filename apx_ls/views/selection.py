@@ -1,7 +1,8 @@
 """From a selection in a view back to what was said."""
 
 from apx_ls.errors import ApxError
-from apx_ls.views.inert import INDENT, visible
+from apx_ls.views.colouring import fenced_in
+from apx_ls.views.inert import INDENT, code, fence_for, visible
 from apx_ls.views.outline import Section
 
 Place = tuple[int, int]
@@ -18,15 +19,36 @@ def selected_words(
     spoken = [(s, text) for s in touched if (text := _words(lines, s, start, end)).strip()]
     if len(spoken) > 1:
         raise ApxError("The selection spans several messages. Select within one.")
-    if any(section.evidence is not None and section.evidence <= last for section in touched):
+    steps = (at for section in touched for at in section.steps)
+    if any(start[0] <= at <= last for at in steps) or any(
+        section.evidence is not None and section.evidence <= last for section in touched
+    ):
         raise ApxError("The selection takes in tool output. Select only what was said.")
     if not spoken:
         raise ApxError("The selection holds nothing that was said.")
     return spoken[0]
 
 
-def all_words(lines: list[str], section: Section) -> str:
-    return _words(lines, section, (section.start, 0), (section.end + 1, 0))
+def all_words(lines: list[str], section: Section, line: int | None = None) -> str:
+    """The remark that a line lies in; else the last thing said, which is the final reply."""
+    chosen = [each for each in section.passages if line in each] or section.passages[-1:]
+    return _words(lines, section, (chosen[0][0], 0), (chosen[0].stop, 0)) if chosen else ""
+
+
+def as_code(text: str, margin: str, language: str, place: str = "") -> str:
+    """A note's body for selected code. `margin` is what stood before it on its first line."""
+    text = text.rstrip() if margin.strip() else (margin + text).rstrip().lstrip("\r\n")
+    fence = fence_for(text, 3)
+    return f"{code(place, 400)}\n\n" * bool(place) + f"{fence}{language}\n{text}\n{fence}"
+
+
+def language_at(lines: list[str], section: Section, first: int, last: int) -> str | None:
+    """That of the fenced code which holds both lines, if one does."""
+    for passage in (each for each in section.passages if first in each):
+        for opening, closing, language in fenced_in(lines[passage.start : passage.stop]):
+            if opening < first - passage.start and last - passage.start < closing:
+                return language
+    return None
 
 
 def as_said(shown: str, body: str) -> str:

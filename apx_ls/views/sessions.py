@@ -1,33 +1,57 @@
-"""The list of conversations, with totals."""
+"""The list of conversations, two lines for each, with totals."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from apx_ls import clock
 from apx_ls.search.summaries import Summary, totals_by_agent
-from apx_ls.views.inert import INDENT, counted, label, one_line
-from apx_ls.views.page import Page
+from apx_ls.views.inert import counted, label, rounded
+from apx_ls.views.labels import plain_title
+from apx_ls.views.page import RULE, Offer, Page
+
+_MORE, _AGENTS_ATOP = 200, 3
 
 
 def sessions_page(
-    project_name: str, summaries: list[Summary], *, totals: dict[str, dict[str, int]] | None = None
+    project_name: str,
+    summaries: list[Summary],
+    *,
+    totals: dict[str, dict[str, int]] | None = None,
+    projects: Mapping[str, str] | None = None,
 ) -> Page:
-    """`totals` are by agent, and cover the conversations that are not listed too."""
-    lines = [f"# Conversations · {label(project_name)}", ""]
+    """`totals` by agent cover unlisted conversations too. `projects` names each one's owner."""
+    page = Page(f"sessions {project_name}", [f"# Conversations · {label(project_name)}", ""])
     if not summaries:
-        return Page("sessions", [*lines, "_No conversations yet._"])
-    for agent, counts in (totals or totals_by_agent(summaries)).items():
-        if any(counts.values()):
-            lines.append(f"- {label(agent)}: {_totals(counts)}")
-    lines.append("")
+        page.lines.append("_No conversations yet._")
+        return page
+    by_agent = totals_by_agent(summaries)
+    busiest = sorted((totals or by_agent).items(), key=lambda entry: -entry[1]["turns"])
+    agents = [f"- {label(name)}: {_totals(sums)}" for name, sums in busiest if any(sums.values())]
+    page.lines += [*agents[:_AGENTS_ATOP], ""]
+    page.focus = len(page.lines)
     for summary in summaries:
         who = " ⇄ ".join(summary.thread.split("~")) or ", ".join(sorted(summary.agents))
-        when, channel = clock.local(summary.last), label(summary.channel)
-        lines += [f"## {label(who) or channel} · {when} · {channel} · `{summary.last_message}`", ""]
-        if summary.title:
-            lines += [INDENT + one_line(summary.title), ""]
-        lines += [f"_{_totals(summary.as_json())} · session {label(summary.id, 200)}._", ""]
-    return Page("sessions", lines)
+        title = label(plain_title(summary.title), 70) or label(who) or "Untitled"
+        project = label((projects or {}).get(summary.owner, ""))
+        named = " · ".join(filter(None, [title, project, clock.local(summary.last)]))
+        facts = [
+            label(who) if summary.thread or len(by_agent) > 1 else "",
+            label(summary.channel) if summary.channel not in ("runtime", "a2a") else "",
+            _totals(summary.as_json()),
+            f"session {label(summary.id, 200)}.",
+        ]
+        page.lines += [
+            f"## {named} · `{summary.last_message}`",
+            f"_{' · '.join(filter(None, facts))}_",
+        ]
+    more = bool(totals) and totals != by_agent
+    page.lines += ["", RULE, ""] * (more or len(agents) > _AGENTS_ATOP)
+    if more:
+        older = Offer("Show more conversations", {"limit": len(summaries) + _MORE})
+        page.offer("There are older conversations.", older)
+    if others := agents[_AGENTS_ATOP:]:
+        page.lines += ["_The other agents:_", "", *others]
+    return page
 
 
 def _totals(totals: Mapping[str, Any]) -> str:
@@ -36,5 +60,6 @@ def _totals(totals: Mapping[str, Any]) -> str:
         failed = f" ({totals['failed_actions']:,} failed)" if totals["failed_actions"] else ""
         parts.append(counted(totals["actions"], "action") + failed)
     if totals["input_tokens"] or totals["output_tokens"]:
-        parts.append(f"{totals['input_tokens']:,} tokens in, {totals['output_tokens']:,} out")
+        given, made = rounded(totals["input_tokens"]), rounded(totals["output_tokens"])
+        parts.append(f"{given} tokens in, {made} out")
     return ", ".join(parts)

@@ -1,17 +1,21 @@
-"""A reply's evidence: its action group in short, and each step in full."""
+"""A reply's evidence: its steps in a line each, and one step with its arguments and result."""
 
-from typing import Any
-
-import orjson
+from collections import Counter
 
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step, changed_paths
 from apx_ls.search.files import recorded_paths
 from apx_ls.search.text import strings_in
-from apx_ls.views.inert import code, counted, indented, label, shown_lines
+from apx_ls.views import output
+from apx_ls.views.inert import code, counted, indented, label
 
 MARKS = {"ok": "✓", "failed": "✗", "denied": "⊘"}
-_MOST_LISTED = 100
+ASIDE = "> "
+"""Opens the lines of steps between remarks. After a list, indented text would be live Markdown."""
+_MOST_LISTED = 1000
+_MOST_UNFOLDED = 3
+_WIDEST_SUBJECT = 300
+_WIDEST_DETAIL = 1000
 _TELLING_ARGUMENTS = ("pattern", "query", "url", "description", "file_path", "path")
 
 
@@ -22,45 +26,94 @@ def action_group(message: Message, facts: bool) -> list[str]:
     if message.trace is None:
         names = ", ".join(map(label, message.summarised_tools))
         return [f"{lines[0]} · {names} (only the names were recorded)"]
-    lines += [f"- {step_line(step)}" for step in message.trace[:_MOST_LISTED]]
-    if len(message.trace) > _MOST_LISTED:
-        lines.append(f"- … and {len(message.trace) - _MOST_LISTED:,} more, under Show actions")
-    return lines
+    return lines + _listed(message.trace, "- ")
+
+
+def run_lines(steps: list[Step]) -> list[str]:
+    """The steps between two remarks. More than a glance's worth get a heading to fold under."""
+    lines = _listed(steps, ASIDE)
+    if len(steps) <= _MOST_UNFOLDED and sum(map(len, lines)) <= _WIDEST_SUBJECT:
+        return lines
+    tools = Counter(step["tool"] for step in steps).most_common(6)
+    names = ", ".join(label(tool, 40) + f" ×{count}" * (count > 1) for tool, count in tools)
+    denied = sum(step["status"] == "denied" for step in steps)
+    failed = sum(step["status"] == "failed" for step in steps)
+    return [f"{ASIDE}{_counts(len(steps), failed, denied)} · {names}", *lines]
 
 
 def group_heading(message: Message, facts: bool) -> str:
     denied = sum(step["status"] == "denied" for step in message.trace or ())
-    ends = {"failed": message.failed_steps - denied, "denied": denied}
-    unwell = "".join(f", {count:,} {status}" for status, count in ends.items() if count > 0)
-    heading = f"**{counted(message.step_count, 'action')}{unwell}**"
+    heading = _counts(message.step_count, message.failed_steps - denied, denied)
     return " · ".join([heading, *(_facts(message.trace or []) if facts else ())])
 
 
 def step_line(step: Step) -> str:
     paths = [] if "command" in step else recorded_paths(step)
-    subject = " ".join(code(path, 200) for path in paths[:3]) or code(_subject(step), 80)
+    subject = " ".join(code(path, 200) for path in paths[:3])
+    subject = subject or code(subject_of(step), _WIDEST_SUBJECT if "command" in step else 100)
     line = f"{MARKS[step['status']]} {label(step['tool'], 60)} {subject}".rstrip()
     if step["status"] == "ok":
         return line
-    return f"{line} — {label(' '.join(strings_in(step['result']['error'])) or step['status'], 80)}"
+    return f"{line} — {output.ending(step)} {code(output.cause(step), 160)}".rstrip()
 
 
 def step_details(step: Step, most_lines: int | None = None) -> list[str]:
-    lines = []
-    for title, value in (("Arguments", step["args"]), ("Result", step["result"])):
-        if value not in (None, "", {}):
-            shown = _readable(value)
-            if most_lines:
-                cut = [f"… {len(shown) - most_lines:,} more lines"] * (len(shown) > most_lines)
-                shown = [line[:300] for line in shown[:most_lines]] + cut
-            lines += [f"**{title}**", "", *indented(shown), ""]
-    return lines
+    """A failure leads with its status and its last lines. `most_lines` bounds each part."""
+    arguments = _part("Arguments", step["args"], most_lines)
+    if step["status"] == "ok":
+        return arguments + _part("Result", step["result"], most_lines)
+    lines = output.failure_lines(step)
+    kept = _narrowed(lines[-most_lines:]) if most_lines else lines
+    title = f"**{output.ending(step).capitalize()}**"
+    if len(kept) < len(lines):
+        title += f" · the last {len(kept)} of {len(lines):,} lines"
+    return [title, "", *indented(kept), *[""] * bool(kept), *arguments]
 
 
-def _subject(step: Step) -> str:
+def step_on(shown: list[str], trace: list[Step]) -> int | None:
+    """Which step the last of a section's step lines is. A hit lists only some, so text decides."""
+    texts = [line.partition(" ")[2] for line in shown]
+    alike = [
+        at
+        for at, step in enumerate(trace)
+        if texts[-1][2:].startswith(label(step["tool"], 60)) and step_line(step) == texts[-1]
+    ]
+    return next(iter(alike[texts.count(texts[-1]) - 1 :]), None)
+
+
+def subject_of(step: Step) -> str:
     args = step["args"]
     telling = [args.get(key) for key in _TELLING_ARGUMENTS] if isinstance(args, dict) else []
     return step.get("command") or next(strings_in([telling, args]), "")
+
+
+def _listed(steps: list[Step], opening: str) -> list[str]:
+    lines = [opening + step_line(step) for step in steps[:_MOST_LISTED]]
+    if len(steps) > _MOST_LISTED:
+        lines.append(f"{opening}… and {len(steps) - _MOST_LISTED:,} more, under Show actions")
+    return lines
+
+
+def _counts(steps: int, failed: int, denied: int) -> str:
+    ends = {"failed": failed, "denied": denied}
+    unwell = "".join(f", {count:,} {status}" for status, count in ends.items() if count > 0)
+    return f"**{counted(steps, 'action')}{unwell}**"
+
+
+def _part(title: str, value: object, most_lines: int | None) -> list[str]:
+    if value in (None, "", {}):
+        return []
+    lines = output.readable(value)
+    if not most_lines or len(lines) <= most_lines:
+        return [f"**{title}**", "", *indented(_narrowed(lines) if most_lines else lines), ""]
+    half = most_lines // 2
+    kept = [*lines[:half], "…", *lines[-half:]]
+    extent = f"the first and last {half} of {len(lines):,} lines"
+    return [f"**{title}** · {extent}", "", *indented(_narrowed(kept)), ""]
+
+
+def _narrowed(lines: list[str]) -> list[str]:
+    return [line[:_WIDEST_DETAIL] + "…" * (len(line) > _WIDEST_DETAIL) for line in lines]
 
 
 def _facts(trace: list[Step]) -> list[str]:
@@ -71,19 +124,3 @@ def _facts(trace: list[Step]) -> list[str]:
         outcome = "failed" if commands[-1]["status"] == "failed" else "was denied"
         facts.append(f"last command {outcome}")
     return facts
-
-
-def _readable(value: Any) -> list[str]:
-    """Text as text, since output with its newlines escaped cannot be read."""
-    if isinstance(value, str):
-        return shown_lines(value.rstrip())
-    if not isinstance(value, dict):
-        return shown_lines(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())
-    lines = []
-    for name, child in value.items():
-        title, shown = " ".join(shown_lines(name)), _readable(child)
-        if len(shown) == 1:
-            lines.append(f"{title}: {shown[0]}".rstrip())
-        else:
-            lines += [f"{title}:", *(f"  {line}" if line else "" for line in shown)]
-    return lines

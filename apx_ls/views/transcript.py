@@ -1,43 +1,77 @@
 """Messages in order, as a conversation."""
 
-from apx_ls import clock
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from apx_ls import clock, forwarding
 from apx_ls.ledger.message import Message, text_of
+from apx_ls.ledger.steps import Step
 from apx_ls.views.inert import code, counted, indented, label, shown_lines
+from apx_ls.views.labels import Labels, labels_among
 from apx_ls.views.page import Page
-from apx_ls.views.steps import action_group, group_heading, step_details, step_line
+from apx_ls.views.steps import action_group, group_heading, run_lines
+
+if not TYPE_CHECKING:
+    __getattr__ = forwarding(__name__)
 
 YOU = "You"
+WAITING = "_Waiting for a reply…_"
 _MOST_CHARACTERS = 20_000
 
 
-def heading(message: Message) -> str:
+def heading(message: Message, labels: Labels | None = None) -> str:
+    labels = labels or Labels()
+    parts = [speaker(message, labels.addressee), clock.local(message.time)]
+    parts += [label(message.channel)] * labels.channel
+    parts += [label(place, 50) for place in labels.places.get(message.id, ())]
+    return f"## {' · '.join(parts)} · `{message.id}`"
+
+
+def speaker(message: Message, addressee: bool) -> str:
     if message.is_forgotten:
-        who = "Forgotten"
-    elif message.type == "user":
-        speaker = YOU if message.author in ("user", "owner") else label(message.author)
-        who = " → ".join(filter(None, [speaker, label(message.agent)]))
-    elif message.type == "compact":
-        who = "Summary of earlier turns"
-    else:
-        # An agent that calls itself "You" must not pass for the person.
-        speaker = f"“{YOU}”" if label(message.author) == YOU else label(message.author)
-        who = " → ".join(filter(None, [speaker, label(message.recipient)]))
-    return f"## {who} · {clock.local(message.time)} · {label(message.channel)} · `{message.id}`"
+        return "Forgotten"
+    if message.type == "compact":
+        return "Summary of earlier turns"
+    if message.type == "user":
+        name = YOU if message.author in ("user", "owner") else label(message.author)
+        return " → ".join(filter(None, [name, label(message.agent) if addressee else ""]))
+    # An agent that calls itself "You" must not pass for the person.
+    name = f"“{YOU}”" if label(message.author) == YOU else label(message.author)
+    return " → ".join(filter(None, [name, label(message.recipient)]))
 
 
-def message_lines(message: Message, facts: bool, whole: bool = False) -> list[str]:
-    body = message.body.rstrip()
-    shown = body if whole else body[:_MOST_CHARACTERS]
-    blocks = [[heading(message)], indented(shown_lines(shown)) if shown else []]
-    if len(shown) < len(body):
-        more = counted(len(body) - len(shown), "more character")
-        blocks.append([f"_… {more}. Open the conversation here to read them._"])
+def in_order(message: Message) -> Iterator[str | list[Step]]:
+    """What came before a reply's last words: each remark, and each run of steps between them."""
+    trace, done = message.trace or [], 0
+    for text, after in message.remarks:
+        if trace[done:after]:
+            yield trace[done:after]
+        done = max(done, after)
+        if text.strip():
+            yield text.strip("\r\n").rstrip()
+    if trace[done:]:
+        yield trace[done:]
+
+
+def message_lines(
+    message: Message, facts: bool, whole: bool = False, labels: Labels | None = None
+) -> list[str]:
+    blocks = [[heading(message, labels)]]
+    if message.asked:
+        blocks.append([f"_Asked: {label(message.asked, 1000)}_"])
+    on_the_way = list(in_order(message)) if message.remarks else []
+    for part in (*on_the_way, message.body.rstrip()):
+        blocks += _speech(part, whole) if isinstance(part, str) else [run_lines(part)]
     blocks += [[f"_{remark}_"] for remark in remarks(message)]
-    blocks.append(action_group(message, facts))
+    if on_the_way and message.trace:
+        blocks.append([group_heading(message, facts)])
+    else:
+        blocks.append(action_group(message, facts))
     return [line for block in blocks if block for line in (*block, "")]
 
 
 def remarks(message: Message) -> list[str]:
+    """What the view itself has to say about a message."""
     if message.is_forgotten:
         return ["This message was forgotten."]
     found = []
@@ -53,8 +87,10 @@ def remarks(message: Message) -> list[str]:
         found.append("Cancelled.")
     elif message.status == "failed":
         found.append(_failure(message))
-    elif not message.body.strip():
+    elif not message.said.strip():
         found.append("No words.")
+    elif message.is_interjection and not message.asked:
+        found.append("Said during the turn below.")
     if recalled := message.recalled:
         found.append(f"Recalled: {', '.join(code(name, 60) for name in recalled[:12])}.")
     return found
@@ -69,32 +105,31 @@ def transcript_page(
     focus: str | None = None,
     empty: str = "Nothing here yet.",
     up_to_now: bool = True,
+    whole: bool = False,
+    labels: Labels | None = None,
 ) -> Page:
     """Opens at the message `focus`, else the last. Only `up_to_now` can a prompt be waiting."""
     page = Page(name, [f"# {title}", ""], messages)
     waiting = _waiting(messages) if up_to_now else set()
+    labels = labels or labels_among(messages)
     for message in messages:
         if focus in (None, message.id):
             page.focus = len(page.lines)
-        page.lines += message_lines(message, facts, whole=message.id == focus)
+        page.lines += message_lines(message, facts, whole or message.id == focus, labels)
         if message.id in waiting:
-            page.lines += ["_Waiting for a reply…_", ""]
+            page.lines += [WAITING, ""]
     if not messages:
-        page.lines.append(f"_{empty}_")
+        page.lines += [f"_{empty}_", ""]
     return page
 
 
-def actions_page(message: Message, facts: bool) -> Page:
-    lines = [f"# Actions of {label(message.author)}", "", heading(message), ""]
-    if not message.trace:
-        lines.append("_No tool ran._" if message.trace == [] else "_No actions were recorded._")
-        return Page(f"actions {message.id}", lines, [message])
-    lines += [group_heading(message, facts), ""]
-    for step in message.trace:
-        lines += [f"### {step_line(step)}", "", *step_details(step)]
-    if interim := [remark.text for remark in message.remarks]:
-        lines += ["### Said on the way", "", *indented(shown_lines("\n\n".join(interim)))]
-    return Page(f"actions {message.id}", lines, [message])
+def _speech(text: str, whole: bool) -> list[list[str]]:
+    shown = text if whole else text[:_MOST_CHARACTERS]
+    blocks = [indented(shown_lines(shown))] if shown else []
+    if len(shown) < len(text):
+        more = counted(len(text) - len(shown), "more character")
+        blocks.append([f"_… {more}. Open the conversation here to read them._"])
+    return blocks
 
 
 def _failure(message: Message) -> str:

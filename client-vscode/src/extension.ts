@@ -23,14 +23,16 @@ let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): Api {
   const server = (running = new Server(context));
-  const notes = new Notes(server);
+  const notes = new Notes(server, context.workspaceState);
 
   // Lenses, code actions and chat buttons name the server's own commands, and arrive here.
   server.middleware.executeCommand = (command, [args = {}]: unknown[]) =>
     reporting(() =>
       command === "apx.saveNote"
-        ? notes.save(args as NoteArguments)
-        : server.call(command as keyof Results, args as object),
+        ? notes.save(notes.withSource(args as NoteArguments))
+        : command === "apx.capture"
+          ? vscode.commands.executeCommand("apx.ui.capture")
+          : server.call(command as keyof Results, args as object),
     );
 
   context.subscriptions.push(

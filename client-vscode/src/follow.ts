@@ -1,84 +1,155 @@
-// Keeping a followed view at its end, unless the reader is selecting or has scrolled up.
+// Keeping a followed view at its end, until the reader selects, scrolls up or unfolds.
 
 import * as vscode from "vscode";
 
-import { cursorInSight, foldNewActions } from "./folding";
-import { isFollowed } from "./uris";
+import { registerCommand } from "./dialogs";
+import { cursorInSight, foldNewActions, messageAt, showsEnd } from "./folding";
+import { Reading } from "./reading";
+import { counted } from "./text";
+import { editorsOf, isFollowed, isTail } from "./uris";
 
 type Ranges = readonly vscode.Range[];
 
-/** Lenses and folds move the viewport to and fro for an instant, which is no scrolling. */
 const SETTLE_MS = 40;
 
 export class Following {
-  private readonly lastSeen = new WeakMap<vscode.TextEditor, Ranges>();
-  private readonly scrolledUp = new WeakSet<vscode.TextDocument>();
-  private readonly held = new Set<vscode.TextDocument>();
-  private readonly notice = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
+  private readonly readings = new Map<string, Reading>();
+  /** What an editor showed when the end of its present text was last in sight. */
+  private readonly atEnd = new WeakMap<vscode.TextEditor, Ranges>();
+  private readonly notice = vscode.window.createStatusBarItem(
+    "paused",
+    vscode.StatusBarAlignment.Left,
+  );
+  private readonly ellipsis = vscode.window.createTextEditorDecorationType({
+    after: { contentText: " ⋯", color: new vscode.ThemeColor("editor.foldPlaceholderForeground") },
+    cursor: "pointer",
+  });
   private timer?: NodeJS.Timeout;
 
   constructor(private readonly reload: (uri: vscode.Uri) => void) {
-    this.notice.text = "$(debug-pause) Following resumes at the end, with nothing selected";
+    this.notice.name = "APX: paused view";
+    this.notice.command = "apx.ui.follow";
+    this.notice.tooltip = "Go to the end, and follow";
   }
 
   register(): vscode.Disposable {
-    const settle = () => {
-      clearTimeout(this.timer);
-      this.timer = setTimeout(() => this.settled(), SETTLE_MS);
-    };
+    const { window, workspace } = vscode;
     return vscode.Disposable.from(
       this.notice,
-      vscode.window.onDidChangeTextEditorSelection(settle),
-      vscode.window.onDidChangeTextEditorVisibleRanges(({ textEditor, visibleRanges }) => {
-        // When VS Code draws its lenses anew, the top moves up while the end stays in sight.
-        if (showsEnd(textEditor.document, visibleRanges)) {
-          this.lastSeen.set(textEditor, visibleRanges);
+      this.ellipsis,
+      registerCommand("apx.ui.follow", () => this.waiting().forEach((each) => this.resume(each))),
+      registerCommand("apx.enter", () => this.enter()),
+      window.onDidChangeTextEditorSelection((event) => this.selected(event)),
+      window.onDidChangeTextEditorVisibleRanges(({ textEditor }) => {
+        if (isFollowed(textEditor.document.uri) && showsEnd(textEditor)) {
+          this.atEnd.set(textEditor, textEditor.visibleRanges);
         }
-        settle();
+        this.settle();
       }),
-      vscode.window.onDidChangeVisibleTextEditors(settle),
-      vscode.window.onDidChangeActiveTextEditor(settle),
-      vscode.workspace.onDidChangeTextDocument(
-        ({ document }) => isFollowed(document.uri) && settle(),
-      ),
+      window.onDidChangeVisibleTextEditors(() => this.settle()),
+      window.onDidChangeActiveTextEditor(() => this.settle()),
+      workspace.onDidChangeTextDocument(({ document }) => this.changed(document.uri)),
+      workspace.onDidCloseTextDocument(({ uri }) => this.readings.delete(uri.toString())),
     );
   }
 
-  start(editor: vscode.TextEditor): void {
-    this.scrolledUp.delete(editor.document);
-    this.lastSeen.delete(editor);
-    this.settled();
+  reading(uri: vscode.Uri): Reading {
+    const reading = this.readings.get(uri.toString()) ?? new Reading(uri);
+    this.readings.set(uri.toString(), reading);
+    return reading;
   }
 
-  /** The text to show: the new one, unless it differs where someone is reading, or above. */
-  admit(uri: vscode.Uri, text: string): string {
-    for (const editor of editorsOf(uri).filter((editor) => this.isReading(editor))) {
-      const { document, selection, visibleRanges } = editor;
-      const end = selection.isEmpty ? visibleRanges.at(-1)?.end : selection.end;
-      if (end && !text.startsWith(document.getText().slice(0, document.offsetAt(end)))) {
-        this.held.add(document);
-        this.notice.show();
-        return document.getText();
+  admit(uri: vscode.Uri, file: string): string {
+    this.settle();
+    return isFollowed(uri) ? this.reading(uri).admit(file) : file;
+  }
+
+  resume(editor: vscode.TextEditor): void {
+    const end = new vscode.Position(editor.document.lineCount - 1, 0);
+    editor.selection = new vscode.Selection(end, end);
+    this.follow(editor);
+    this.reveal(editor);
+  }
+
+  settle(): void {
+    clearTimeout(this.timer);
+    const timer = (this.timer = setTimeout(() => {
+      // Lenses move the viewport to and fro. An answer from the window comes after all of that.
+      void vscode.commands
+        .executeCommand("setContext", "apx.paused", this.waiting().length > 0)
+        .then(() => timer === this.timer && this.settled());
+    }, SETTLE_MS));
+  }
+
+  private follow({ document }: vscode.TextEditor): void {
+    const reading = Object.assign(this.reading(document.uri), { paused: false, unseen: 0 });
+    if (reading.held) {
+      this.reload(document.uri);
+    }
+    this.settle();
+  }
+
+  private reveal(editor: vscode.TextEditor): void {
+    const last = editor.document.lineCount - 1;
+    this.atEnd.delete(editor);
+    editor.revealRange(new vscode.Range(last, 0, last, 0));
+    this.settle();
+  }
+
+  private changed(uri: vscode.Uri): void {
+    if (isFollowed(uri)) {
+      const reading = Object.assign(this.reading(uri), { expecting: false });
+      editorsOf(uri).forEach((editor) => reading.paused || this.reveal(editor));
+      this.settle();
+    }
+  }
+
+  private selected({ textEditor: editor, kind }: vscode.TextEditorSelectionChangeEvent): void {
+    const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
+    const { document, selection } = editor;
+    if (isFollowed(document.uri)) {
+      const wentBack = kind === Keyboard && !cursorInSight(editor);
+      this.reading(document.uri).paused ||= !selection.isEmpty || wentBack;
+      if (kind === Mouse && selection.isEmpty) {
+        this.unfold(editor);
       }
     }
-    return text;
+    this.settle();
+  }
+
+  /** Says whether the cursor's line stood for steps. */
+  private unfold({ document, selection }: vscode.TextEditor): boolean {
+    const reading = isTail(document.uri) ? this.reading(document.uri) : undefined;
+    if (!reading?.closed.includes(selection.active.line)) {
+      return false;
+    }
+    reading.opened.add(messageAt(document, selection.active.line) ?? "");
+    reading.paused = reading.expecting = true;
+    this.reload(document.uri);
+    return true;
+  }
+
+  private async enter(): Promise<void> {
+    const editor = vscode.window.activeTextEditor;
+    if (editor && !this.unfold(editor)) {
+      const { text } = editor.document.lineAt(editor.selection.active.line);
+      const action = /^(> )?\*\*\d/.test(text) ? "toggleFold" : "action.revealDefinition";
+      await vscode.commands.executeCommand(`editor.${action}`);
+    }
   }
 
   private settled(): void {
-    const revealing = vscode.window.visibleTextEditors
-      .filter(({ document }) => isFollowed(document.uri))
-      .map((editor) => this.keepAtEnd(editor));
-    for (const document of this.held) {
-      if (!editorsOf(document.uri).some((editor) => this.isReading(editor))) {
-        this.held.delete(document);
-        this.reload(document.uri);
-      }
+    const editors = vscode.window.visibleTextEditors.filter((it) => isFollowed(it.document.uri));
+    const moving = editors.filter((editor) => this.keepAtEnd(editor));
+    for (const editor of editors) {
+      const { closed } = this.reading(editor.document.uri);
+      const lines = closed.filter((line) => line < editor.document.lineCount);
+      const ranges = lines.map((line) => editor.document.lineAt(line).range);
+      editor.setDecorations(this.ellipsis, ranges);
     }
-    if (!this.held.size) {
-      this.notice.hide();
-    }
-    // Not while the view is on its way to the end, or the fold would scroll it back.
-    if (!revealing.includes(true)) {
+    this.showPause();
+    // Not while a view is on its way to the end, or the fold would scroll it back.
+    if (!moving.length) {
       void foldNewActions();
     }
   }
@@ -86,49 +157,51 @@ export class Following {
   /** Says whether it scrolled. */
   private keepAtEnd(editor: vscode.TextEditor): boolean {
     const { document, selection, visibleRanges: now } = editor;
-    const before = this.lastSeen.get(editor) ?? [];
-    const last = document.lineCount - 1;
-    const bottom = now.at(-1)?.end.line ?? 0;
-    this.lastSeen.set(editor, now);
-    if (showsEnd(document, now)) {
-      this.scrolledUp.delete(document);
-      if (selection.isEmpty && !cursorInSight(editor)) {
+    const [reading, before] = [this.reading(document.uri), this.atEnd.get(editor)];
+    if (showsEnd(editor)) {
+      this.atEnd.set(editor, now);
+      if (reading.paused && selection.isEmpty && !reading.expecting) {
+        this.follow(editor);
+      } else if (selection.isEmpty && !cursorInSight(editor)) {
+        const bottom = now.at(-1)?.end.line ?? 0;
         editor.selection = new vscode.Selection(bottom, 0, bottom, 0);
       }
-    } else if (!selection.isEmpty || wentUp(before, now) || unfolded(before, now)) {
-      this.scrolledUp.add(document);
-    } else if (!this.scrolledUp.has(document)) {
-      editor.revealRange(new vscode.Range(last, 0, last, 0));
+    } else if (before && (wentUp(before, now) || unfolded(before, now))) {
+      reading.paused = true;
+    } else if (!reading.paused) {
+      this.reveal(editor);
       return true;
     }
     return false;
   }
 
-  private isReading({ document, selection }: vscode.TextEditor): boolean {
-    return !selection.isEmpty || this.scrolledUp.has(document);
+  /** A conversation is mostly read away from its end, so there only news is worth a notice. */
+  private waiting(): vscode.TextEditor[] {
+    return vscode.window.visibleTextEditors.filter(({ document: { uri } }) => {
+      const reading = isFollowed(uri) ? this.reading(uri) : undefined;
+      return reading?.paused && (isTail(uri) || reading.unseen || reading.held);
+    });
+  }
+
+  private showPause(): void {
+    const waiting = this.waiting();
+    const readings = new Set(waiting.map(({ document }) => this.reading(document.uri)));
+    const unseen = [...readings].reduce((sum, reading) => sum + reading.unseen, 0);
+    const news = unseen ? `, ${counted(unseen, "new message")}` : "";
+    this.notice.text = `$(debug-pause) Paused${news} · Resume`;
+    this.notice.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+    this.notice[waiting.length ? "show" : "hide"]();
+    void vscode.commands.executeCommand("setContext", "apx.paused", waiting.length > 0);
   }
 }
 
-/** VS Code does not count the empty line after a final folded group as visible. */
-function showsEnd(document: vscode.TextDocument, visible: Ranges): boolean {
-  const rest = new vscode.Range(visible.at(-1)?.end.line ?? 0, 0, document.lineCount, 0);
-  return isFollowed(document.uri) && /^(\*\*.*\n(- .*\n)+)?$/.test(document.getText(rest));
-}
-
-function wentUp(before: Ranges, now: Ranges): boolean {
-  const [was, is] = [before, now].map((ranges) => ranges[0]?.union(ranges.at(-1)!));
-  return !!was && !!is && is.start.isBefore(was.start) && is.end.isBefore(was.end);
+/** New lenses and new text push the end out of sight, but only scrolling raises the top. */
+function wentUp([was]: Ranges, [is]: Ranges): boolean {
+  return !!was && !!is && is.start.isBefore(was.start);
 }
 
 /** A fold hides the lines between two visible ranges. */
 function unfolded(before: Ranges, now: Ranges): boolean {
   const hidden = before.slice(0, -1).map(({ end }) => new vscode.Position(end.line + 1, 0));
   return hidden.some((place) => now.some((range) => range.contains(place)));
-}
-
-export function editorsOf(uri: vscode.Uri): vscode.TextEditor[] {
-  const name = uri.toString();
-  return vscode.window.visibleTextEditors.filter(
-    ({ document }) => document.uri.toString() === name,
-  );
 }

@@ -22,18 +22,29 @@ export function openNote({ path, line }: { path: string; line: number }): Thenab
 }
 
 export class Notes {
-  private readonly drafts = new WeakMap<vscode.TextDocument, NoteArguments>();
-
-  constructor(private readonly server: Server) {}
+  constructor(
+    private readonly server: Server,
+    private readonly drafts: vscode.Memento,
+  ) {}
 
   register(): vscode.Disposable {
     const drafted = new vscode.EventEmitter<void>();
     return vscode.Disposable.from(
       registerCommand("apx.ui.saveNote", () => this.saveActive()),
-      registerCommand("apx.ui.editNote", async () => this.edit(await this.offered("apx.editNote"))),
-      registerCommand("apx.editNote", (note: NoteArguments) => this.edit(note)),
+      registerCommand("apx.ui.editNote", async () =>
+        this.edit(this.withSource(await this.offered("apx.editNote"))),
+      ),
+      registerCommand("apx.editNote", (note: NoteArguments) => this.edit(this.withSource(note))),
       registerCommand("apx.saveDraft", (draft: vscode.TextDocument) => this.saveDraft(draft)),
       vscode.window.onDidChangeActiveTextEditor(() => drafted.fire()),
+      // The next untitled document takes the name of one that was closed.
+      vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
+        for (const { input } of closed) {
+          if (input instanceof vscode.TabInputText && input.uri.scheme === "untitled") {
+            void this.drafts.update(`draft ${input.uri.path}`, undefined);
+          }
+        }
+      }),
       vscode.languages.registerCodeLensProvider(
         { scheme: "untitled" },
         {
@@ -42,11 +53,23 @@ export class Notes {
             const title = "$(bookmark) Save as project note";
             const save = { title, command: "apx.saveDraft", arguments: [draft] };
             const top = new vscode.Range(0, 0, 0, 0);
-            return this.drafts.has(draft) ? [new vscode.CodeLens(top, save)] : [];
+            return this.noteOf(draft) ? [new vscode.CodeLens(top, save)] : [];
           },
         },
       ),
     );
+  }
+
+  /** A code action knows only the words of a draft, not the message that they came from. */
+  withSource(note: NoteArguments): NoteArguments {
+    const document = vscode.window.activeTextEditor?.document;
+    const draft = document && note.body && !note.message ? this.noteOf(document) : undefined;
+    return draft ? { ...note, project: draft.project, message: draft.message } : note;
+  }
+
+  /** Kept by the workspace, since a draft outlives a reload of the window. */
+  private noteOf({ uri }: vscode.TextDocument): NoteArguments | undefined {
+    return uri.scheme === "untitled" ? this.drafts.get(`draft ${uri.path}`) : undefined;
   }
 
   async save(note: NoteArguments, draft?: vscode.TextDocument): Promise<void> {
@@ -57,13 +80,13 @@ export class Notes {
 
   private async saveActive(): Promise<void> {
     const { document } = activeEditor();
-    await (this.drafts.has(document)
+    await (this.noteOf(document)
       ? this.saveDraft(document)
       : this.save(await this.offered("apx.saveNote")));
   }
 
   private saveDraft(draft: vscode.TextDocument): Promise<void> {
-    return this.save({ ...this.drafts.get(draft)!, body: draft.getText() }, draft);
+    return this.save({ ...this.noteOf(draft)!, body: draft.getText() }, draft);
   }
 
   /** The server knows what a selection means, so the menu takes the lightbulb's arguments. */
@@ -88,7 +111,7 @@ export class Notes {
       language: "markdown",
       content: note.body,
     });
-    this.drafts.set(draft, note);
+    await this.drafts.update(`draft ${draft.uri.path}`, { ...note, body: undefined });
     await vscode.window.showTextDocument(draft);
   }
 

@@ -11,12 +11,13 @@ import {
   pickChannel,
   pickConversation,
   pickReplyWithActions,
+  sessionName,
 } from "./pickers";
 import { activeEditor, currentProject } from "./project";
 import { Results } from "./protocol";
 import { recall, search } from "./search";
 import { Server } from "./server";
-import { counted } from "./text";
+import { counted, fileName } from "./text";
 import { closeDeletedViews } from "./views";
 
 export function registerPalette(server: Server): vscode.Disposable {
@@ -116,17 +117,26 @@ export function registerPalette(server: Server): vscode.Disposable {
     },
 
     async export(clicked) {
-      const chosen = await conversation("Export which conversation?", clicked);
+      const { project, session } = await pickConversation(
+        server,
+        "Export which conversation?",
+        clicked,
+      );
       const { format, suffix } = await pick("Export, with secrets masked, as", [
         { label: "Markdown", format: "markdown", suffix: "md" },
         { label: "JSON", format: "json", suffix: "json" },
       ]);
-      const name = `conversation-${chosen.session.replace(/\W+/g, "-").slice(0, 40)}.${suffix}`;
+      const name = `${fileName(sessionName(session)) || "conversation"}.${suffix}`;
       const defaultUri = vscode.Uri.file(join(homedir(), name));
       const target = await answered(
         vscode.window.showSaveDialog({ defaultUri, title: "Export to" }),
       );
-      const { path } = await server.call("apx.export", { ...chosen, format, path: target.fsPath });
+      const { path } = await server.call("apx.export", {
+        project,
+        session: session.id,
+        format,
+        path: target.fsPath,
+      });
       offer("Information", `Exported to ${path}.`, {
         Open: () => vscode.window.showTextDocument(vscode.Uri.file(path)),
       });

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { pick } from "./dialogs";
 import { messageAt } from "./folding";
-import { currentProject } from "./project";
+import { currentProject, inProject } from "./project";
 import { Message, Session } from "./protocol";
 import { Server } from "./server";
 import { counted, label, when } from "./text";
@@ -28,7 +28,7 @@ export async function pickChannel(server: Server, project: string): Promise<stri
     { label: "All channels" },
     ...channels.map((name) => ({ label: label(name), description: CHANNELS[name], channel: name })),
   ];
-  return (await pick("Follow which channel?", items)).channel;
+  return (await pick(inProject("Follow which channel?", project), items)).channel;
 }
 
 export function sessionName(session: Session): string {
@@ -59,10 +59,15 @@ export async function pickConversation(
   const items = sessions.map((session) => ({
     label: label(sessionName(session)),
     description: label(`${session.agents.join(", ")} · ${when(session.last)}`),
-    detail: label(`${session.channel} · ${sessionTotals(session)}`),
+    detail: label(telling(session.channel, sessionTotals(session))),
     session,
   }));
-  return { project, session: (await pick(title, items)).session };
+  return { project, session: (await pick(inProject(title, project), items)).session };
+}
+
+/** Nearly every row is on the runtime channel, so that label tells nothing. */
+function telling(...facts: string[]): string {
+  return facts.filter((fact) => fact !== "runtime").join(" · ");
 }
 
 export function speaker({ type, author }: Message): string {
@@ -70,7 +75,7 @@ export function speaker({ type, author }: Message): string {
 }
 
 export function messageItem(message: Message, text = message.body) {
-  const description = label(`${speaker(message)} · ${message.channel} · ${when(message.ts)}`);
+  const description = label(telling(speaker(message), message.channel, when(message.ts)));
   return { label: label(text) || "(no words)", detail: description, id: message.id };
 }
 
@@ -87,5 +92,5 @@ export async function pickReplyWithActions(server: Server, project: string): Pro
     throw new Error("No recent reply has actions.");
   }
   const items = replies.map((reply) => messageItem(reply));
-  return (await pick("Show the actions of which reply?", items)).id;
+  return (await pick(inProject("Show the actions of which reply?", project), items)).id;
 }

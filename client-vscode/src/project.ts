@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 
 import { answered } from "./dialogs";
-import { toServer, VIEW } from "./uris";
+import { toEditor, toServer, VIEW } from "./uris";
 
 /** A URI inside the project of the active view or file, else of the window's only folder. */
 export function evidentProject(): string | undefined {
@@ -17,10 +17,22 @@ export function evidentProject(): string | undefined {
 }
 
 export async function currentProject(): Promise<string> {
-  const evident = evidentProject();
-  if (evident) {
-    return evident;
-  }
+  return evidentProject() ?? (await askForProject());
+}
+
+export function hasSeveralFolders(): boolean {
+  return (vscode.workspace.workspaceFolders?.length ?? 0) > 1;
+}
+
+/** A picker's title, which names its project where there is more than one. */
+export function inProject(title: string, project: string): string {
+  const uri = toEditor(project);
+  const name =
+    uri.scheme === VIEW ? uri.path.split("/")[2] : vscode.workspace.getWorkspaceFolder(uri)?.name;
+  return hasSeveralFolders() && name ? `${title} · ${name}` : title;
+}
+
+export async function askForProject(): Promise<string> {
   if (!vscode.workspace.workspaceFolders?.length) {
     throw new Error("Open a folder first: the log belongs to a project.");
   }

@@ -21,6 +21,7 @@ export interface Session {
   thread: string | null;
   parent: string | null;
   last: string;
+  last_message: string;
   turns: number;
   actions: number;
   failed_actions: number;
@@ -31,6 +32,7 @@ export interface Note {
   ts: string;
   body: string;
   kind: string | null;
+  message: string | null;
   path: string;
   line: number;
 }
@@ -73,7 +75,12 @@ interface Report {
 export interface Results {
   "apx.log": Logged;
   "apx.tail": View & { messages: Message[] };
-  "apx.search": View & { messages: Message[]; excerpts: string[]; next: string | null };
+  "apx.search": View & {
+    messages: Message[];
+    excerpts: string[];
+    next: string | null;
+    hints: { text: string; query: string }[];
+  };
   "apx.chat": View;
   "apx.actions": View;
   "apx.sessions": View & { sessions: Session[] };

@@ -9,14 +9,13 @@ import { askForServer, explain, offer, reporting, tellForServer } from "./dialog
 import { installServer } from "./install";
 import { findServer } from "./locate";
 import { Results } from "./protocol";
-import { isFollowed, toEditor, toServer, VIEW } from "./uris";
+import { toEditor, toServer, VIEW } from "./uris";
 
 export type State = "starting" | "running" | "installing" | "missing" | "stopped";
 
 const MAX_CRASHES = 3;
 const CRASH_WINDOW_MS = 3 * 60 * 1000;
 const START_MS = 60 * 1000;
-const REMEMBERED_VIEWS = 50;
 const STARTS_AN_AGENT = ["apx.run", "apx.send"];
 
 /** The library reports one crash in up to four notifications; `Server` gives one. */
@@ -70,12 +69,6 @@ export class Server {
         params,
         token,
       );
-      const { uri, session } = (result ?? {}) as { uri?: string; session?: string };
-      if (uri && isFollowed(toEditor(uri))) {
-        const filters = command === "apx.tail" ? args : { project: uri, session };
-        const followed = [[uri, filters], ...this.followed].slice(0, REMEMBERED_VIEWS);
-        await this.context.workspaceState.update("followed", followed);
-      }
       return result as Results[C];
     } catch (error) {
       if (
@@ -86,15 +79,6 @@ export class Server {
       }
       throw error;
     }
-  }
-
-  /** What `apx.tail` needs to follow a view again. */
-  filtersOf(view: string): object | undefined {
-    return this.followed.find(([uri]) => uri === view)?.[1];
-  }
-
-  private get followed(): [uri: string, filters: object][] {
-    return this.context.workspaceState.get("followed", []);
   }
 
   /** Calls made while one start is under way share it. */
@@ -149,7 +133,9 @@ export class Server {
       initializationOptions: {
         ...vscode.workspace.getConfiguration().get<object>("apx"),
         plugin: true,
+        commandLinks: true,
       },
+      markdown: { isTrusted: { enabledCommands: ["apx.chat"] } },
       initializationFailedHandler: () => false,
       synchronize: { configurationSection: "apx" },
       uriConverters: { code2Protocol: toServer, protocol2Code: toEditor },

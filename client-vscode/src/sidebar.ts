@@ -26,6 +26,10 @@ const NOTE_ICONS: Record<string, string> = {
 interface Row extends vscode.TreeItem {
   project?: string;
   session?: Session;
+  /** The message that a note came from. */
+  source?: string;
+  /** The same in every folder that shares its project. */
+  key?: string;
   children?: Row[];
 }
 
@@ -57,12 +61,17 @@ export function showSidebar(server: Server): vscode.Disposable {
       return threads.map((session) => sessionRow(project, session, []));
     },
     async notes(project) {
-      return (await server.call("apx.notes", { project, view: false })).notes.map(noteRow);
+      return (await server.call("apx.notes", { project, view: false })).notes.map((note) =>
+        noteRow(project, note),
+      );
     },
   };
 
   return vscode.Disposable.from(
     registerCommand("apx.ui.refresh", refresh),
+    registerCommand("apx.ui.noteSource", ({ project, source }: Row) =>
+      server.call("apx.chat", { project, around: source }),
+    ),
     vscode.workspace.onDidChangeWorkspaceFolders(refresh),
     ...Object.entries(lists).map(([name, list]) =>
       vscode.window.registerTreeDataProvider<Row>(`apx.${name}`, {
@@ -86,6 +95,13 @@ async function byFolder(list: (project: string) => Promise<Row[]>): Promise<Row[
       ]),
     })),
   );
+  const listed = new Set<string | undefined>();
+  for (const folder of folders) {
+    const fresh = folder.children.filter(({ key }) => !key || !listed.has(key));
+    const isRepeat = fresh.length < folder.children.length && !fresh.some(({ key }) => key);
+    folder.children = isRepeat ? [] : fresh;
+    fresh.forEach(({ key }) => listed.add(key));
+  }
   return folders.length === 1
     ? folders.flatMap(({ children }) => children)
     : folders.filter(({ children }) => children.length);
@@ -99,6 +115,7 @@ function sessionRow(project: string, session: Session, all: Session[]): Row {
   const { Collapsed, None } = vscode.TreeItemCollapsibleState;
   return {
     id: `${project} ${session.id}`,
+    key: session.last_message,
     label: sessionName(session),
     description: [!session.thread && agents, when(session.last)].filter(Boolean).join(" · "),
     tooltip: `${session.title}\n${agents} · ${session.channel}\n${sessionTotals(session)}`,
@@ -117,10 +134,14 @@ function olderRow(project: string): Row {
   return { label: "Older conversations…", iconPath: new vscode.ThemeIcon("history"), command };
 }
 
-function noteRow({ title, kind, ts, body, path, line }: Note): Row {
+function noteRow(project: string, { title, kind, ts, body, message, path, line }: Note): Row {
   const place = [vscode.Uri.file(path), { selection: new vscode.Range(line, 0, line, 0) }];
   return {
-    label: title,
+    label: title || body.trim().replace(/\s+/g, " ").slice(0, 80),
+    key: `${path} ${line}`,
+    contextValue: message ? "apx.sourcedNote" : "apx.note",
+    project,
+    source: message ?? undefined,
     description: [kind, when(ts)].filter(Boolean).join(" · "),
     tooltip: body.slice(0, 1000),
     iconPath: new vscode.ThemeIcon(NOTE_ICONS[kind ?? ""] ?? "bookmark"),

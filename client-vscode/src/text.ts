@@ -24,3 +24,8 @@ export function when(stamp: string): string {
   const year = moment.getFullYear() === now.getFullYear() ? undefined : "numeric";
   return moment.toLocaleDateString("en", { year, month: "short", day: "numeric" });
 }
+
+/** A title's first words, as every file system allows them. */
+export function fileName(title: string): string {
+  return (title.match(/[\p{L}\p{M}\p{N}]+/gu) ?? []).slice(0, 8).join("-").slice(0, 60);
+}

@@ -1,20 +1,41 @@
 // Views in the editor: their text, and opening and closing them.
 
 import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 
-import { reporting } from "./dialogs";
 import { ViewFiles } from "./files";
 import { foldNewActions } from "./folding";
-import { editorsOf, Following } from "./follow";
+import { Following } from "./follow";
+import { markMatches } from "./matches";
 import { viewChanged } from "./protocol";
 import { Server } from "./server";
-import { fileOf, isFollowed, toEditor, toServer, VIEW } from "./uris";
+import { editorsOf, fileOf, isFollowed, isTail, toEditor, VIEW } from "./uris";
+
+const RELOAD_MS = 3000;
 
 export function serveViews(server: Server): vscode.Disposable {
   const files: ViewFiles = new ViewFiles((uri, text) => following.admit(uri, text));
   const following = new Following((uri) => files.reload(uri));
-  server.on(viewChanged, ({ uri }) => files.reload(toEditor(uri)));
+  server.on(viewChanged, ({ uri }) => {
+    const view = toEditor(uri);
+    return existsSync(fileOf(view)) ? files.reload(view) : void closeDeletedViews();
+  });
+
+  /** A view that is open already may have been drawn again, and a line means the new text. */
+  const lineIn = async (uri: vscode.Uri, line: number) => {
+    const file = await readFile(fileOf(uri), "utf8");
+    const document = await vscode.workspace.openTextDocument(uri);
+    const reading = isFollowed(uri) ? following.reading(uri) : undefined;
+    if (document.getText() !== (reading?.shown(file)[0] ?? file)) {
+      Object.assign(reading ?? {}, { expecting: true });
+      files.reload(uri);
+      await nextChangeOf(document);
+    }
+    const wanted = file.split("\n")[line];
+    return isTail(uri) && wanted ? document.getText().split("\n").indexOf(wanted) : line;
+  };
 
   server.middleware.window = {
     async showDocument(params, token, next) {
@@ -22,13 +43,25 @@ export function serveViews(server: Server): vscode.Disposable {
       if (uri.scheme !== VIEW) {
         return next(params, token);
       }
-      const start = new vscode.Position(params.selection?.start.line ?? 0, 0);
+      const { line, character } = params.selection?.start ?? { line: 0, character: 0 };
+      const start = new vscode.Position(Math.max(await lineIn(uri, line), 0), character);
+      const place = new vscode.Range(start, start);
+      if (isFollowed(uri)) {
+        following.reading(uri).paused = true;
+      }
       const editor = await vscode.window.showTextDocument(uri, {
-        preview: !isFollowed(uri),
+        preview: !isTail(uri),
         viewColumn: editorsOf(uri)[0]?.viewColumn,
-        selection: new vscode.Range(start, start),
+        selection: place,
       });
-      following.start(editor);
+      if (isFollowed(uri) && start.line >= editor.document.lineCount) {
+        following.resume(editor);
+      } else {
+        await foldNewActions();
+        const { AtTop, InCenter } = vscode.TextEditorRevealType;
+        const isHeading = editor.document.lineAt(editor.selection.active).text.startsWith("#");
+        editor.revealRange(editor.selection, isHeading ? AtTop : InCenter);
+      }
       return { success: true };
     },
   };
@@ -37,9 +70,20 @@ export function serveViews(server: Server): vscode.Disposable {
   return vscode.Disposable.from(
     following.register(),
     files.register(),
+    markMatches(server),
     vscode.window.onDidChangeActiveTextEditor(openAsView),
-    server.onDidChangeState((state) => state === "running" && reporting(() => followAgain(server))),
+    server.onDidChangeState(() => following.settle()),
   );
+}
+
+async function nextChangeOf(document: vscode.TextDocument): Promise<void> {
+  const listeners: vscode.Disposable[] = [];
+  const changed = new Promise((resolve) => {
+    const listen = vscode.workspace.onDidChangeTextDocument;
+    listen((change) => change.document === document && resolve(change), undefined, listeners);
+  });
+  await Promise.race([changed, setTimeout(RELOAD_MS)]);
+  vscode.Disposable.from(...listeners).dispose();
 }
 
 /** A view can also be opened as the file that it is, as from the command line. */
@@ -53,36 +97,12 @@ async function openAsView(editor?: vscode.TextEditor): Promise<void> {
 
 /** Forgetting deletes the views that showed the text, and their tabs must not keep it. */
 export function closeDeletedViews(): Thenable<unknown> {
-  return closeTabs((uri) => uri.scheme === VIEW && !isFollowed(uri) && !existsSync(fileOf(uri)));
+  return closeTabs((uri) => uri.scheme === VIEW && !isTail(uri) && !existsSync(fileOf(uri)));
 }
 
 function closeTabs(chosen: (uri: vscode.Uri) => boolean): Thenable<unknown> {
-  const tabs = textTabs().flatMap(({ tab, uri }) => (chosen(uri) ? tab : []));
+  const tabs = vscode.window.tabGroups.all
+    .flatMap((group) => group.tabs)
+    .filter(({ input }) => input instanceof vscode.TabInputText && chosen(input.uri));
   return vscode.window.tabGroups.close(tabs, true);
-}
-
-/** After a crash or a reload, the new server knows nothing of the views that were followed. */
-async function followAgain(server: Server): Promise<void> {
-  for (const { tab, uri } of textTabs()) {
-    const filters = server.filtersOf(toServer(uri));
-    if (filters) {
-      const fresh = await server.call("apx.tail", { ...filters, follow: true, show: false });
-      await vscode.commands.executeCommand("vscode.open", toEditor(fresh.uri), {
-        viewColumn: tab.group.viewColumn,
-        preview: false,
-        preserveFocus: true,
-        background: !tab.isActive,
-      });
-      await closeTabs((old) => toServer(old) === toServer(uri));
-    }
-  }
-  await foldNewActions();
-}
-
-function textTabs(): { tab: vscode.Tab; uri: vscode.Uri }[] {
-  return vscode.window.tabGroups.all
-    .flatMap(({ tabs }) => tabs)
-    .flatMap((tab) =>
-      tab.input instanceof vscode.TabInputText ? { tab, uri: tab.input.uri } : [],
-    );
 }

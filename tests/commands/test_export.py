@@ -27,9 +27,10 @@ def test_markdown_is_whole_and_masked_and_stays_out_of_the_repository(sandbox):
     text = path.read_text(encoding="utf-8")
     assert path.is_relative_to(sandbox.apx_home) and path.parent.name == "exports"
     assert [each.name for each in sandbox.project.iterdir()] == [".git"]
-    assert "    Use [redacted GitHub token]\n" in text
+    assert path.name.startswith("Use-redacted-GitHub-token-")
+    assert "\n\nUse [redacted GitHub token]\n" in text and GITHUB_TOKEN not in text
     assert "    DB_PASSWORD=[redacted password]\n" in text
-    assert text.endswith("long end\n    ## Forged\n")
+    assert text.endswith("long end\n##### Forged\n")
     assert text.count("\n## ") == 63
 
 

@@ -27,7 +27,7 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
     nvim.keys("<CR>")
     nvim.wait('not vim.fn.getline(1):find("Search")')
     assert "Check the rendering issue." in nvim.text()
-    assert nvim.value('vim.fn.getline(".")').startswith("## reviewer")
+    assert "购物车" in nvim.value('vim.fn.getline(".")')
     nvim.keys("<C-o>")
     nvim.see("# Search `购物车")
 
@@ -38,7 +38,7 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
         "Check the cart badge. [say:Badge fixed: 3 artículos.]",
     ]
     nvim.ex("clast")
-    assert nvim.value('vim.fn.getline(".")').startswith("## reviewer → opencode")
+    assert nvim.value('vim.fn.getline("."):sub(vim.fn.col("."))').startswith("badge. [say:")
 
     nvim.ex("Apx! notes Rounding")
     nvim.wait('vim.fn.getqflist({ title = 1 }).title:find("Rounding")')
@@ -80,7 +80,7 @@ def test_following_never_moves_the_text_under_its_reader(sandbox, plugin):
         nvim.enter("zc")
         nvim.see("✗ Bash pytest -q")
         nvim.type("jK")
-        nvim.see("exit_code: 1")
+        nvim.see("Exit 1")
         assert "Press ENTER" not in nvim.screen()
 
 
@@ -176,14 +176,14 @@ def test_upkeep_commands_and_mistakes(sandbox, start_nvim):
         nvim.hear(complaint)
 
     nvim.ex("Apx export format=json out.json")
-    nvim.answer("Export which", "Keep this · assistant · exec")
+    nvim.answer("Export which", f"Keep this · assistant · {sandbox.tail()[0]['ts'][:10]}")
     nvim.hear("Exported to")
     assert "Regrettable." in json.dumps(json.loads((sandbox.project / "out.json").read_bytes()))
 
     nvim.ex("Apx tail follow=false")
     nvim.see("Regrettable.")
     nvim.ex("Apx actions")
-    nvim.see("exit_code: 1")
+    nvim.see("Exit 1")
     nvim.keys("<C-o>")
     nvim.see("Regrettable.")
     nvim.ex("Apx forget")

@@ -115,7 +115,7 @@ def test_other_documents_offer_it_quietly_and_follow_edits(server, sandbox):
     source = (sandbox.project / "cart.py").as_uri()
     server.open(source, "x = 1", language="python")
     assert server.actions(source, (0, 0), (0, 5), trigger=2) == []
-    assert body_of(server.actions(source, (0, 0), (0, 5))) == "x = 1"
+    assert body_of(server.actions(source, (0, 0), (0, 5))) == "```python\nx = 1\n```"
     server.open("untitled:chat", "a\u2028b\x0c😋 old\r\nend")
     span = {"start": {"line": 0, "character": 7}, "end": {"line": 0, "character": 10}}
     document = {"uri": "untitled:chat", "version": 2}
@@ -138,6 +138,6 @@ def test_a_secret_is_refused_and_redaction_offered(server, sandbox):
 
 def test_the_list_of_conversations_offers_no_note(server):
     server.command("apx.log", prompt="Drop the table?", reply="No.")
-    uri, lines, _ = opened(server, "apx.sessions")
-    actions = server.actions(uri, (lines.index("    Drop the table?"), 6))
+    uri, _, line = opened(server, "apx.sessions")
+    actions = server.actions(uri, (line, 6))
     assert [action["title"] for action in actions] == ["Open conversation"]

@@ -2,6 +2,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from support.client import path_of, position
+from support.views import text_at
 
 TRACE = [
     {"tool": "Read", "reads": ["cart.py"], "result": "def total(): ..."},
@@ -15,11 +16,11 @@ TRACE = [
 VIEW = """\
 # Latest messages · my café
 
-## You → codex · 2026-09-21 11:00 · runtime · `{0}`
+## You · 2026-09-21 11:00 · `{0}`
 
     Fix the total.
 
-## codex · 2026-09-21 11:00 · runtime · `{1}`
+## codex · 2026-09-21 11:00 · `{1}`
 
     Use cents:
 
@@ -30,9 +31,9 @@ VIEW = """\
 **3 actions, 1 failed** · changed 1 file · last command failed
 - ✓ Read `cart.py`
 - ✓ Edit `cart.py`
-- ✗ Bash `pytest -q` — exit 1
+- ✗ Bash `pytest -q` — exit 1 `1 failed`
 
-## You → codex · 2026-09-21 11:05 · runtime · `{2}`
+## You · 2026-09-21 11:05 · `{2}`
 
     And the tax?
 
@@ -75,32 +76,31 @@ def test_folds_symbols_lenses_hover_and_links(view, sandbox):
     assert folds == [(2, 4, None), (6, 17, None), (14, 17, "region"), (19, 23, None)]
     symbols = server.ask("documentSymbol", uri)
     assert [(each["name"], len(each["children"])) for each in symbols] == [
-        ("You → codex: Fix the total.", 0),
+        ("You: Fix the total.", 0),
         ("codex: Use cents:", 3),
-        ("You → codex: And the tax?", 0),
+        ("You: And the tax?", 0),
     ]
     lenses = [each for each in server.ask("codeLens", uri) if each["range"]["start"]["line"] == 6]
     titles = [each["command"]["title"] for each in lenses]
     assert titles == ["Save as project note", "Show actions", "Open conversation"]
     in_full = path_of(server.apply(lenses[1])["uri"]).read_text(encoding="utf-8")
     hover = server.ask("hover", uri, position=position(17, 5))["contents"]["value"]
-    assert (
-        "    command: pytest -q" in hover and "      1 failed" in hover and hover in in_full + "\n"
-    )
+    assert hover == "**Exit 1**\n\n    F\n    1 failed\n\n**Arguments**\n\n    command: pytest -q\n"
+    assert hover in in_full
     cart = (sandbox.project / "cart.py").as_uri()
     assert [link["target"] for link in server.ask("documentLink", uri)] == [cart, cart]
     assert server.ask("definition", uri, position=position(15, 12))["uri"] == cart
 
 
 def test_a_workspace_symbol_leads_to_its_hit_and_on_to_the_conversation(view):
-    server, _, ids = view
+    server, _, _ = view
     (symbol,) = server.request("workspace/symbol", {"query": "round 100"})
     assert symbol["name"] == "codex: round(x * 100)"
     hit = symbol["location"]
-    assert ids[1] in server.open(hit["uri"])[hit["range"]["start"]["line"]]
+    assert text_at(server.open(hit["uri"]), hit["range"]) == "round"
     chat = server.ask("definition", hit["uri"], position=hit["range"]["start"])
     lines = server.open(chat["uri"])
-    assert ids[1] in lines[chat["range"]["start"]["line"]] and "    Fix the total." in lines
+    assert text_at(lines, chat["range"]) == "round" and "    Fix the total." in lines
 
 
 def test_logged_text_cannot_forge_anything(server, sandbox):

@@ -9,8 +9,22 @@ vim.bo.buflisted = false
 vim.bo.modifiable = false
 vim.bo.undolevels = -1
 
+local kind = require("apx.view").kind(buffer)
+local state = "%{v:lua.require'apx.following'.state()}"
+
+-- The user's own status line, with the view's title where the path of its file would be.
+local title = "%{v:lua.require'apx.view'.name()}" .. (kind == "chat" and " " .. state or "")
+local usual = vim.go.statusline ~= "" and vim.go.statusline or "%<%f %=%-14.(%l,%c%V%) %P"
+local named = usual:gsub("%%(.)", { f = title, F = title, t = title, m = "" })
+if not vim.startswith(usual, "%!") then
+  vim.wo[0][0].statusline = named
+end
+if kind == "live" then
+  vim.wo[0][0].winbar = state
+end
+
 for name, value in pairs({
-  wrap = true,
+  wrap = kind ~= "sessions",
   linebreak = true,
   breakindent = true,
   smoothscroll = true,

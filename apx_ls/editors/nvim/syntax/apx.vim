@@ -1,4 +1,4 @@
-" Colours for a view. Only its own lines are markup: indented lines are logged text.
+" Colours for a view. Indented lines are logged text, which the server's semantic tokens colour.
 
 if exists("b:current_syntax")
   finish
@@ -14,11 +14,12 @@ syntax match apxHashes /^#\+ / contained conceal
 syntax match apxDetails / · .*/ contained contains=apxEscape,apxId,apxLink
 syntax region apxId matchgroup=apxMark start=/\z(`\+\)/ end=/\z1/ contained oneline concealends
 syntax region apxRemark matchgroup=apxMark start=/^_/ end=/_$/ oneline concealends keepend contains=@apxInline
-syntax match apxLine /^[^ #_].*/ contains=apxStrong,apxOk,apxFailed,apxDenied,@apxInline
+syntax match apxLine /^[^ #_].*/ contains=apxAside,apxStrong,apxOk,apxFailed,apxDenied,@apxInline
 syntax region apxStrong matchgroup=apxMark start=/\*\*/ end=/\*\*/ contained oneline concealends contains=@apxInline
-syntax match apxOk /\%(^- \)\@2<=✓/ contained
-syntax match apxFailed /\%(^- \)\@2<=✗/ contained
-syntax match apxDenied /\%(^- \)\@2<=⊘/ contained
+syntax match apxAside /^>/ contained conceal cchar=│
+syntax match apxOk /\%(^[->] \)\@2<=✓/ contained
+syntax match apxFailed /\%(^[->] \)\@2<=✗/ contained
+syntax match apxDenied /\%(^[->] \)\@2<=⊘/ contained
 syntax region apxCode matchgroup=apxMark start=/\z(`\+\)/ end=/\z1/ contained oneline concealends
 syntax region apxLink matchgroup=apxMark start=/\[/ end=/\]([^)]*)/ contained oneline concealends contains=apxEscape,apxCode
 syntax match apxEscape /\\./ contained transparent contains=apxBackslash
@@ -35,3 +36,15 @@ highlight default link apxFailed DiagnosticError
 highlight default link apxDenied DiagnosticWarn
 highlight default link apxCode String
 highlight default link apxLink Underlined
+
+highlight default link @lsp.type.heading.apx @markup.heading
+highlight default link @lsp.type.strong.apx @markup.strong
+highlight default link @lsp.type.emphasis.apx @markup.italic
+highlight default link @lsp.type.raw.apx String
+highlight default link @lsp.type.bullet.apx @markup.list
+highlight default link @lsp.type.quote.apx @markup.quote
+highlight default link @lsp.type.link.apx @markup.link
+highlight default link @lsp.type.markup.apx Comment
+highlight default link @lsp.type.inserted.apx Added
+highlight default link @lsp.type.deleted.apx Removed
+highlight default link @lsp.type.match.apx Search

@@ -30,10 +30,12 @@ local function message_items(result)
   local items = {}
   for position, message in ipairs(result.messages or {}) do
     local excerpt = result.excerpts and result.excerpts[position] or message.body
+    local match = result.ranges and result.ranges[position].start
     table.insert(items, {
       filename = path,
-      lnum = headings[message.id] or 1,
-      module = one_line(message.author, 30) .. " · " .. message.channel,
+      lnum = match and match.line + 1 or headings[message.id] or 1,
+      col = match and match.character + 1,
+      module = one_line(message.author, 30) .. " · " .. message.ts:sub(1, 10),
       text = one_line(excerpt, 200),
     })
   end
@@ -74,7 +76,7 @@ function M.with_session(arguments, prompt, callback)
       session.label = ("%s · %s · %s"):format(
         one_line(session.title, 50),
         agents,
-        session.channel
+        session.last:sub(1, 10)
       )
     end
     prompts.choose(result.sessions, prompt, function(session)

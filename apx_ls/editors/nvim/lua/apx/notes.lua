@@ -15,8 +15,7 @@ local write
 
 local function offer_way_out(note, failure, on_saved)
   local data, ways = failure.data or {}, nil
-  -- The field's name is for programs, and the choices stand in for the advice.
-  local problem = failure.message:gsub("^body: ", "The note ")
+  local problem = failure.message
   if data.reason == "secret" then
     ways = {
       { label = "Save with secrets redacted", step = write, changes = { redact = true } },
@@ -29,6 +28,7 @@ local function offer_way_out(note, failure, on_saved)
   else
     return server.warn("apx: " .. problem)
   end
+  -- The choices stand in for the advice.
   require("apx.prompts").choose(ways, problem:match("^.-%.%f[%s]") or problem, function(way)
     way.step(with(note, way.changes), on_saved)
   end)
@@ -49,23 +49,23 @@ end
 
 --- Ask for a title and a kind, unless the note comes with `titled`, and save it.
 function M.save(note, on_saved)
-  note = with({ project = project.current() }, note)
+  -- A code action knows only the words of a draft, not the message that they came from.
+  note = with({ project = project.current(), message = vim.b.apx_source }, note)
   if note.titled then
     note.titled = nil
     return write(note, on_saved)
   end
   vim.ui.input({ prompt = "Note title: ", default = note.title }, function(title)
     if not title then
-      return
+      return server.say("The note was not saved.")
     end
     note.title = vim.trim(title) ~= "" and title or note.title
     if note.kind then
       return write(note, on_saved)
     end
-    vim.ui.select(KINDS, { prompt = "Kind of note:" }, function(kind)
-      if kind then
-        write(with(note, { kind = kind ~= "none" and kind or nil }), on_saved)
-      end
+    -- Neovim's own list answers Enter as it does Escape, so no choice means a plain note.
+    vim.ui.select(KINDS, { prompt = "Kind of note (Enter for none):" }, function(kind)
+      write(with(note, { kind = kind ~= "none" and kind or nil }), on_saved)
     end)
   end)
 end
@@ -73,11 +73,12 @@ end
 --- Open the note's text in a scratch buffer, which `:w` saves.
 function M.edit(note)
   local root = note.project and project.root(note.project) or project.current()
+  note = with({ message = vim.b.apx_source }, note)
   local buffer = vim.api.nvim_create_buf(false, true)
   vim.api.nvim_buf_set_lines(buffer, 0, -1, true, vim.split(note.body or "", "\r?\n"))
   vim.api.nvim_buf_set_name(buffer, "apx://note-" .. buffer)
   vim.api.nvim_open_win(buffer, true, { split = "below", win = -1 })
-  vim.b.apx_root = root
+  vim.b.apx_root, vim.b.apx_source = root, note.message
   vim.bo.buftype, vim.bo.modeline, vim.bo.filetype = "acwrite", false, "markdown"
   vim.bo.bufhidden, vim.bo.modified = "wipe", false
   vim.wo[0][0].winbar = "Project note: :w saves it, :q! drops it%=%{wordcount().chars} characters "

@@ -11,8 +11,7 @@ local TURNS = { "apx.exec", "apx.run", "apx.send", "apx.compact" }
 local unsent, pending, statuses = 0, {}, {}
 
 function M.say(text, level)
-  vim.cmd.redraw() -- Else a prompt's last lines would leave this waiting for Enter.
-  vim.notify(text, level or vim.log.levels.INFO, { title = "apx" })
+  require("apx.notices").show(text, level)
 end
 
 function M.warn(text)

@@ -198,9 +198,7 @@ return {
     text = "agent",
     run = function(arguments)
       server.run("apx.capture", arguments, function(result)
-        server.say(
-          ("Captured %d new turn%s."):format(result.turns, result.turns == 1 and "" or "s")
-        )
+        server.say(require("apx.notices").captured(result.turns))
       end)
     end,
   },

@@ -4,6 +4,16 @@ local windows = require("apx.windows")
 
 local M = {}
 
+--- The first word of a view's file name: `live`, `chat`, `search` and so on.
+function M.kind(buffer)
+  return vim.fs.basename(vim.api.nvim_buf_get_name(buffer)):match("^(%a+)%-.*%.apx%.md$")
+end
+
+--- The current view's title, for a status line.
+function M.name()
+  return (vim.fn.getline(1):gsub("^# ", ""):gsub("\\(.)", "%1"))
+end
+
 --- The id that a line ends with, if it is a message's heading. Logged text is indented, so is none.
 function M.id_in(line)
   return line:match("^## .* · `([%w_-]+)`$")
@@ -15,7 +25,34 @@ function M.message()
   return heading > 0 and M.id_in(vim.fn.getline(heading)) or nil
 end
 
---- Unfold actions, or go to the conversation, note or file that the line leads to.
+local function take_offer(client, params)
+  local server = require("apx.server")
+  local choose = server.or_report(function(lenses)
+    local offers = {}
+    for _, lens in ipairs(lenses or {}) do
+      if lens.range.start.line == params.position.line then
+        table.insert(offers, { label = lens.command.title, command = lens.command })
+      end
+    end
+    local function take(offer)
+      server.run(offer.command.command, offer.command.arguments[1], function(result)
+        if result.turns then
+          server.say(require("apx.notices").captured(result.turns))
+        end
+      end)
+    end
+    if #offers == 0 then
+      server.say("This line leads nowhere. K shows more, and gra the actions.")
+    elseif #offers == 1 then
+      take(offers[1])
+    else
+      require("apx.prompts").choose(offers, "Next:", take)
+    end
+  end)
+  client:request("textDocument/codeLens", { textDocument = params.textDocument }, choose)
+end
+
+--- Unfold actions, or go where the line leads: a conversation, a step, a note, a file, or more.
 function M.enter()
   if vim.fn.foldclosed(".") ~= -1 then
     return vim.cmd("normal! zv")
@@ -28,9 +65,9 @@ function M.enter()
       local show = server.or_report(function(found)
         local target = found and (found[1] or found)
         if target and target.uri then
-          windows.show(target.uri, target.range.start.line)
+          windows.show(target.uri, target.range.start.line, target.range.start.character)
         else
-          server.say("This line leads nowhere. K shows more, and gra the actions.")
+          take_offer(client, params)
         end
       end)
       client:request("textDocument/definition", params, show)

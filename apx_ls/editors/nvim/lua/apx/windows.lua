@@ -30,8 +30,8 @@ function M.end_selection()
   end
 end
 
---- Open a view or a file, at a 0-based line.
-function M.show(uri, line)
+--- Open a view or a file, at a 0-based line and column.
+function M.show(uri, line, column)
   local window
   if uri:match("%.apx%.md$") then
     window = find_window(is_view) or find_window(is_empty)
@@ -48,13 +48,14 @@ function M.show(uri, line)
   local buffer = vim.uri_to_bufnr(uri)
   vim.bo[buffer].buflisted = not uri:match("%.apx%.md$")
   vim.api.nvim_win_set_buf(0, buffer)
-  require("apx.following").refresh(buffer)
-  local last = vim.api.nvim_buf_line_count(buffer)
-  if require("apx.following").is_live(buffer) then
+  if vim.bo[buffer].filetype == "apx" then
+    require("apx.following").refresh(buffer)
+  end
+  if line and line >= vim.api.nvim_buf_line_count(buffer) then
     require("apx.following").to_end(0)
   elseif line then
-    vim.api.nvim_win_set_cursor(0, { math.min(line + 1, last), 0 })
-    vim.cmd("normal! zz")
+    vim.api.nvim_win_set_cursor(0, { line + 1, column or 0 })
+    vim.cmd("normal! zvzz")
   end
 end
 
@@ -62,7 +63,8 @@ function M.on_show_document(failure, params, context)
   if params.external then
     return vim.lsp.handlers["window/showDocument"](failure, params, context)
   end
-  M.show(params.uri, params.selection and params.selection.start.line)
+  local start = params.selection and params.selection.start or {}
+  M.show(params.uri, start.line, start.character)
   return { success = true }
 end
 
@@ -81,7 +83,8 @@ end
 function M.close_deleted()
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     local is_gone = not vim.uv.fs_stat(vim.api.nvim_buf_get_name(buffer))
-    if vim.bo[buffer].filetype == "apx" and is_gone then
+    local comes_back = require("apx.following").is_live(buffer)
+    if vim.bo[buffer].filetype == "apx" and is_gone and not comes_back then
       vim.api.nvim_buf_delete(buffer, {})
     end
   end

@@ -1,0 +1,81 @@
+"""One conversation under its title, opened at a message or at what a search found in it."""
+
+from apx_ls.ledger.message import Message
+from apx_ls.search.query import Query
+from apx_ls.search.summaries import summarise
+from apx_ls.views.hits import matching_steps
+from apx_ls.views.inert import label
+from apx_ls.views.labels import plain_title
+from apx_ls.views.matches import best_line, matches_in
+from apx_ls.views.outline import outline
+from apx_ls.views.page import RULE, Offer, Page
+from apx_ls.views.transcript import transcript_page
+
+_MORE = 1000
+
+
+def title_of(messages: list[Message]) -> str:
+    if threads := {message.thread for message in messages} - {""}:
+        return ", ".join(sorted(threads)).replace("~", " ⇄ ")
+    summaries = list(summarise(messages).values())
+    return (plain_title(summaries[0].title) if len(summaries) == 1 else "") or "Conversation"
+
+
+def shared_facts(project: str, messages: list[Message]) -> list[str]:
+    """What all its messages have in common, so that no heading has to say it."""
+    agents = sorted({name for message in messages for name in message.agents})
+    channels = {message.channel for message in messages}
+    branch = next((message.branch for message in messages if message.branch), "")
+    facts = [project, ", ".join(agents), branch and f"on {branch}"]
+    facts += channels - {"runtime"} if len(channels) == 1 else ()
+    return [label(fact) for fact in facts if fact]
+
+
+def conversation_page(
+    project: str,
+    messages: list[Message],
+    *,
+    facts: bool,
+    focus: str | None,
+    up_to_now: bool,
+    earlier: bool = False,
+    later: bool = False,
+) -> Page:
+    """`earlier` and `later` say at which ends messages were left out."""
+    title = title_of(messages)
+    page = transcript_page(
+        f"chat {title}",
+        label(title),
+        messages,
+        facts=facts,
+        focus=focus,
+        empty="No such conversation.",
+        up_to_now=up_to_now and not later,
+        whole=True,
+    )
+    more = {"limit": len(messages) + max(len(messages), _MORE)}
+    if earlier:
+        page.offer("Earlier messages are left out.", Offer("Show more", more), at=2)
+    if later:
+        page.lines += [RULE, ""]
+        page.offer("Later messages are left out.", Offer("Show more", more))
+    if messages:
+        parent = messages[0].origin.parent_session
+        ways = [Offer("Open parent conversation", {"session": parent}, "apx.chat")] * bool(parent)
+        page.offer(" · ".join(shared_facts(project, messages)), *ways, at=2)
+    return page
+
+
+def land_on_match(page: Page, query: Query) -> None:
+    """Mark the query's words everywhere, and open where the message in focus has most of them."""
+    page.matches = matches_in(page.lines, query)
+    section = next((each for each in outline(page.lines) if each.start == page.focus), None)
+    if section is None:
+        return
+    if query.in_tools:
+        message = next(each for each in page.messages if each.id == section.message)
+        steps = [section.steps[at] for at in matching_steps(message, query) if section.steps[at:]]
+        page.focus = next(iter(steps), page.focus)
+    elif own := matches_in(page.lines, query, section.start, section.end + 1):
+        page.matches = sorted({*page.matches, *own})
+        page.focus = best_line(page.lines, own)
