@@ -7,7 +7,7 @@ import pytest
 
 from apx_ls import clock
 from apx_ls.commands.table import COMMANDS
-from support.client import EDITORS, ResponseError, position
+from support.client import EDITORS, ResponseError, path_of, position
 from support.raw_client import RawClient
 from support.rows import append, bodies, row
 
@@ -50,7 +50,7 @@ def test_the_main_job_sends_each_editor_only_what_it_declared(start_server, sand
 
     assert [shown["uri"] for shown in server.sent("window/showDocument")] == [uri] * (not is_bare)
     said = [each["message"] for each in server.sent("window/showMessage")]
-    assert any(text.endswith(uri.rpartition("/")[2]) for text in said) == is_bare
+    assert any(text.endswith(path_of(uri).name) for text in said) == is_bare
 
 
 def test_nothing_is_done_before_initialize_or_after_shutdown(sandbox):
