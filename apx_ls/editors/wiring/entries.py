@@ -100,7 +100,7 @@ def _without_table(text: str, entry: Entry) -> str:
             lines = table.splitlines(keepends=True)
             last = max(at for at, line in enumerate(lines) if line.strip()[:1] not in "#")
             table = "".join(lines[last + 1 :])
-            if kept.endswith(("\n\n", "\n\r\n")) or not kept.strip():
+            if kept.endswith(("\n\n", "\n\r\n")) or _is_blank(kept):
                 kept = kept.removesuffix("\n").removesuffix("\r")
         kept += table
     if {entry.keys[0]: {}} | _loads(kept, entry) != expected:

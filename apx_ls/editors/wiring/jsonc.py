@@ -33,7 +33,7 @@ def added(text: str, keys: Keys, key: str | None, value: object) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     step = next(iter(re.findall(r'\n([ \t]+)"', plain)), "  ")
     outer = _indent_at(plain, opening)
-    on_one_line = members and "\n" not in text[opening:closing]
+    on_one_line = members and "\n" not in text[members[-1].end : closing]
     piece = json.dumps(value, indent=None if on_one_line else step, ensure_ascii=False)
     piece = piece if key is None else f"{json.dumps(key)}: {piece}"
     piece = f" {piece}" if on_one_line else f"\n{piece}".replace("\n", newline + outer + step)
