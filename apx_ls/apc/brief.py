@@ -45,8 +45,8 @@ def _entry(note: Note) -> str:
     said = "\n".join(filter(None, [note.title, note.body]))
     # The full scanner takes longer to load than an agent should wait, and has seen what we saved.
     said = mask(said[: _NOTE_CHARS * 4], quick=True)
-    # Each line is marked, so that none can pass for ours or for the user's.
-    quoted = "\n".join(f"> {line}".rstrip() for line in said.splitlines())
+    # Each line is marked, so that none can pass for ours or for the user's. Gemini escapes `>`.
+    quoted = "\n".join(f"| {line}".rstrip() for line in said.splitlines())
     cut = f"\n(The rest is at {note.place}.)" if len(quoted) > _NOTE_CHARS else ""
     return (
         f"{kind.capitalize()} `{note.id}`, {note.ts[:10]}:\n{shortened(quoted, _NOTE_CHARS)}{cut}"

@@ -18,8 +18,8 @@ def standing_note(notes: list[Note], wanted: str, field: str) -> Note:
     note = next((note for note in notes if note.id == wanted), None)
     if note is None:
         raise BadArgument(field, f"no note has the id {wanted!r:.40}; `apx-ls notes` lists them")
-    if note.ended_by and note.status == "replaced":
-        raise BadArgument(field, f"{wanted} is already replaced, by {note.ended_by.id}")
+    if note.replaced_by:
+        raise BadArgument(field, f"{wanted} is already replaced, by {note.replaced_by}")
     if not note.stands:
         raise BadArgument(field, f"{wanted} is already {note.status}")
     return note

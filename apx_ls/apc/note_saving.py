@@ -7,9 +7,9 @@ from typing import NamedTuple
 from apx_ls import clock
 from apx_ls.apc import appending, notes
 from apx_ls.apc.project import Project, ensure_marker
-from apx_ls.errors import ApxError, Refusal, explain
+from apx_ls.errors import ApxError, BadArgument, Refusal, explain
 from apx_ls.home.locks import locked
-from apx_ls.secrets.scanning import LINE_BREAK, find_secrets, mask
+from apx_ls.secrets.scanning import LINE_BREAK, find_secrets, mask, shortened
 
 MAX_TITLE_CHARS = 200
 
@@ -31,6 +31,10 @@ class Saved(NamedTuple):
     block: str
     line: int
     """Of its heading, from 0."""
+
+    @property
+    def note(self) -> notes.Note:
+        return notes.parse_notes(self.block, self.path)[0]
 
 
 def tidied(title: str, body: str) -> tuple[str, str]:
@@ -90,8 +94,7 @@ def save_note(
     ends: notes.Ending | None = None,
 ) -> Saved:
     """Append a tidied note to today's file."""
-    ending = f"_{ends.verb} note `{ends.note}`_" if ends else ""
-    parts = (_closed(_escaped(body)), ending, _closing_line(kind, origin))
+    parts = (_closed(_escaped(body)), _ending_line(ends), _closing_line(kind, origin))
     body = "\n\n".join(filter(None, parts))
     try:
         with locked(project.state / "notes.lock"):
@@ -105,6 +108,26 @@ def save_note(
             f"The note was not saved: {explain(error)}. Make room or allow writing, and save again."
         ) from None
     return Saved(path, block, len(path.read_bytes()[: start + 1].splitlines()))
+
+
+def retire_note(project: Project, note: notes.Note, reason: str, by: notes.Note | None) -> Saved:
+    """Append a block that says so, in words that make sense to a reader who knows no endings."""
+    if len(reason) > notes.MAX_NOTE_CHARS:
+        raise BadArgument("reason", f"is longer than {notes.MAX_NOTE_CHARS:,} characters")
+    reason = tidied("", reason)[1] if reason.strip(_SPACE).strip() else ""
+    if found := find_secrets(reason):
+        problem = f"holds a secret ({found[0].kind}), and notes are committed. Leave it out."
+        raise BadArgument("reason", problem)
+    verb = "Replaced" if by else "Done" if note.kind == "follow-up" else "Retired"
+    # A secret in the title may be why it is retired.
+    title = f"{verb}: {shortened(mask(note.name, quick=True), MAX_TITLE_CHARS - 20)}"
+    ending = notes.Ending("retires", note.id, by.id if by else None)
+    return save_note(project, title, reason, None, None, ending)
+
+
+def _ending_line(ends: notes.Ending | None) -> str:
+    successor = f" for `{ends.successor}`" if ends and ends.successor else ""
+    return f"_{ends.verb} note `{ends.note}`{successor}_" if ends else ""
 
 
 def _article(noun: str) -> str:

@@ -29,7 +29,9 @@ CLOSING_LINE = re.compile(
     rf"(?:(?(kind) · )from [^·]+ · {_STAMP} · message `(?P<message>[0-9a-z]{{12}})`)?_\s*"
 )
 # A line of its own, before the closing line, which earlier versions must still recognise.
-ENDING_LINE = re.compile(r"[_*](?P<verb>replaces|retires) note `(?P<note>[2-7a-z]{12})`[_*]\s*")
+ENDING_LINE = re.compile(
+    r"[_*](replaces|retires) note `([2-7a-z]{12})`(?: for `([2-7a-z]{12})`)?[_*]\s*"
+)
 _HALF_ID = 6
 _TITLE_WIDTH = 60
 _LEADING_MARKUP = re.compile(r"^(?:[#>*+\s-]|\d+[.)]\s|\[[ x]\])+|\*\*|`")
@@ -42,6 +44,8 @@ class Ending(NamedTuple):
     verb: str
     """`replaces` or `retires`."""
     note: str
+    successor: str | None = None
+    """The note that it is retired for, where that was saved first."""
 
 
 class NoteJson(TypedDict):
@@ -91,9 +95,24 @@ class Note:
     def status(self) -> Literal["standing", "replaced", "retired", "done"]:
         if self.ended_by is None:
             return "retired" if self.is_retirement else "standing"
-        if not self.ended_by.is_retirement:
+        if self.replaced_by:
             return "replaced"
         return "done" if self.kind == "follow-up" else "retired"
+
+    @property
+    def replaced_by(self) -> str | None:
+        by = self.ended_by
+        return (by.ends.successor if by.is_retirement else by.id) if by and by.ends else None
+
+    @property
+    def reason(self) -> str | None:
+        """Why it was retired, if that was said."""
+        by = self.ended_by
+        return by.body if by and by.is_retirement and by.body else None
+
+    @property
+    def name(self) -> str:
+        return self.title or propose_title(self.body) or self.id
 
     @property
     def stands(self) -> bool:
@@ -112,7 +131,6 @@ class Note:
         return (since is None or self.time >= since) and (until is None or self.time <= until)
 
     def as_json(self) -> NoteJson:
-        by = self.ended_by
         return {
             "id": self.id,
             "title": self.title,
@@ -124,8 +142,8 @@ class Note:
             "line": self.line,
             "status": self.status,
             "replaces": self.ends.note if self.ends and not self.is_retirement else None,
-            "replacedBy": by.id if by and not by.is_retirement else None,
-            "reason": (by.body or None) if by and by.is_retirement else None,
+            "replacedBy": self.replaced_by,
+            "reason": self.reason,
         }
 
 

@@ -141,7 +141,7 @@ class Capturer:
 
     def _offers(self, reading: _Reading) -> Iterator[_Offer]:
         source, before = reading.source, reading.mark.signature
-        reading.mark = mark = Mark(replied=reading.mark.replied)
+        reading.mark = mark = Mark(replied=self.marks.files.get(source.path, Mark()).replied)
         waiting, reading.open = reading.open, {}
         try:
             signature, written = source.stat()

@@ -93,7 +93,11 @@ def _judged(agent: Agent, latest: list[tuple[Glimpse, Mark]]) -> Drift | None:
         symptom = (
             f"{min(skipped, records):,} of their latest {records:,} records are not understood"
         )
-    elif answered and turns >= _FEW_TURNS and not any(mark.replied for _, mark in latest):
+    elif (
+        (answered or skipped)
+        and turns >= _FEW_TURNS
+        and not any(mark.replied for _, mark in latest)
+    ):
         symptom = "no reply comes out of them"
     else:
         return None

@@ -5,6 +5,7 @@ import os
 from apx_ls.apc.project import Project
 from apx_ls.capture.capturing import Capturer
 from apx_ls.capture.catalog import AGENTS, Agent, Catalog, chosen, homes_of
+from apx_ls.capture.drift import find_drift
 from apx_ls.errors import ApxError
 from apx_ls.home.settings import Settings
 
@@ -31,6 +32,13 @@ def describe(project: Project, settings: Settings) -> list[str]:
             if reason := agent.out_of_reach():
                 lines.append(f"{name}: {reason}")
     return lines
+
+
+def warnings(project: Project, settings: Settings) -> list[str]:
+    """One for each agent whose newest files are not read as they should be."""
+    agents = [agent for agent in AGENTS.values() if not agent.is_among(settings.capture.skip)]
+    files = Catalog.of(agents, project.root).files
+    return [drift.message for drift in find_drift(Capturer(project, settings), files)]
 
 
 def _describe(agent: Agent, capturer: Capturer) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.capturing import Capturer
 from apx_ls.capture.catalog import AGENTS, Agent, Catalog, chosen
+from apx_ls.capture.drift import find_drift
 from apx_ls.capture.lookout import Lookout, to_watch
 from apx_ls.capture.places import Places
 from apx_ls.errors import ApxError, explain
@@ -21,6 +22,7 @@ Report = Callable[[dict[str, Any]], None]
 
 _RESCAN_SECONDS = 300
 _RETRY_SECONDS = 3
+_DRIFT_SECONDS = 5
 
 
 class Watcher:
@@ -28,6 +30,7 @@ class Watcher:
         self._project, self._agent, self._report = project, agent, report
         self._automatic = self._progressing = False
         self._said = ""
+        self._drift_due: float | None = None
 
     def run(self, automatic: bool) -> None:
         """Until the process ends. An `automatic` capture obeys the switch in the settings."""
@@ -79,6 +82,17 @@ class Watcher:
                         break
                 elif files:
                     self._tell(capturer.capture(files, self._progress))
+                self._look_for_drift(capturer, catalog, bool(changed))
+
+    def _look_for_drift(self, capturer: Capturer, catalog: Catalog, changed: bool) -> None:
+        """A while after a change, so that a busy agent's file is not looked through at each row."""
+        if changed and self._drift_due is None:
+            self._drift_due = time.monotonic() + _DRIFT_SECONDS
+        if self._drift_due is not None and self._drift_due <= time.monotonic():
+            self._drift_due = None
+            for drift in find_drift(capturer, catalog.files):
+                if drift.is_news():
+                    self._report({"notice": drift.message})
 
     def _is_another(self) -> bool:
         return self._reopened() != self._project
@@ -99,6 +113,7 @@ class Watcher:
         if len(agents) == len(AGENTS):
             capturer.marks.keep(set(catalog.files))
         self._tell(capturer.capture(catalog.files, self._progress), always=first)
+        self._drift_due = 0
         self._said = ""
         return catalog
 

@@ -1,5 +1,7 @@
 """`apx-ls capture`: log what coding agents did, from their own session files."""
 
+import shutil
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -8,29 +10,53 @@ import click
 from apx_ls.cli.attached import end_with_parent
 from apx_ls.cli.flags import Subcommand
 from apx_ls.cli.printing import print_json, say
-from apx_ls.cli.terminal import open_call, run_command
-from apx_ls.views.inert import counted
+from apx_ls.cli.terminal import Terminal, open_call
+from apx_ls.commands.table import COMMANDS
+from apx_ls.views.inert import counted, one_line
+
+
+class _ShowsProgress(Terminal):
+    def progress(self, text: str, fraction: float | None = None) -> None:
+        if sys.stderr.isatty():
+            line = one_line(text, shutil.get_terminal_size().columns - 1)
+            click.echo(f"\r\x1b[K{line}", nl=False, err=True)
+        elif text:
+            say(text, err=True)
 
 
 @click.command(cls=Subcommand, of="apx.capture")
 @click.option("--watch", is_flag=True, help="Go on, and log each turn as it happens.")
 @click.option("--attached", is_flag=True, hidden=True)
 def capture(
-    watch: bool, agent: str | None, attached: bool, project: str | None, as_json: bool
+    watch: bool,
+    agent: str | None,
+    attached: bool,
+    project: str | None,
+    as_json: bool,
+    all: bool | None = None,
 ) -> None:
     """Log this project's conversations from the agents' own session files."""
 
     def report(event: dict[str, Any]) -> None:
         if as_json:
             print_json([event])
+        elif "report" in event:
+            say("\n".join(event["report"]))
         elif "turns" in event:
             say(counted(event["turns"], "new turn"))
         elif "notice" in event:
             say(event["notice"], err=True)
 
     if not watch:
-        report(run_command("apx.capture", project, agent=agent).data)
+        call = open_call(project, _ShowsProgress() if all else None)
+        answer = COMMANDS["apx.capture"].run(call, {"agent": agent, "all": all}).data
+        call.front.progress("")
+        report(answer)
+        for warning in answer.get("warnings", ()):
+            say(warning, err=True)
         return
+    if all:
+        raise click.UsageError("--watch follows one project. Run --all by itself, now and then.")
     from apx_ls.capture.catalog import chosen
     from apx_ls.capture.watching import Watcher
 

@@ -19,6 +19,7 @@ SUBCOMMANDS = {
     **dict.fromkeys(("exec", "run", "send", "compact"), "agents"),
     **dict.fromkeys(("sessions", "link", "doctor"), "plain"),
     "forget": "forget",
+    "brief": "brief",
     "note": "notes",
 }
 _JOBS = {

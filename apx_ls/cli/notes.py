@@ -7,16 +7,35 @@ import click
 from apx_ls.apc.notes import NOT_A_SECRET, note_files, read_text, secrets_in_file
 from apx_ls.apc.project import MAX_FILE_BYTES, Project
 from apx_ls.cli.flags import Subcommand
-from apx_ls.cli.printing import print_json, print_result, say
+from apx_ls.cli.printing import print_json, print_report, print_result, say
 from apx_ls.cli.terminal import open_call, run_command
 from apx_ls.errors import ApxError, BadArgument
 
 
 @click.command(cls=Subcommand, of="apx.saveNote")
 @click.argument("words", nargs=-1)
-def note(words: tuple[str, ...], project: str | None, as_json: bool, **options: object) -> None:
+@click.option("--retire", metavar="ID", help="Retire this note, or mark it done; WORDS say why.")
+@click.option("--reason", help="With --retire, the same as WORDS.")
+@click.option("--by", metavar="ID", help="With --retire, the saved note that replaces it.")
+def note(
+    words: tuple[str, ...],
+    project: str | None,
+    as_json: bool,
+    retire: str | None = None,
+    reason: str | None = None,
+    by: str | None = None,
+    **options: object,
+) -> None:
     """Save WORDS, or standard input, as a project note."""
     body = " ".join(words) if words else None
+    if retire is not None:
+        if any(options.values()) or (body and reason):
+            raise click.UsageError("--retire takes only a reason, and --by.")
+        retired = run_command("apx.retireNote", project, note=retire, reason=reason or body, by=by)
+        print_report(retired, as_json)
+        return
+    if reason or by:
+        raise click.UsageError("--reason and --by go with --retire.")
     if body == "-" or not (words or options["message"] or sys.stdin.isatty()):
         body = sys.stdin.buffer.read(MAX_FILE_BYTES + 1).decode("utf-8-sig", "replace")
     try:
@@ -29,6 +48,9 @@ def note(words: tuple[str, ...], project: str | None, as_json: bool, **options: 
         print_json([saved])
     else:
         say(f"Saved to {saved['path']}:{saved['line'] + 1}")
+        if (close := saved.get("similar")) and not (sys.stdin.isatty() and sys.stderr.isatty()):
+            replace = f"apx-ls note --retire {close['id']} --by {saved['id']}"
+            say(f"It is close to an earlier note. To replace that one: {replace}", err=True)
 
 
 @click.command(cls=Subcommand, of="apx.notes", without=["query"])

@@ -1,19 +1,24 @@
-"""`apx-ls setup`: wiring an editor to this installation."""
+"""`apx-ls setup`: wiring an editor or a coding agent to this installation."""
 
 from pathlib import Path
 
 import click
 
+from apx_ls.capture.known import KNOWN
 from apx_ls.cli.meaning import meaning
+from apx_ls.cli.setup_agents import command_for
 from apx_ls.editors import helix, neovim
 
 
 @click.group()
 def setup() -> None:
-    """Wire an editor to this installation. Your own configuration is never changed."""
+    """Wire an editor or a coding agent to this installation, or set up meaning."""
 
 
 setup.add_command(meaning)
+for _agent in KNOWN.values():
+    if _agent.hook:
+        setup.add_command(command_for(_agent.title, _agent.hook))
 
 
 @setup.command("nvim")

@@ -1,6 +1,8 @@
 """Running a command for the person at a terminal."""
 
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,11 @@ class Terminal(Front):
             click.echo(f"  {number}. {visible(option)}", err=True)
         chosen: int = click.prompt("Choose", type=click.IntRange(1, len(options)), err=True)
         return options[chosen - 1]
+
+    def offer(self, question: str, yes: str, no: str, act: Callable[[], str]) -> None:
+        with suppress(click.Abort):
+            if self.ask(question, [yes, no]) == yes:
+                say(act(), err=True)
 
 
 def open_call(project: str | None, front: Front | None = None) -> Call:

@@ -26,6 +26,9 @@ class Front:
         """The chosen option, or None when nobody answers."""
         return None
 
+    def offer(self, question: str, yes: str, no: str, act: Callable[[], str]) -> None:
+        """A question that the command's result does not depend on. `act` says what it did."""
+
     def progress(self, text: str, fraction: float | None = None) -> None:
         """Say how far a long command has come."""
 

@@ -1,14 +1,17 @@
 """`apx.capture`: read the agents' session files now."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from attrs import field, frozen
 
 from apx_ls.capture.capturing import Capturer
 from apx_ls.capture.catalog import Catalog, chosen
+from apx_ls.capture.drift import find_drift
+from apx_ls.capture.everywhere import Outcome, capture_all
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import Cancelled
 from apx_ls.shapes import about
+from apx_ls.views.inert import counted
 
 
 @frozen(kw_only=True)
@@ -16,10 +19,14 @@ class Arguments:
     agent: str | None = field(
         default=None, metadata=about("Only this agent, such as claude-code.", metavar="NAME")
     )
+    all: bool = field(default=False, metadata=about("Every project that the agents' files name."))
 
 
 class Answer(TypedDict):
     turns: int
+    projects: NotRequired[list[Outcome]]
+    report: NotRequired[list[str]]
+    warnings: NotRequired[list[str]]
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
@@ -28,5 +35,24 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             raise Cancelled("Capture was stopped. The next one goes on from here.")
         call.front.progress(text, fraction)
 
-    files = Catalog.of(chosen(call.settings, arguments.agent), call.project.root).files
-    return Result({"turns": Capturer(call.project, call.settings).capture(files, progress)})
+    agents = chosen(call.settings, arguments.agent)
+    if arguments.all:
+        outcomes, warnings = capture_all(agents, call.settings, progress)
+        turns = sum(outcome["turns"] for outcome in outcomes)
+        read = counted(sum(not outcome["skipped"] for outcome in outcomes), "project")
+        report = [*map(_line, outcomes), f"{counted(turns, 'new turn')} in {read}."]
+        answer: Answer = {"turns": turns, "projects": outcomes, "report": report}
+    else:
+        capturer = Capturer(call.project, call.settings)
+        files = Catalog.of(agents, call.project.root).files
+        answer = {"turns": capturer.capture(files, progress)}
+        warnings = [drift.message for drift in find_drift(capturer, files)]
+    if warnings:
+        answer["warnings"] = warnings
+    return Result(answer)
+
+
+def _line(outcome: Outcome) -> str:
+    if outcome["skipped"]:
+        return f"{outcome['root']}: skipped, since {outcome['skipped']}"
+    return f"{outcome['root']}: {counted(outcome['turns'], 'new turn')}"

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from apx_ls import __version__
 from apx_ls.apc.project import MARKER
-from apx_ls.capture.report import describe
+from apx_ls.capture.report import describe, warnings
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import apx_home, settings_file
@@ -53,6 +53,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         problems.append(str(error))
     try:
         sources = describe(project, call.settings)
+        problems += warnings(project, call.settings)
     except ApxError as error:
         problems.append(str(error))
     folder = call.log.store.folder

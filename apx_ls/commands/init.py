@@ -1,5 +1,6 @@
 """`apx.init`: the marker, a pointer for agents, and a merge driver for teammates' notes."""
 
+import re
 import subprocess
 from collections.abc import Callable
 from typing import TypedDict
@@ -27,7 +28,7 @@ DRIVER = "git merge-file --union --diff3 %A %O %B"
 @frozen(kw_only=True)
 class Arguments:
     agents_line: bool | None = field(
-        default=None, metadata=about("Point AGENTS.md at the notes.", name="agentsLine")
+        default=None, metadata=about("Point agents' instructions at the notes.", name="agentsLine")
     )
     merge_driver: bool | None = field(
         default=None, metadata=about("Let git join notes.", name="mergeDriver")
@@ -51,11 +52,11 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         return lambda question: decided
 
     marker = f"Created {MARKER}." if ensure_marker(project) else f"{MARKER} is in place."
-    has_line, about_line = _point_agents(project, offer(arguments.agents_line))
+    has_line, about_lines = _point_agents(project, offer(arguments.agents_line))
     has_driver, about_driver = _set_up_merging(project, offer(arguments.merge_driver))
     return Result(
         {
-            "report": [marker, about_line, about_driver],
+            "report": [marker, *about_lines, about_driver],
             "root": str(project.root),
             "id": project.id,
             "agentsLine": has_line,
@@ -64,16 +65,31 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     )
 
 
-def _point_agents(project: Project, wanted: Callable[[str], bool]) -> tuple[bool, str]:
+def _point_agents(project: Project, wanted: Callable[[str], bool]) -> tuple[bool, list[str]]:
+    """Claude Code and Gemini CLI read a file of their own in place of AGENTS.md."""
+    has_line, about_line = _point(project, "AGENTS.md", "every agent", wanted, False)
+    others = [
+        _point(project, name, agent, wanted, has_line)[1]
+        for name, agent in (("CLAUDE.md", "Claude Code"), ("GEMINI.md", "Gemini CLI"))
+        if (project.root / name).is_file()
+    ]
+    return has_line, [about_line, *others]
+
+
+def _point(
+    project: Project, name: str, agent: str, wanted: Callable[[str], bool], in_agents_md: bool
+) -> tuple[bool, str]:
     try:
-        if NOTES_FOLDER.encode() in (read_file(project.root, "AGENTS.md") or b""):
-            return True, f"AGENTS.md already points agents at {NOTES_FOLDER}."
-        if not wanted(f"Add a line to AGENTS.md that points every agent at {NOTES_FOLDER}?"):
-            return False, "AGENTS.md is unchanged; `apx-ls init --agents-line` adds the line."
-        _add_line(project, "AGENTS.md", AGENTS_LINE, own_paragraph=True)
+        text = read_file(project.root, name) or b""
+        imports_it = in_agents_md and re.search(rb"@(\./)?AGENTS\.md", text)
+        if NOTES_FOLDER.encode() in text or imports_it:
+            return True, f"{name} already points agents at {NOTES_FOLDER}."
+        if not wanted(f"Add a line to {name} that points {agent} at {NOTES_FOLDER}?"):
+            return False, f"{name} is unchanged; `apx-ls init --agents-line` adds the line."
+        _add_line(project, name, AGENTS_LINE, own_paragraph=True)
     except ApxError as error:
-        return False, f"AGENTS.md is unchanged: {error}"
-    return True, f"Added a line to AGENTS.md that points agents at {NOTES_FOLDER}."
+        return False, f"{name} is unchanged: {error}"
+    return True, f"Added a line to {name} that points agents at {NOTES_FOLDER}."
 
 
 def _set_up_merging(project: Project, wanted: Callable[[str], bool]) -> tuple[bool, str]:

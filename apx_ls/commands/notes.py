@@ -17,6 +17,7 @@ from apx_ls.views.notes import notes_page
 class Arguments:
     query: str = field(default="", validator=is_query, metadata=about("What to look for."))
     limit: int = field(default=MAX_LIMIT, validator=is_limit, metadata=LIMIT)
+    standing: bool = field(default=False, metadata=about("Leave out replaced and retired notes."))
 
 
 class Answer(TypedDict):
@@ -28,9 +29,12 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     query = parse_query(arguments.query)
 
     def matches(note: Note) -> bool:
-        text = fold(f"{note.title}\n{note.body}\n{note.kind or ''}")
+        if arguments.standing and not note.stands:
+            return False
+        text = fold("\n".join(filter(None, [note.title, note.body, note.kind, note.reason])))
         wanted = (*query.terms, *map(fold, query.files))
-        return all(term in text for term in wanted) and note.is_between(query.since, query.until)
+        found = all(term in text or term == note.id for term in wanted)
+        return found and note.is_between(query.since, query.until)
 
     skipped: list[str] = []
     notes = list(filter(matches, read_notes(call.project, skipped.append)))[: arguments.limit]

@@ -1,13 +1,15 @@
 """`apx.saveNote`: keep a piece of text in the repository."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from attrs import field, frozen
 
 from apx_ls.apc import note_saving
-from apx_ls.apc.notes import Kind
+from apx_ls.apc.note_choosing import closest, standing_note
+from apx_ls.apc.notes import Ending, Kind, Note, NoteJson, read_notes
 from apx_ls.commands.call import Call, Result
 from apx_ls.shapes import about
+from apx_ls.views.inert import one_line
 
 
 @frozen(kw_only=True)
@@ -18,6 +20,9 @@ class Arguments:
     )
     title: str = field(default="", metadata=about("Its heading.", flags=("-t", "--title")))
     kind: Kind | None = field(default=None, metadata=about("What sort of note it is."))
+    replaces: str | None = field(
+        default=None, metadata=about("The note that it takes the place of.", metavar="ID")
+    )
     redact: bool = field(default=False, metadata=about("Replace secrets with a marker."))
     allow_secrets: bool = field(
         default=False, metadata=about("Overrule a false match.", name="allowSecrets")
@@ -28,6 +33,9 @@ class Answer(TypedDict):
     path: str
     block: str
     line: int
+    id: str
+    similar: NotRequired[NoteJson]
+    """A standing note that is so close that the new one may be meant to replace it."""
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
@@ -42,5 +50,24 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         title, body = note_saving.redacted(title, body)
     elif not arguments.allow_secrets:
         note_saving.refuse_secrets(title, body)
-    saved = note_saving.save_note(call.project, title, body, arguments.kind, origin)
-    return Result({"path": str(saved.path), "block": saved.block, "line": saved.line})
+    notes, ends = read_notes(call.project), None
+    if arguments.replaces is not None:
+        ends = Ending("replaces", standing_note(notes, arguments.replaces, "replaces").id)
+    saved = note_saving.save_note(call.project, title, body, arguments.kind, origin, ends)
+    new = saved.note
+    answer = Answer(path=str(saved.path), block=saved.block, line=saved.line, id=new.id)
+    if not ends and (close := closest(notes, title, body)) and close.id != new.id:
+        answer["similar"] = close.as_json()
+        _offer_to_replace(call, close, new)
+    return Result(answer)
+
+
+def _offer_to_replace(call: Call, old: Note, new: Note) -> None:
+    """After saving, so that a question that nobody answers loses nothing."""
+
+    def replace() -> str:
+        standing = standing_note(read_notes(call.project), old.id, "note")
+        return note_saving.retire_note(call.project, standing, "", new).note.title
+
+    question = f"The saved note is close to “{one_line(old.name, 60)}”, of {old.ts[:10]}."
+    call.front.offer(question, "Replace that one", "Keep both", replace)

@@ -56,6 +56,8 @@ COMMANDS = {
     "apx.history": Command("history", "Give what one agent remembers of a thread"),
     "apx.saveNote": Command("save_note", "Save a project note", "body"),
     "apx.notes": Command("notes", "List the project's notes", "query"),
+    "apx.retireNote": Command("retire_note", "Retire a note, or mark a follow-up done", "note"),
+    "apx.brief": Command("brief", "Give the notes that stand, for an agent's first prompt"),
     "apx.capture": Command("capture", "Read agents' session files now"),
     "apx.exec": Command("exec", "Ask a model", "prompt"),
     "apx.run": Command("run", "Run a coding agent", "prompt"),

@@ -1,11 +1,13 @@
 """The person at the editor, as a running command sees them."""
 
 import threading
+from collections.abc import Callable
 
 from lsprotocol import types
 
 from apx_ls.apc.project import Project
 from apx_ls.commands.call import Front
+from apx_ls.errors import ApxError, explain
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.live_views import LiveView, LiveViews
 from apx_ls.lsp.progress import Progress
@@ -39,6 +41,16 @@ class EditorFront(Front):
                 return None
             return chosen.title if chosen and chosen.title in options else None
         return None
+
+    def offer(self, question: str, yes: str, no: str, act: Callable[[], str]) -> None:
+        def await_answer() -> None:
+            try:
+                if self.ask(question, [yes, no]) == yes:
+                    self._editor.say(act())
+            except (ApxError, OSError) as error:
+                self._editor.say(explain(error), types.MessageType.Error)
+
+        threading.Thread(target=await_answer, daemon=True).start()
 
     def progress(self, text: str, fraction: float | None = None) -> None:
         self.bar.report(text, fraction)

@@ -24,6 +24,7 @@ from apx_ls.views.page import Page
 from apx_ls.views.transcript import WAITING
 
 _MOST_SHOWN = 500
+_OF_NOTES = ("notes", "brief")
 Draw = Callable[[], Page]
 
 
@@ -185,16 +186,21 @@ class LiveViews:
         for view in list(self._views.values()):
             if view.follower.project.root == root:
                 view.refresh()
+        for document in list(self._editor.documents.values()):
+            if self._editor.has_plugin and document.is_view and document.view_kind in _OF_NOTES:
+                self._restore(document, only_if_changed=True)
 
     def _serves(self, view: LiveView, follower: Follower, eager: bool) -> bool:
         """A plain client would show an open view's old text, unless it is told to follow."""
         old, new = ((type(each), each.project, each.query) for each in (view.follower, follower))
         return old == new and (eager or self._editor.has_plugin)
 
-    def _restore(self, document: Document) -> None:
+    def _restore(self, document: Document, only_if_changed: bool = False) -> None:
         if document.path and (recipe := files.recipe_of(document.path)):
             project = self._editor.project_of(document)
-            self.write(project, recipe, self._run(project, recipe), document.path)
+            result = self._run(project, recipe)
+            if not (only_if_changed and result.page and result.page().text == document.text):
+                self.write(project, recipe, result, document.path)
 
     def _run(self, project: Project, recipe: Recipe) -> Result[Any]:
         if recipe.command not in COMMANDS:

@@ -76,8 +76,15 @@ TOOLS = {
     ),
     "notes": Tool(
         "apx.notes",
-        ("query", "limit"),
-        "The project's saved decisions, findings and constraints, newest first.",
+        ("query", "standing", "limit"),
+        "The project's saved decisions, findings and constraints, newest first. "
+        "One whose status is not `standing` holds no more.",
+    ),
+    "brief": Tool(
+        "apx.brief",
+        (),
+        "The project's notes that still hold, constraints and open follow-ups first. "
+        "Read it before you start a task.",
     ),
     "actions": Tool(
         "apx.actions",

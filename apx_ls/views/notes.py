@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from apx_ls import clock
 from apx_ls.apc.notes import Note
 from apx_ls.views import inert
-from apx_ls.views.page import Page
+from apx_ls.views.page import Offer, Page
 
 
 def notes_page(
@@ -16,24 +16,44 @@ def notes_page(
     lines = [f"# {heading}", ""]
     for remark in remarks:
         lines += [f"_{remark}_", ""]
-    lines += [line for note in notes for line in note_lines(note)]
-    return Page(f"notes {query}".strip(), lines)
+    page = Page(f"notes {query}".strip(), lines)
+    for note in notes:
+        page.lines += note_lines(note)
+        if note.stands:
+            title = "Mark as done" if note.kind == "follow-up" else "Retire this note"
+            page.offers[page.lines[-2]] = [Offer(title, {"note": note.id}, "apx.retireNote")]
+    return page
 
 
 def note_lines(note: Note) -> list[str]:
     """One note, for any view that lists some."""
     title = inert.label(note.title) or inert.label(note.body, 50)
+    title = title if note.stands else f"({note.status}) {title}"
     lines = [f"## {title} · {clock.local(note.time)} · {inert.code(note.place, 300)}", ""]
     lines += [*inert.indented(inert.shown_lines(note.body)), ""]
     source = note.message and f"from message `{note.message}`"
-    if facts := " · ".join(filter(None, [note.kind, source])):
-        lines += [f"_{facts}_", ""]
-    return lines
+    facts = [note.kind, source, f"note `{note.id}`", _ending(note)]
+    return [*lines, f"_{' · '.join(filter(None, facts))}_", ""]
+
+
+def brief_page(text: str, project: str) -> Page:
+    said = inert.indented(inert.shown_lines(text)) if text else ["_No note stands._"]
+    return Page("brief", [f"# Brief · {inert.label(project)}", "", *said])
+
+
+def _ending(note: Note) -> str | None:
+    if note.ended_by is None:
+        return None
+    by = f" by `{note.replaced_by}`" if note.replaced_by else ""
+    why = f": {inert.label(note.reason, 300)}" if note.reason else ""
+    return f"{note.status} on {clock.local(note.ended_by.time, '%Y-%m-%d')}{by}{why}"
 
 
 def _count(notes: list[Note], query: str) -> str:
     if notes:
-        return inert.counted(len(notes), "note") + (", newest first" if notes[1:] else "")
+        count = inert.counted(len(notes), "note") + (", newest first" if notes[1:] else "")
+        standing = sum(note.stands for note in notes)
+        return count if standing == len(notes) else f"{count}; {standing:,} standing"
     if query.strip():
         return "No note matches."
     return "No notes yet. Select part of a reply and choose “Save as project note”."

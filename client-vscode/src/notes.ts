@@ -1,12 +1,13 @@
-// Saving a project note: its title and kind, a draft to edit first, and ways past a refusal.
+// Saving, replacing and retiring project notes: the questions, drafts, and ways past a refusal.
 
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient";
 
-import { input, offer, pick, registerCommand } from "./dialogs";
-import { activeEditor } from "./project";
-import { NoteArguments } from "./protocol";
+import { answered, input, offer, pick, registerCommand, tell } from "./dialogs";
+import { activeEditor, currentProject } from "./project";
+import { Note, NoteArguments } from "./protocol";
 import { Server } from "./server";
+import { label } from "./text";
 
 const KINDS = [
   { label: "Plain note", name: undefined },
@@ -15,6 +16,11 @@ const KINDS = [
   { label: "Constraint", name: "constraint", description: "what must stay true" },
   { label: "Follow-up", name: "follow-up", description: "work left to do" },
 ];
+
+interface Chosen {
+  project: string;
+  note: Note;
+}
 
 export function openNote({ path, line }: { path: string; line: number }): Thenable<unknown> {
   const selection = new vscode.Range(line, 0, line, 0);
@@ -35,6 +41,8 @@ export class Notes {
         this.edit(this.withSource(await this.offered("apx.editNote"))),
       ),
       registerCommand("apx.editNote", (note: NoteArguments) => this.edit(this.withSource(note))),
+      registerCommand("apx.ui.retireNote", (clicked?: Chosen) => this.retire(clicked)),
+      registerCommand("apx.ui.replaceNote", (clicked?: Chosen) => this.replace(clicked)),
       registerCommand("apx.saveDraft", (draft: vscode.TextDocument) => this.saveDraft(draft)),
       vscode.window.onDidChangeActiveTextEditor(() => drafted.fire()),
       // The next untitled document takes the name of one that was closed.
@@ -74,8 +82,40 @@ export class Notes {
 
   async save(note: NoteArguments, draft?: vscode.TextDocument): Promise<void> {
     const title = await input("Save as project note (1/2)", "The note's title", note.title);
-    const kind = (await pick("Save as project note (2/2): what kind?", KINDS)).name;
+    const kind = note.kind ?? (await pick("Save as project note (2/2): what kind?", KINDS)).name;
     await this.write({ ...note, title, kind }, draft);
+  }
+
+  private async retire(clicked?: Chosen): Promise<void> {
+    const { project, note } = await this.choose("Retire which note?", clicked);
+    const title = note.kind === "follow-up" ? "Mark the follow-up done" : "Retire the note";
+    const reason = await answered(vscode.window.showInputBox({ title, prompt: "Why? (optional)" }));
+    const { report } = await this.server.call("apx.retireNote", { project, note: note.id, reason });
+    tell(report.join(" "));
+  }
+
+  private async replace(clicked?: Chosen): Promise<void> {
+    const { project, note } = await this.choose("Replace which note?", clicked);
+    const { id, title, body, kind } = note;
+    await this.edit({ project, replaces: id, title, body, kind: kind ?? undefined });
+  }
+
+  private async choose(title: string, clicked?: Chosen): Promise<Chosen> {
+    if (clicked?.note) {
+      return clicked;
+    }
+    const project = await currentProject();
+    const { notes } = await this.server.call("apx.notes", { project, standing: true, view: false });
+    if (!notes.length) {
+      throw new Error("No note stands in this project.");
+    }
+    const items = notes.map((note) => ({
+      label: label(note.title || note.body),
+      description: [note.kind, note.ts.slice(0, 10)].filter(Boolean).join(" · "),
+      detail: label(note.body),
+      note,
+    }));
+    return { project, note: (await pick(title, items)).note };
   }
 
   private async saveActive(): Promise<void> {

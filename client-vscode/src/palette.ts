@@ -43,6 +43,7 @@ export function registerPalette(server: Server): vscode.Disposable {
     recall: () => recall(server),
     sessions: () => call("apx.sessions"),
     notes: () => call("apx.notes"),
+    brief: () => call("apx.brief"),
     doctor: () => call("apx.doctor"),
     init: async () => tell((await call("apx.init")).report.join(" ")),
     fileHistory: () => blame(),
@@ -100,8 +101,16 @@ export function registerPalette(server: Server): vscode.Disposable {
     },
 
     async capture() {
-      const { turns } = await call("apx.capture");
+      const { turns, warnings } = await call("apx.capture");
       tell(turns ? `Captured ${counted(turns, "new turn")}.` : "There was nothing new to capture.");
+      warnings?.forEach((warning) => offer("Warning", warning));
+    },
+
+    async captureAll() {
+      const { report = [], warnings } = await call("apx.capture", { all: true });
+      report.forEach((line) => server.output.appendLine(line));
+      offer("Information", `Captured ${report.at(-1)}`, { Details: () => server.output.show() });
+      warnings?.forEach((warning) => offer("Warning", warning));
     },
 
     async compact(clicked) {

@@ -28,6 +28,8 @@ export interface Session {
 }
 
 export interface Note {
+  id: string;
+  status: string;
   title: string;
   ts: string;
   body: string;
@@ -43,6 +45,7 @@ export interface NoteArguments {
   message?: string;
   title?: string;
   kind?: string;
+  replaces?: string;
   redact?: boolean;
   allowSecrets?: boolean;
 }
@@ -87,8 +90,10 @@ export interface Results {
   "apx.channels": { channels: string[] };
   "apx.history": { history: Speech[] };
   "apx.saveNote": { path: string; line: number };
+  "apx.retireNote": { report: string[] };
+  "apx.brief": View;
   "apx.notes": View & { notes: Note[] };
-  "apx.capture": { turns: number };
+  "apx.capture": { turns: number; report?: string[]; warnings?: string[] };
   "apx.exec": View;
   "apx.run": View;
   "apx.send": View;

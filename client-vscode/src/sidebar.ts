@@ -26,6 +26,7 @@ const NOTE_ICONS: Record<string, string> = {
 interface Row extends vscode.TreeItem {
   project?: string;
   session?: Session;
+  note?: Note;
   /** The message that a note came from. */
   source?: string;
   /** The same in every folder that shares its project. */
@@ -134,17 +135,20 @@ function olderRow(project: string): Row {
   return { label: "Older conversations…", iconPath: new vscode.ThemeIcon("history"), command };
 }
 
-function noteRow(project: string, { title, kind, ts, body, message, path, line }: Note): Row {
+function noteRow(project: string, note: Note): Row {
+  const { title, kind, ts, body, message, path, line, status } = note;
+  const stands = status === "standing";
   const place = [vscode.Uri.file(path), { selection: new vscode.Range(line, 0, line, 0) }];
   return {
     label: title || body.trim().replace(/\s+/g, " ").slice(0, 80),
     key: `${path} ${line}`,
-    contextValue: message ? "apx.sourcedNote" : "apx.note",
+    contextValue: `${message ? "apx.sourcedNote" : "apx.note"}${stands ? " standing" : ""}`,
     project,
     source: message ?? undefined,
-    description: [kind, when(ts)].filter(Boolean).join(" · "),
+    description: [!stands && status, kind, when(ts)].filter(Boolean).join(" · "),
     tooltip: body.slice(0, 1000),
-    iconPath: new vscode.ThemeIcon(NOTE_ICONS[kind ?? ""] ?? "bookmark"),
+    iconPath: new vscode.ThemeIcon(stands ? (NOTE_ICONS[kind ?? ""] ?? "bookmark") : "archive"),
+    note,
     command: { title: "Open", command: "vscode.open", arguments: place },
   };
 }

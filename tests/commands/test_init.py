@@ -85,3 +85,10 @@ def test_git_joins_two_peoples_notes_whole(sandbox, git, earlier):
     ours = commit("Ours")
     git("merge", "teammate", "--no-edit")
     assert sandbox.notes_text() == ours + theirs.removeprefix(base)
+
+
+def test_an_existing_claude_or_gemini_file_gets_the_line_unless_it_imports_it(sandbox, put):
+    claude, gemini = put("CLAUDE.md", "# Rules\n"), put("GEMINI.md", "@./AGENTS.md\n")
+    sandbox.run("init", "--agents-line")
+    assert claude.read_text() == f"# Rules\n\n{AGENTS_LINE}\n"
+    assert gemini.read_text() == "@./AGENTS.md\n"

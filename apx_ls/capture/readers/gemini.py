@@ -28,6 +28,8 @@ _INJECTED = (
     *("Here is the user's editor context", "Here is a summary of changes in the user's editor"),
     "I ran the following shell command:",
 )
+# Without a terminal, what a hook says at the start is put before the prompt, in the same part.
+_PREPENDED = re.compile(r"\A<hook_context>[^<]*</hook_context>")
 _APPENDED = re.compile(
     r"--- Content from referenced files ---|\nContent from @|<hook_context>|<system-reminder>"
 )
@@ -160,6 +162,7 @@ def typed_in(content: Any) -> str:
     if any("functionResponse" in part for part in parts):
         return ""
     texts = [content] if type(content) is str else [text_at(part, "text") for part in parts]
+    texts = [_PREPENDED.sub("", text) for text in texts]
     own = [text for text in texts if not text.lstrip().startswith(_INJECTED)]
     return _APPENDED.split("".join(own), maxsplit=1)[0].strip()
 

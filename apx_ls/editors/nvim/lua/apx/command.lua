@@ -39,6 +39,13 @@ local agents = from_server("apx.agents", function(known)
   return vim.list_extend(each(known.agents, "slug"), each(known.runtimes, "name"))
 end)
 
+local standing_notes = from_server("apx.notes", function(known)
+  local standing = vim.tbl_filter(function(note)
+    return note.status == "standing"
+  end, known.notes)
+  return each(standing, "id")
+end)
+
 local VALUES = {
   agent = agents,
   from = agents,
@@ -56,6 +63,9 @@ local VALUES = {
   since = DATES,
   ["until"] = DATES,
   follow = { "true", "false" },
+  standing = { "true", "false" },
+  note = standing_notes,
+  replaces = standing_notes,
   kind = { "decision", "finding", "constraint", "follow-up" },
   format = { "markdown", "json" },
 }
@@ -66,7 +76,7 @@ local function values(field)
 end
 
 local function typed(name, value)
-  if name == "follow" and (value == "true" or value == "false") then
+  if (name == "follow" or name == "standing") and (value == "true" or value == "false") then
     return value == "true"
   end
   return name == "limit" and value:match("^%d+$") and tonumber(value) or value

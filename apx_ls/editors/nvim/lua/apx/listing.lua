@@ -15,7 +15,7 @@ local function note_items(result)
     return {
       filename = note.path,
       lnum = note.line + 1,
-      module = "note",
+      module = note.status == "standing" and "note" or note.status,
       text = one_line(note.title ~= "" and note.title or note.body, 200),
     }
   end, result.notes or {})
@@ -82,6 +82,31 @@ function M.with_session(arguments, prompt, callback)
     prompts.choose(result.sessions, prompt, function(session)
       callback(session.id)
     end)
+  end)
+end
+
+--- Calls back with a standing note: the given one, the one under the cursor, or a chosen one.
+function M.with_note(arguments, prompt, callback)
+  local wanted = arguments.note or view.note()
+  server.run("apx.notes", { project = arguments.project, view = false }, function(result)
+    local standing, here = {}, nil
+    for _, note in ipairs(result.notes) do
+      here = note.id == wanted and note or here
+      if note.status == "standing" then
+        local name = one_line(note.title ~= "" and note.title or note.body, 60)
+        note.label = ("%s · %s · %s"):format(name, note.kind or "note", note.ts:sub(1, 10))
+        table.insert(standing, note)
+      end
+    end
+    if here and here.label then
+      callback(here)
+    elseif wanted then
+      server.warn(here and ("That note is already %s."):format(here.status) or "No note has that id.")
+    elseif #standing == 0 then
+      server.say("No note stands in this project.")
+    else
+      prompts.choose(standing, prompt, callback)
+    end
   end)
 end
 

@@ -1,4 +1,4 @@
--- Saving a project note: its title and kind, the ways out of a refusal, and the scratch buffer.
+-- Saving, replacing and retiring project notes: the questions, and the scratch buffer.
 
 local project = require("apx.project")
 local server = require("apx.server")
@@ -93,6 +93,34 @@ function M.edit(note)
   })
   -- Modified until it is saved, so that `:wq` cannot close it before the guard has answered.
   vim.bo.modified = true
+end
+
+--- `:Apx replace`: the old note's text, to edit into the new one.
+function M.replace(arguments)
+  require("apx.listing").with_note(arguments, "Replace which note?", function(old)
+    local note = { replaces = old.id, title = old.title, kind = old.kind, body = old.body }
+    M.edit(with(note, { project = arguments.project }))
+  end)
+end
+
+--- `:Apx retire`: with a reason it asks nothing more.
+function M.retire(arguments)
+  require("apx.listing").with_note(arguments, "Retire which note?", function(note)
+    local function retire(reason)
+      if not reason then
+        return
+      end
+      local given = with(arguments, { note = note.id, reason = reason })
+      server.run("apx.retireNote", given, function(result)
+        vim.cmd.checktime()
+        server.say(result.report[1])
+      end)
+    end
+    if arguments.reason then
+      return retire(arguments.reason)
+    end
+    vim.ui.input({ prompt = ("Retire %s. Why? (optional) "):format(note.label) }, retire)
+  end)
 end
 
 local function offered(actions, name)

@@ -114,7 +114,7 @@ return {
   },
   note = {
     summary = "Save a project note",
-    options = { "kind" },
+    options = { "kind", "replaces" },
     text = "title",
     run = function(arguments, given)
       require("apx.notes").from_command(arguments, given)
@@ -122,9 +122,31 @@ return {
   },
   notes = {
     summary = "List the project's notes",
+    options = { "standing" },
     text = "query",
     run = function(arguments, given)
       show("apx.notes", arguments, given)
+    end,
+  },
+  replace = {
+    summary = "Write a note that replaces an earlier one",
+    options = { "note" },
+    run = function(arguments)
+      require("apx.notes").replace(arguments)
+    end,
+  },
+  retire = {
+    summary = "Retire a note, or mark a follow-up done",
+    options = { "note" },
+    text = "reason",
+    run = function(arguments)
+      require("apx.notes").retire(arguments)
+    end,
+  },
+  brief = {
+    summary = "Show the notes as an agent gets them",
+    run = function(arguments)
+      server.run("apx.brief", arguments)
     end,
   },
   blame = {
@@ -196,9 +218,12 @@ return {
   capture = {
     summary = "Read agents' session files now",
     text = "agent",
-    run = function(arguments)
+    run = function(arguments, given)
+      arguments.all = given.bang or nil
       server.run("apx.capture", arguments, function(result)
-        server.say(require("apx.notices").captured(result.turns))
+        local turns = require("apx.notices").captured(result.turns)
+        server.say(table.concat(result.report or { turns }, "\n"))
+        vim.tbl_map(server.warn, result.warnings or {})
       end)
     end,
   },

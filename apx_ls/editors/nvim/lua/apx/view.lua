@@ -25,6 +25,19 @@ function M.message()
   return heading > 0 and M.id_in(vim.fn.getline(heading)) or nil
 end
 
+--- The id of the note under the cursor, if this is a view. It stands in the note's last line.
+function M.note()
+  local heading = vim.bo.filetype == "apx" and vim.fn.search("^## ", "bcnW") or 0
+  if heading == 0 then
+    return nil
+  end
+  for _, line in ipairs(vim.api.nvim_buf_get_lines(0, heading, -1, true)) do
+    if line:match("^%S") then
+      return line:match("^_.*note `(%w+)`")
+    end
+  end
+end
+
 local function take_offer(client, params)
   local server = require("apx.server")
   local choose = server.or_report(function(lenses)
@@ -36,7 +49,9 @@ local function take_offer(client, params)
     end
     local function take(offer)
       server.run(offer.command.command, offer.command.arguments[1], function(result)
-        if result.turns then
+        if result.block then
+          server.say(result.report[1])
+        elseif result.turns then
           server.say(require("apx.notices").captured(result.turns))
         end
       end)

@@ -1,0 +1,35 @@
+"""`apx-ls brief`. An agent waits for it, so the usual call imports no command and no log."""
+
+import json
+from pathlib import Path
+
+import click
+
+from apx_ls.apc.brief import brief_of
+from apx_ls.apc.notes import standing_notes
+from apx_ls.apc.project import Project, find_root
+from apx_ls.capture.known import HOOKS
+from apx_ls.views.inert import visible
+
+
+@click.command()
+@click.option("--hook", type=click.Choice(sorted(HOOKS)), help="Answer as this agent's hook must.")
+@click.option("--project", metavar="P", help="The project's folder, or its name or number in APX.")
+@click.option("--json", "as_json", is_flag=True, help="Print the text and its notes as an object.")
+def brief(hook: str | None, project: str | None, as_json: bool) -> None:
+    """Print the notes that stand, for an agent's first prompt."""
+    if project or as_json:
+        from apx_ls.cli.printing import print_json
+        from apx_ls.cli.terminal import run_command
+
+        answer = run_command("apx.brief", project).data
+        if as_json:
+            print_json([answer])
+            return
+        text = answer["text"]
+    else:
+        # Not opened, which would register every folder that an agent is started in.
+        root = find_root(Path.cwd()) or Path.cwd().resolve()
+        text = brief_of(standing_notes(Project(root, "", (), root))).text
+    if text := visible(text):
+        click.echo(json.dumps(HOOKS[hook].answer(text)) if hook else text)
