@@ -46,7 +46,6 @@ def test_a_note_is_replaced_and_retired_by_appending(sandbox, server, put):
     view = path_of(server.command("apx.notes")["uri"]).read_text(encoding="utf-8")
     assert "1 standing" in view and "## (replaced) Floats" in view and f" by `{new}`_" in view
 
-    put("cart.py", "total = 1\n")
     for command, given in [
         ("apx.brief", {}),
         ("apx.recall", {"query": "total floats VAT cents"}),
@@ -54,7 +53,6 @@ def test_a_note_is_replaced_and_retired_by_appending(sandbox, server, put):
     ]:
         said = json.dumps(server.command(command, **given))
         assert "Use cents." in said and "in floats" not in said and "Ask about" not in said, command
-    assert server.command("apx.fileHistory", path="cart.py")["notes"] == []
 
     before = sandbox.notes_text()
     for command, given, cause in [

@@ -53,7 +53,8 @@ def test_the_view_is_inert_and_a_query_narrows_it(sandbox, server):
     path = write(sandbox, FILE)
     assert path_of(server.command("apx.notes")["uri"]).read_text(encoding="utf-8") == (
         "# Notes · my café\n\n_2 notes, newest first_\n\n"
-        "## Untitled · 2026-09-22 10:00 · `.apc/notes/2026-09-21.md:10`\n\n"
+        "## Badges cap at 99. ### 2026-13-45T10:00:00Z · "
+        "2026-09-22 10:00 · `.apc/notes/2026-09-21.md:10`\n\n"
         "    Badges cap at 99.\n    ### 2026-13-45T10:00:00Z\n\n_note `mqr5cp7wnp2s`_\n\n"
         "## Café \\[totals\\] • 1 · 2026-09-21 09:00 · `.apc/notes/2026-09-21.md:1`\n\n"
         "    In cents.␛[2J\n    ## Only a heading\n    ```open\n\n"

@@ -130,8 +130,8 @@ class OpenCode(RealAgent, ChatCompletions):
         )
 
     def arguments(self, prompt, session):
-        # Without --standalone, a service would outlive the test.
-        return ["run", "--standalone", *(["-s", session] if session else []), prompt]
+        # Without --standalone a service outlives the test. An argument with a space gets quotes.
+        return ["run", "--standalone", *(["-s", session] if session else []), *prompt.split()]
 
     def shell(self, command, say=""):
         return Tool("shell", {"command": command}, say)
