@@ -63,13 +63,18 @@ class _Subcommands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.option("--stdio", is_flag=True, help="Be the language server, as with no command.")
+@click.option("--verbose", is_flag=True, help="Say what is read, skipped and spawned, on stderr.")
 @click.version_option(__version__, prog_name="apx-ls")
 @click.pass_context
-def apx_ls(context: click.Context, stdio: bool) -> None:
+def apx_ls(context: click.Context, stdio: bool, verbose: bool = False) -> None:
     """Log what your coding agents did, search it, and keep the part that matters.
 
     With no command, this is the language server.
     """
+    if verbose:
+        from apx_ls import debug
+
+        debug.turn_on()
     if context.invoked_subcommand is not None:
         return
     if not stdio and sys.stdin.isatty():
