@@ -18,7 +18,7 @@ from apx_ls.ledger import rows
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.recording import record
 from apx_ls.ledger.turn import Turn
-from apx_ls.secrets.scanning import mask
+from apx_ls.secrets.masking import mask
 
 _KEY_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from apx_ls.apc.notes import NOTES_FOLDER, Note
-from apx_ls.secrets.scanning import mask, shortened
+from apx_ls.secrets.masking import mask
+from apx_ls.secrets.scanning import shortened
 
 MAX_CHARS = 6000
 """Under what agents pass on from a hook uncut."""

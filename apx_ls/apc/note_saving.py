@@ -9,7 +9,8 @@ from apx_ls.apc import appending, notes
 from apx_ls.apc.project import Project, ensure_marker
 from apx_ls.errors import ApxError, BadArgument, Refusal, explain
 from apx_ls.home.locks import locked
-from apx_ls.secrets.scanning import LINE_BREAK, find_secrets, mask, shortened
+from apx_ls.secrets.masking import mask, mask_json
+from apx_ls.secrets.scanning import LINE_BREAK, find_secrets, shortened
 
 MAX_TITLE_CHARS = 200
 
@@ -78,7 +79,7 @@ def refuse_secrets(title: str, body: str) -> None:
 def redacted(title: str, body: str) -> tuple[str, str]:
     """A secret that is known by its context is also removed where it stands without."""
     values = {text[each.start : each.end] for text in (title, body) for each in find_secrets(text)}
-    title, body = mask(title), mask(body)
+    title, body = mask_json([title, body])
     for value in sorted(values, key=len, reverse=True):
         if len(value) >= 6:
             title, body = title.replace(value, "[redacted]"), body.replace(value, "[redacted]")

@@ -5,9 +5,10 @@ from typing import Any
 import orjson
 
 from apx_ls.apc.project import Project
+from apx_ls.ledger.masking import commands_in
 from apx_ls.search.query import parse_query
 from apx_ls.search.text import fold
-from apx_ls.secrets.scanning import mask_json
+from apx_ls.secrets.masking import mask_json
 
 MAX_ANSWER = 30_000
 """In characters."""
@@ -28,7 +29,8 @@ def answer(data: dict[str, Any], project: Project, query: str) -> str:
     if "message" in data:
         chosen["message"] = _speech(data["message"]) | {"trace": data["message"]["trace"]}
     # Masked before it is cut, since no rule knows half a secret.
-    return _bounded(mask_json(chosen), parse_query(query).terms)
+    commands = [line for each in data.get("messages", ()) for line in commands_in(each["trace"])]
+    return _bounded(mask_json(chosen, beside=commands), parse_query(query).terms)
 
 
 def _is_shown(message: dict[str, Any]) -> bool:

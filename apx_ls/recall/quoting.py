@@ -1,6 +1,6 @@
 """Logged text as it goes into a prompt."""
 
-from apx_ls.secrets.scanning import mask
+from apx_ls.secrets.masking import mask
 
 
 def clipped(text: str, room: int) -> str:

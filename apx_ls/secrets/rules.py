@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from apx_ls.secrets import key_lines, shell
+from apx_ls.secrets.values import has_letter_and_digit, is_placeholder, looks_random
+
 # Where a rule has a group, that is the secret and the rest is context.
 _SHAPES = {
     "private key": (
@@ -23,6 +26,17 @@ _SHAPES = {
     "JSON web token": r"eyJ(?<![\w-]...)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}",
 }
 _RULES = {kind: re.compile(shape, re.ASCII) for kind, shape in _SHAPES.items()}
+# Hosted services name their keys. What follows the name must still look random.
+_PREFIXED = re.compile(
+    r"""(?<![A-Za-z0-9])(?:
+        (?:sbp|ntn|whsec|hf|gsk|r8|napi|nfp|vc[pk]|sntry[su]|phx|re|figd|shp(?:at|ss|ca)|fo1|fm2
+          |ops|pcsk|lsv2_[a-z]{2}|rnd|lin_api|pscale_(?:tkn|pw)|cf(?:ut|at|k)|bkua|[sr]k_test)_
+        |(?:xai|pplx|pypi|gl(?:rt|dt|ptt|cbt|soat|oas)|tskey-[a-z]+|GOCSPX|xapp-\d|nvapi|tvly|csk)-
+        |(?:hv[sbr]|ya29|dp\.[a-z]{2}|SG)\.|AGE-SECRET-KEY-|ATATT
+        |(?:[a-z]{2,12}_(?:[A-Za-z0-9]{1,40}_)?)?(?:(?i:secret)|sk|pat|api_?key)[_-]
+    )(?=[\w.-]{0,40}?[A-Za-z0-9]{16})([\w-]{16,}+(?:\.[\w-]{16,}+)*+=*)""",
+    re.VERBOSE | re.ASCII,
+)
 _HEADER = re.compile(r"(?:Bearer|bearer|Basic) +([\w.~+/-]{16,}=*)", re.ASCII)
 _URL = re.compile(r"://([^\s:/@]{0,100}):([^\s/]{1,200})@[\w\[]")
 _ASSIGNMENT = re.compile(
@@ -40,30 +54,18 @@ _NAME = r"(?i:password|passwd|secret|token|api_?key)"
 _APART = [
     re.compile(shape, re.ASCII)
     for shape in (
-        r"\b(?:mysql|mysqldump|mariadb)\b[^\n|;&]{0,200}? -p['\"]?([^\s'\"]{6,200})",
-        r"\b(?:sshpass|docker login)\b[^\n|;&]{0,200}? -p ?['\"]?([^\s'\"]{6,200})",
         rf"{_NAME}>([^\s<]{{6,500}})</",
         r"(?i:cookie):[^\n]{0,500}?(?i:session|sid|auth)\w{0,20}=([\w.%+/=-]{16,})",
         rf"{_NAME}['\"]?,?\s{{1,40}}['\"]?value['\"]?: ?['\"]?([^\s'\"]{{6,500}})",
         rf"-{_NAME}['\"], ?['\"]([^\s'\"]{{6,500}})",
     )
 ]
-_PLACEHOLDER = re.compile(
-    r"""^(?:[<{\[(%*~/]|\.+/|\$(?:[{(]|[A-Za-z_]+\d?$)|\w+://)|\$\{|\{\{|\.\.\.|xxxx|\*\*\*
-    |your|example|change.?(?:me|this|it)|placeholder|redacted|dummy|replace
-    |^(?:[a-z]+[_-])*(?:my|new|old|the)?(?:pass(?:word|wd)?|pwd?|secret|token|key)(?:[_-][a-z]+)*$
-    |^(?:test(?:ing)?|postgres|root|admin|guest|string|required|optional|undefined|hidden)$""",
-    re.IGNORECASE | re.VERBOSE,
-)
 _CODE = re.compile(
     r"""^[&*!:]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*[(\[<]
     |^[&*!]*[A-Za-z_$][A-Za-z_$]*\d?(?:(?:\??\.|::|->)[A-Za-z_$][\w$]{0,30})+!?$
     |^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
     |^(?i:u?int\d|bytes\d|base\d\d|utf-?\d|sha-?\d|aes-?\d|oauth\d|argon2|pbkdf2|ed255|\d+-[a-z]+$)""",
     re.VERBOSE,
-)
-_WORDS = re.compile(
-    r"_?(?:(?:[A-Z]?[a-z]{2,14}+|[A-Z]{2,8}(?![a-z])|v?\d{1,5}+(?![\da-z]))[_./:-]?)++T?"
 )
 _AFTER_TOKEN = re.compile(r"[^\w./+=~:|-].*")
 
@@ -74,24 +76,25 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
         for found in rule.finditer(text):
             if "xxxxxx" not in found[0].lower():
                 yield kind, *found.span(rule.groups)
+    for found in _PREFIXED.finditer(text):
+        if looks_random(found[1]):
+            yield "key or token", *found.span()
+    yield from key_lines.matches(text)
+    yield from shell.matches(text)
     for found in _HEADER.finditer(text):
-        if _looks_random(found[1]):
+        if looks_random(found[1]):
             yield "authorization header", *found.span(1)
     for found in _URL.finditer(text):
         if not is_placeholder(found[2]) and found[1] != found[2]:
             yield "password in a URL", *found.span(2)
     for found in (found for rule in _APART for found in rule.finditer(text)):
-        if _has_letter_and_digit(found[1]) and not is_placeholder(found[1]):
+        if has_letter_and_digit(found[1]) and not is_placeholder(found[1]):
             yield "password", *found.span(1)
     end = 0
     for found in _ASSIGNMENT.finditer(text):
         if found.start() >= end and (value := _assigned_secret(found)):
             end = (start := found.start("quoted" if found["quoted"] else "bare")) + len(value)
             yield "password" if found["password"] else "key or token", start, end
-
-
-def is_placeholder(value: str) -> bool:
-    return bool(_PLACEHOLDER.search(value[:48]))
 
 
 def _assigned_secret(found: re.Match[str]) -> str:
@@ -103,22 +106,11 @@ def _assigned_secret(found: re.Match[str]) -> str:
         return ""
     in_environment = found["name"].isupper() and found["sign"] == "="
     if found["password"]:
-        return value if is_literal or in_environment or _has_letter_and_digit(value) else ""
+        return value if is_literal or in_environment or has_letter_and_digit(value) else ""
     if in_environment and found["name"] != "TOKEN" and not found["any_key"]:
         return value if len(value) >= 8 else ""
     value = value if is_literal else _AFTER_TOKEN.sub("", value)
     # "token 3f9a…" is as often a commit or an id as a credential.
     return (
-        value if len(value) >= (24 if found["sign"] == " " else 12) and _looks_random(value) else ""
+        value if len(value) >= (24 if found["sign"] == " " else 12) and looks_random(value) else ""
     )
-
-
-def _has_letter_and_digit(value: str) -> bool:
-    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-
-
-def _looks_random(value: str) -> bool:
-    mixed = _has_letter_and_digit(value) or value not in (value.lower(), value.upper())
-    # Names are made of words, and words have runs of letters that random text seldom has.
-    is_name = _WORDS.fullmatch(value) and re.search("[a-z]{3}[g-z]|[g-z][a-z]{3}", value)
-    return mixed and not is_name and not is_placeholder(value)

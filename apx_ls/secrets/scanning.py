@@ -1,11 +1,12 @@
-"""The secret guard: finding and masking credentials in text that leaves the log."""
+"""Finding credentials in a text, by our own rules and kingfisher's."""
 
 import os
 import re
 import threading
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from apx_ls.home.paths import machine_state
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
+COLOUR = re.compile(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033))(?:\[[0-9;:?]*[A-Za-z]|\(B)")
+"""A terminal's code, as it is or as JSON and shells spell it."""
 _loading = threading.Lock()
 
 
@@ -27,12 +30,9 @@ class Secret(NamedTuple):
 
 def find_secrets(text: str, quick: bool = False) -> list[Secret]:
     """In order, and never overlapping. `quick` leaves out kingfisher, which is slow to load."""
-    from apx_ls.secrets import rules  # Its patterns are slow to compile.
-
-    found = [*rules.matches(text), *(() if quick or not text else _scanned(text))]
     secrets: list[Secret] = []
     line = counted_to = 0
-    for kind, start, end in sorted(found, key=lambda match: match[1]):
+    for kind, start, end in sorted(_matches(text, quick), key=lambda match: match[1]):
         if secrets and start < secrets[-1].end:
             secrets[-1] = secrets[-1]._replace(end=max(end, secrets[-1].end))
         else:
@@ -42,29 +42,12 @@ def find_secrets(text: str, quick: bool = False) -> list[Secret]:
     return secrets
 
 
-def mask(text: str, quick: bool = False) -> str:
-    parts, done = [], 0
-    for secret in find_secrets(text, quick):
-        parts += [text[done : secret.start], _marker(secret)]
-        done = secret.end
-    return "".join(parts) + text[done:]
+@cache
+def has_kingfisher() -> bool:
+    """It has no build for musl, where our own rules work alone."""
+    from importlib.util import find_spec
 
-
-def mask_json(value: Any, name: str = "") -> Any:
-    """A masked copy of plain data, where a field's name can be what gives its value away."""
-    if isinstance(value, dict):
-        named = {"value": str(value.get("name", ""))}
-        return {mask(key): mask_json(child, named.get(key) or key) for key, child in value.items()}
-    if isinstance(value, list):
-        flags = [each if isinstance(each, str) and each[:2] == "--" else name for each in value]
-        return list(map(mask_json, value, [name, *flags]))
-    if not isinstance(value, str):
-        return value
-    if name and len(value) <= 500:
-        for secret in find_secrets(f'{name}="{value}"', quick=True):
-            if secret.end - secret.start == len(value):
-                return _marker(secret)
-    return mask(value)
+    return find_spec("kingfisher_sdk") is not None
 
 
 def shortened(line: str, width: int) -> str:
@@ -74,12 +57,23 @@ def shortened(line: str, width: int) -> str:
     return re.sub(r"[!-~]+$|.$", "", line[:width]).rstrip(" ,;") + "…"
 
 
-def _marker(secret: Secret) -> str:
-    return f"[redacted {secret.kind}]"
+def _matches(text: str, quick: bool) -> Iterator[tuple[str, int, int]]:
+    """Read as a terminal shows it, since a colour code may stand in the middle of a token."""
+    from apx_ls.secrets import rules  # Its patterns are slow to compile.
+
+    places, shifts = [0], [0]
+    for code in COLOUR.finditer(text):
+        places.append(code.start() - shifts[-1])
+        shifts.append(shifts[-1] + len(code[0]))
+    plain = COLOUR.sub("", text) if len(places) > 1 else text
+    scanned = _scanned(plain) if plain and not quick and has_kingfisher() else ()
+    for kind, start, end in (*rules.matches(plain), *scanned):
+        before, within = bisect_right(places, start) - 1, bisect_right(places, end - 1) - 1
+        yield kind, start + shifts[before], end + shifts[within]
 
 
 def _scanned(text: str) -> Iterator[tuple[str, int, int]]:
-    from apx_ls.secrets.rules import is_placeholder
+    from apx_ls.secrets.values import is_placeholder
 
     with _loading:
         scanner = _scanner()

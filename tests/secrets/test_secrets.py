@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx_ls.secrets.scanning import find_secrets, mask, mask_json
+from apx_ls.secrets.masking import mask, mask_json
+from apx_ls.secrets.scanning import find_secrets
 from support.secrets import GITHUB_TOKEN, ONLY_KINGFISHER_KNOWS, PASSWORD, UPPER, noise
 
 pytestmark = pytest.mark.usefixtures("inside")
@@ -46,6 +47,29 @@ OURS = [
     ("password", "Cookie: theme=dark; session={}", noise(32)),
     ("password", "- name: DB_PASSWORD\n  value: {}\n", PASSWORD),
     ("password", '["login", "--password", "{}"]', PASSWORD),
+    ("password", "mongosh mongodb://db/shop -u shop -p {}", PASSWORD),
+    ("password", "valkey-cli -h cache -a {} ping", "correct" + "horsebattery"),
+    ("password", "oc login https://api:6443 \\\n  -u shop -p '{}'", PASSWORD),
+    ("password", "az login -u shop -p={}", PASSWORD),
+    ("password", "sqlcmd -S db -U sa -P {}", PASSWORD),
+    ("password", "curl -u shop:{} https://host", PASSWORD),
+    ("password", "ldapsearch -D cn=admin -w {}", PASSWORD),
+    ("password", "keytool -list -storepass {}", PASSWORD),
+    ("password", "echo {} | glab auth login --stdin", noise(26)),
+    ("password", "printf '%s' \"{}\" | helm registry login r --password-stdin", PASSWORD),
+    ("password", "echo -n {} | sudo -S apt update", PASSWORD),
+    ("password", "gh auth login --with-token <<< {}", HEX),
+    ("password", "CREATE USER shop IDENTIFIED BY '{}';", PASSWORD),
+    ("key or token", "use {} here", "sb" + "p_" + noise(40, "0123456789abcdef")),
+    ("key or token", "{}", "nt" + "n_" + noise(46)),
+    ("key or token", "got {}.", "pi_" + noise(24) + "_sec" + "ret_" + noise(25)),
+    ("key or token", "{}", "sb_sec" + "ret_" + noise(31)),
+    ("GitLab token", "a.env:\x1b[0m\x1b[31m{}\x1b[0m", "gl" + "pat-\x1b[0m\x1b[K" + noise(20)),
+    ("GitLab token", "\\u001b[31m{}", "gl" + "pat\\u001b[0m-" + noise(20)),
+    ("private key", "{}", noise(70)),
+    ("private key", "    12\t{}\n", noise(64)),
+    ("private key", "@@ -2 +2 @@\n-{}\n", noise(70)),
+    ("private key", "{}\n-----END OPENSSH PRIVATE KEY-----", noise(18) + "=="),
     ("key or token", "STRIPE_KEY={}", noise(32)),
     ("key or token", "aws_secret_access_key = {}", noise(20) + "/" + noise(19)),
     ("key or token", 'const apiKey = "{}";', HEX),
@@ -80,6 +104,13 @@ input_token=1234567890123 tests passed: 1234567
 def load(refresh_token: RefreshTokenT, private_key: Ed25519PrivateKey): ...
 CACHE_KEY=user-profile-settings SORT_KEY=created_at, mysql -u root -p shop, mkdir -p build2go
 POSTGRES_PASSWORD=changeme SECRET_KEY=REPLACE_ME DB_PASSWORD=********
+docker run --name mongo -p 27017:27017 mongo, and mongosh -p prompts for it
+echo "$GITLAB_TOKEN" | glab auth login --stdin; echo failure-42 | grep login
+redis-cli -a $REDIS_PASSWORD ping; oc login -p <password>; curl -u "$USER:$PASS" https://host
+test_secret_rotation_keeps_previous_version, re_compile_cache_for_patterns, hf_hub_download
+client_secret_configurationmanager and sk_buff_head_initialisation
+9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08
+AbstractSingletonProxyFactoryBeanDefinitionRegistryPostProcessor
 """
 
 
