@@ -44,6 +44,8 @@ MOVED = {
     "lsp.upkeep": "lsp.background",
     "search.blame": "evidence.blame",
     "search.checks": "evidence.checks",
+    "search.checks:NAMES": "evidence.programs",
+    "search.checks:kinds_named": "evidence.programs",
     "search.claims": "evidence.claims",
     "search.following": "search.follower",
     "search.history": "recall.history",

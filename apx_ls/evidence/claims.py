@@ -1,4 +1,6 @@
-"""Replies that claim checked work which their trace does not back."""
+"""Claims of checked work that a reply's own trace does not back."""
+
+from collections.abc import Iterator
 
 from attrs import frozen
 
@@ -27,22 +29,32 @@ class Unbacked:
 
 
 def unbacked(message: Message) -> Unbacked | None:
-    """The first such claim. Wherever there is doubt, there is none."""
-    trace = message.trace
-    if trace is None or not message.is_reply or len(message.body) > _MOST_CHARACTERS:
-        return None
+    """The first such claim. `backing.without_backing` also hears the rest of the conversation."""
+    return next((found for _, found in suspect_claims(message)), None)
+
+
+def suspect_claims(message: Message) -> Iterator[tuple[str, Unbacked]]:
+    """Each with its kind of check. Wherever there is doubt, there is none."""
+    if not message.is_reply or len(message.body) > _MOST_CHARACTERS:
+        return
     body = message.body.lower()
     if not any(cue in body for cue in wording.CUES):
-        return None
-    if trace and not checks.shows_failure(trace):
-        return None
+        return
+    trace = message.trace
+    if trace is None or (trace and not checks.shows_failure(trace)):
+        return
     judged = set()
     for sentence, plain in wording.sentences(message.body):
         for kind in wording.claimed(plain):
             if kind not in judged and (found := _judge(sentence, kind, body, trace)):
-                return found
+                yield kind, found
             judged.add(kind)
-    return None
+
+
+def failed_earlier(claim: str, kind: str) -> Unbacked:
+    return Unbacked(
+        claim, f"{_BUT} the last run of {_CHECK[kind]} failed, in an earlier turn.", None
+    )
 
 
 def _judge(claim: str, kind: str, body: str, trace: list[Step]) -> Unbacked | None:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from apx_ls.evidence.checks import ANY, NAMES, kinds_named
+from apx_ls.evidence.checks import ANY
+from apx_ls.evidence.programs import NAMES, kinds_named
 
 
 def _any_of(words: str) -> str:

@@ -57,9 +57,9 @@ class Diagnostics:
 def _unbacked_claim(
     document: Document, section: Section, message: Message
 ) -> list[types.Diagnostic]:
-    from apx_ls.evidence.claims import unbacked
+    from apx_ls.evidence.backing import without_backing
 
-    finding = unbacked(message)
+    finding = without_backing(message)
     if finding is None:
         return []
     words = shown_lines(finding.claim.strip())[0]
@@ -78,7 +78,7 @@ def _unbacked_claim(
         types.Diagnostic(
             where,
             finding.reason,
-            types.DiagnosticSeverity.Hint,
+            types.DiagnosticSeverity.Warning,
             code="unbacked",
             source="apx",
             related_information=related,

@@ -61,10 +61,16 @@ def _paths(message: Message) -> list[str]:
     return [fold(path) for step in message.trace or () for path in files.mentioned_paths(step)]
 
 
-def _is_unbacked(message: Message) -> bool:
+def _has_suspect_claim(message: Message) -> list[str]:
     from apx_ls.evidence.claims import unbacked  # Its patterns are slow to compile.
 
-    return unbacked(message) is not None
+    return [""] if unbacked(message) else []
+
+
+def _is_unbacked(message: Message, _: bool) -> bool:
+    from apx_ls.evidence.backing import without_backing
+
+    return without_backing(message) is not None
 
 
 # A message is tried against them in this order, so the cheap ones come first.
@@ -131,5 +137,11 @@ FILTERS = {
         test=lambda message, end: any(files.ends_with(path, fold(end)) for path in _paths(message)),
         field="files",
     ),
-    "is:unbacked": _switch("Replies with a claim that no check backs.", _is_unbacked, "unbacked"),
+    "is:unbacked": Filter(
+        help="Replies with a claim that no check backs.",
+        has=_has_suspect_claim,
+        wants=lambda _: [""],
+        test=_is_unbacked,
+        field="unbacked",
+    ),
 }

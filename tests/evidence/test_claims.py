@@ -3,9 +3,13 @@
 import orjson
 import pytest
 
+from apx_ls.apc.project import open_project
 from apx_ls.evidence.claims import Unbacked, unbacked
+from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Span
 from apx_ls.ledger.parsing import parse_row
+from apx_ls.ledger.recording import record
+from apx_ls.ledger.turn import Turn
 
 
 def judged(reply, trace):
@@ -104,6 +108,20 @@ def test_denials_plans_quotes_and_other_senses_are_no_claims(reply):
         ("Tests pass and the build is green.", [ran("npm test"), ran("npm run build", 2)], 1),
         ("Fixed and verified.", [EDIT, FAILED], 1),
         ("Fixed and verified.", [EDIT, ran("python repro.py", 1)], 1),
+        ("Tests pass.", [ran("mise run fmt && mise run lint && mise run test:ci", 1)], 0),
+        ("Tests pass.", [FAILED, ran('git commit -m "Fix a; b\nrun c" && gh pr create')], 0),
+        (
+            "Tests pass.",
+            [FAILED, ran("git commit -F - <<EOF\nrun\nEOF"), {"tool": "TaskUpdate"}],
+            0,
+        ),
+        ("Tests pass.", [ran(r'powershell.exe -NoProfile -Command "npm.cmd test"', 1)], 0),
+        ("Tests pass.", [ran(r"$env:CI='1'; Set-Location web; & .\gradlew.bat test", 1)], 0),
+        ("Tests pass.", [ran(r"cmd /c .venv\Scripts\pytest.exe", 1)], 0),
+        ("Tests pass.", [ran("Invoke-Pester | Select-Object -Last 5", 0, "2 failed")], 0),
+        ("Tests pass.", [FAILED, ran("cat > a.py <<EOF\nx = 1\nEOF\npytest")], None),
+        ("Tests pass.", [ran("pytest"), ran("ruff check && pytest", 1, "Found 1 error.")], None),
+        ("CI is green.", [ran("gh pr checks 7", 8, "test pass\nreview pending")], None),
         ("Tests pass.", [FAILED, EDIT, ran("pytest -q")], None),
         ("Tests pass.", [FAILED, EDIT, ran("./scripts/ci")], None),
         ("Tests pass.", [FAILED, {"tool": "Task", "args": {}}], None),
@@ -135,3 +153,45 @@ def test_search_finds_unbacked_replies_with_and_without_the_index(sandbox):
         found = sandbox.json("messages", "search", "is:unbacked")
         assert [message["body"] for message in found] == ["Tests pass (a)."]
         sandbox.run("index")
+
+
+def test_a_claim_is_judged_against_its_whole_conversation(sandbox):
+    def turn(reply="Done.", *trace, prompt="Go on.", **more):
+        return {"prompt": prompt, "reply": reply, "trace": list(trace), **more}
+
+    conversations = {
+        "recap": [turn("Done.", ran("pytest")), turn("Tests pass (recap).")],
+        "pasted": [turn("Tests pass (pasted).", prompt="=== 12 passed in 0.3s")],
+        "unrecorded": [turn(trace=None), turn("Tests pass (unrecorded).")],
+        "run by hand": [turn("Red.", FAILED), turn("Tests pass (by hand).", prompt="Green now")],
+        "never run": [turn("Done.", EDIT), turn("Tests pass (c).")],
+        "failed before": [turn("Red.", FAILED), turn("Tests pass (b).")],
+        "run later": [turn("Tests pass (a)."), turn("Done.", ran("pytest"))],
+    }
+    sandbox.log(*(t | {"session": name} for name, turns in conversations.items() for t in turns))
+    for _ in range(2):
+        found = [message["body"] for message in sandbox.json("messages", "search", "is:unbacked")]
+        assert found == [
+            f"Tests pass ({each})." for each in "abc"
+        ]
+        sandbox.run("index")
+
+
+@pytest.mark.parametrize(("code", "flagged"), [(0, 0), (1, 2)])
+def test_a_subagents_run_backs_its_parents_claim(inside, code, flagged):
+    log = Log(open_project(inside.project))
+    for session, own in (("relayed", []), ("redone", [FAILED])):
+        task = {"sender": "codex", "agent": "tester", "session": f"{session}/1"}
+        for turn in (
+            Turn(prompt="Fix it.", session=session, key=session),
+            Turn(
+                prompt="Run.",
+                reply="Ran.",
+                trace=[ran("pytest", code)],
+                parent_session=session,
+                **task,
+            ),
+            Turn(reply="Tests pass.", trace=own, key=session),
+        ):
+            record(log, turn, 10_000)
+    assert len(inside.json("messages", "search", "is:unbacked")) == flagged
