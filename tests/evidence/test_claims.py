@@ -171,9 +171,7 @@ def test_a_claim_is_judged_against_its_whole_conversation(sandbox):
     sandbox.log(*(t | {"session": name} for name, turns in conversations.items() for t in turns))
     for _ in range(2):
         found = [message["body"] for message in sandbox.json("messages", "search", "is:unbacked")]
-        assert found == [
-            f"Tests pass ({each})." for each in "abc"
-        ]
+        assert found == [f"Tests pass ({each})." for each in "abc"]
         sandbox.run("index")
 
 

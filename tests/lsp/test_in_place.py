@@ -82,13 +82,13 @@ def test_a_secret_typed_into_a_note_is_marked(server, sandbox):
     assert found["range"] == {"start": position(1, 15), "end": position(1, 15 + len(password))}
 
 
-def test_an_unbacked_claim_is_a_hint_that_points_to_the_step(server):
-    for trace in (None, [{**TESTS, "status": "ok"}], [], [TESTS, EDIT]):
-        server.command("apx.log", reply="Done. All tests pass.", trace=trace)
+def test_an_unbacked_claim_is_a_warning_that_points_to_the_step(server):
+    for at, trace in enumerate((None, [{**TESTS, "status": "ok"}], [], [TESTS, EDIT])):
+        server.command("apx.log", reply="Done. All tests pass.", trace=trace, session=f"s{at}")
     uri = server.command("apx.tail")["uri"]
     no_tool, failed = diagnostics(server, uri)
     lines = path_of(uri).read_text(encoding="utf-8").split("\n")
-    assert no_tool["severity"] == failed["severity"] == 4 and "relatedInformation" not in no_tool
+    assert no_tool["severity"] == failed["severity"] == 2 and "relatedInformation" not in no_tool
     start, end = failed["range"]["start"], failed["range"]["end"]
     assert "tests pass" in lines[start["line"]][start["character"] : end["character"]]
     step = failed["relatedInformation"][0]["location"]["range"]["start"]["line"]
