@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -14,12 +15,12 @@ from apx_ls.errors import BadArgument
 from apx_ls.home.private import replace_file
 from apx_ls.home.sweeping import note_export
 from apx_ls.ledger import ids
-from apx_ls.ledger.masking import masked
+from apx_ls.ledger.masking import masked_together
 from apx_ls.ledger.message import Message
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
 from apx_ls.search.subagents import Subagent, subagents_of
-from apx_ls.secrets.scanning import mask
+from apx_ls.secrets.masking import mask
 from apx_ls.shapes import about
 from apx_ls.views.conversation import title_of
 
@@ -55,15 +56,15 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     found = found or list(find(call.log, Query(session=session, scope="global")))
     if not found:
         raise BadArgument("session", f"{session!r:.80} is no conversation; `sessions` lists them")
-    # Before anything is cut, since no rule knows half a secret.
-    messages = [masked(message) for message in reversed(found)]
-    title, seen = title_of(messages), {session}
+    family = _family(call, found[::-1])
+    # As one document, and before anything is cut, since no rule knows half a secret.
+    hidden = iter(masked_together([each for _, members in family for each in members]))
+    family = [(parent, list(islice(hidden, len(members)))) for parent, members in family]
+    messages = family[0][1]
+    title = title_of(messages)
 
-    def children(parent: list[Message]) -> list[Subagent]:
-        every = subagents_of(call.log, parent[0].session, parent[0].time, parent[-1].time + DAY)
-        fresh = [each for each in every if each.messages[0].session not in seen]
-        seen.update(each.messages[0].session for each in fresh)
-        return [Subagent(list(map(masked, each.messages))) for each in fresh]
+    def children(of: list[Message]) -> list[Subagent]:
+        return [Subagent(members) for parent, members in family if parent == of[0].session]
 
     def tree(name: str, members: list[Message]) -> dict[str, Any]:
         return {
@@ -87,6 +88,19 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     replace_file(path, data)
     note_export(path)
     return Result({"path": str(path)})
+
+
+def _family(call: Call, messages: list[Message]) -> list[tuple[str | None, list[Message]]]:
+    """The conversation, then its subagents at any depth, each after its parent's name."""
+    family: list[tuple[str | None, list[Message]]] = [(None, messages)]
+    seen = {messages[0].session}
+    for _, (first, *rest) in family:
+        until = (rest or [first])[-1].time + DAY
+        every = subagents_of(call.log, first.session, first.time, until)
+        fresh = [each.messages for each in every if each.messages[0].session not in seen]
+        seen.update(members[0].session for members in fresh)
+        family += [(first.session, members) for members in fresh]
+    return family
 
 
 def _chosen(given: str) -> Path:

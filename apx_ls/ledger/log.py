@@ -72,6 +72,7 @@ class Log:
             for store in (*self.project_stores, *wider):
                 for message in store.read(day := ids.day_of(message_id)).messages:
                     if message.id == message_id and message_id not in outdone(store, day):
+                        message.owner = store.owner
                         return store, message
         raise BadArgument(field, f"no message has the id {message_id!r:.40}")
 

@@ -55,6 +55,11 @@ class Store:
         state = paths.machine_state() / "channels" / channel
         return cls(paths.apx_home() / "messages" / channel, state, channel)
 
+    @property
+    def owner(self) -> str:
+        """Its project's id; empty for a global store."""
+        return "" if self.channel else self.folder.parent.name
+
     def days(self) -> list[int]:
         """The days that have a file, oldest first."""
         try:

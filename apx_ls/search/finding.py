@@ -58,7 +58,7 @@ class Source:
 
     @cached_property
     def owner(self) -> str:
-        return "" if self.store.channel else self.store.folder.parent.name
+        return self.store.owner
 
     def admits(self, message: Message) -> bool:
         message.owner = self.owner

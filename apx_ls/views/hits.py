@@ -55,7 +55,7 @@ def hits_page(
     labels = labels or labels_among(hits)
     for message in hits:
         page.starts.append(len(page.lines))
-        page.lines += [heading(message, labels), "", *_hit_lines(message, query, facts)]
+        page.lines += [heading(message, labels, facts), "", *_hit_lines(message, query, facts)]
     page.matches = matches_in(page.lines, query)
     if more:
         page.lines += [RULE, ""]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from apx_ls import clock, forwarding
+from apx_ls.evidence.checks import shows_failure
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.steps import Step
 from apx_ls.views.inert import code, counted, indented, label, shown_lines
@@ -19,11 +20,13 @@ WAITING = "_Waiting for a reply…_"
 _MOST_CHARACTERS = 20_000
 
 
-def heading(message: Message, labels: Labels | None = None) -> str:
+def heading(message: Message, labels: Labels | None = None, facts: bool = False) -> str:
     labels = labels or Labels()
     parts = [speaker(message, labels.addressee), clock.local(message.time)]
     parts += [label(message.channel)] * labels.channel
     parts += [label(place, 50) for place in labels.places.get(message.id, ())]
+    if facts and message.is_reply and _has_unbacked_claim(message):
+        parts.append("⚠ unbacked claim")
     return f"## {' · '.join(parts)} · `{message.id}`"
 
 
@@ -56,7 +59,7 @@ def in_order(message: Message) -> Iterator[str | list[Step]]:
 def message_lines(
     message: Message, facts: bool, whole: bool = False, labels: Labels | None = None
 ) -> list[str]:
-    blocks = [[heading(message, labels)]]
+    blocks = [[heading(message, labels, facts)]]
     if message.asked:
         blocks.append([f"_Asked: {label(message.asked, 1000)}_"])
     on_the_way = list(in_order(message)) if message.remarks else []
@@ -158,3 +161,12 @@ def _waiting(messages: list[Message]) -> set[str]:
             else message.type == "user" and ended[message.session] is message
         )
     }
+
+
+def _has_unbacked_claim(reply: Message) -> bool:
+    # The rules' patterns are slow to compile, and most replies give them no cause.
+    if reply.trace is None or (reply.trace and not shows_failure(reply.trace)):
+        return False
+    from apx_ls.evidence.backing import without_backing
+
+    return without_backing(reply) is not None

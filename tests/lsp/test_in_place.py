@@ -93,4 +93,5 @@ def test_an_unbacked_claim_is_a_warning_that_points_to_the_step(server):
     assert "tests pass" in lines[start["line"]][start["character"] : end["character"]]
     step = failed["relatedInformation"][0]["location"]["range"]["start"]["line"]
     assert lines[step].startswith("- ✗ Bash `pytest -q`")
+    assert sum(line.startswith("## ") and "⚠ unbacked claim" in line for line in lines) == 2
     assert len(server.command("apx.search", "is:unbacked")["messages"]) == 2
