@@ -79,3 +79,16 @@ def test_a_long_file_is_logged_as_it_is_read_and_no_turn_before_its_end(inside):
     samples.write(c.path, rows)
     assert capture(inside) == 3
     assert [row["body"] for row in inside.rows()][1::2] == ["Done."] * 3
+
+
+@pytest.mark.parametrize("agent", ["codex-scripts", "copilot-cli", "pi"])
+def test_a_new_process_takes_a_file_up_at_its_last_prompt(inside, agent):
+    path, records = samples.LINE_FORMATS[agent](inside)
+    padding = b" " * 600 + b"\n"  # The two ends of a file are checked.
+    data = padding + samples.lines(records) + padding
+    samples.write(path, data, old=False)
+    capture(inside)
+    before = said(inside)
+    path.write_bytes(data.replace(b"Fix it", b"Unseen") + padding)
+    capture(inside)
+    assert said(inside) == before

@@ -81,7 +81,7 @@ def test_every_agent_is_noticed_when_it_first_appears(inside, watch):
         samples.store_opencode(database, inside.project, rows[:1])
         eventually(lambda: bodies(inside, agent="opencode"))
         samples.store_opencode(database, inside.project, rows)
-        eventually(lambda: sum(watcher.told("turns")) == 21)
+        eventually(lambda: sum(watcher.told("turns")) == 36)
     assert inside.json("capture") == [{"turns": 0}]
 
 

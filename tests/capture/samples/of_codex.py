@@ -89,7 +89,7 @@ class Rollout:
 
 def codex_scripts(sandbox):
     """In code mode, where the model's only tool runs a script."""
-    r = Rollout(sandbox)
+    r = Rollout(sandbox, "scripts")
     done, failed = "Script completed\nOutput:\n", "Script failed\nOutput:\nScript error:\n"
     patching = f"await tools.apply_patch({json.dumps(PATCH)})"
     changes = {
