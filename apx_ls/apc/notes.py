@@ -7,12 +7,13 @@ from collections.abc import Callable
 from functools import lru_cache
 from hashlib import blake2s
 from pathlib import Path
+from stat import S_ISREG
 from typing import Literal, NamedTuple, TypedDict, get_args
 
 from attrs import evolve, frozen
 
 from apx_ls import clock
-from apx_ls.apc.project import Project, read_file
+from apx_ls.apc.project import MAX_FILE_BYTES, Project, read_file
 from apx_ls.errors import ApxError, explain
 from apx_ls.secrets.scanning import LINE_BREAK, Secret, find_secrets, shortened
 
@@ -255,7 +256,11 @@ def propose_title(text: str) -> str:
 
 @lru_cache(maxsize=8192)
 def _notes_in(root: Path, path: Path, version: tuple[int, ...]) -> list[Note]:
-    return parse_notes(read_text(root, path), path)
+    stat = path.lstat()
+    # Its folder is known to lie inside, and to resolve each file again would slow the brief.
+    plain = S_ISREG(stat.st_mode) and stat.st_size <= MAX_FILE_BYTES
+    text = path.read_bytes().decode(errors="replace") if plain else read_text(root, path)
+    return parse_notes(text, path)
 
 
 @lru_cache(maxsize=32768)
@@ -301,7 +306,7 @@ def _take_last(lines: list[str], pattern: re.Pattern[str]) -> re.Match[str] | No
 
 def _unescaped(body: list[str]) -> str:
     said = (
-        line[1:] if looks_escaped(line, following) else line
+        line[1:] if line[:1] == "\\" and looks_escaped(line, following) else line
         for line, following in zip(body, [*body[1:], ""], strict=False)
     )
     return "\n".join(said).strip()

@@ -3,7 +3,7 @@
 import json
 import stat
 
-from support.agents import EVERY_ONE, PINNED, ClaudeCode, Codex, each
+from support.agents import EVERY_ONE, PINNED, ClaudeCode, Codex, Copilot, Gemini, OpenCode, each
 from support.sandbox import eventually
 from support.terminal import Terminal
 
@@ -40,8 +40,8 @@ def test_a_note_from_one_agents_reply_reaches_another_until_it_is_retired(sandbo
     assert said == ["How are totals kept?", "Add a discount.", "Add another."]
 
 
-@each(PINNED if EVERY_ONE else PINNED[1:])
-def test_an_agent_gets_the_brief_and_the_server_and_the_brief_is_not_logged(sandbox, put, kind):
+@each(PINNED if EVERY_ONE else [Copilot, Gemini, OpenCode])
+def test_an_agent_gets_the_brief_and_it_is_not_logged_as_the_users_words(sandbox, put, kind):
     put(".apc/notes/2026-09-21.md", f"### 2026-09-21T09:00:00Z\n\n{RULE}\n")
     sandbox.settings("[capture]\nquiet_seconds = 0.001")
     with kind(sandbox) as agent:

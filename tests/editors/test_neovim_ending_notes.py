@@ -4,7 +4,7 @@
 def test_retire_replace_and_brief(start_nvim, put):
     put(
         ".apc/notes/2026-09-21.md",
-        "## Money\n_2026-09-21T09:00:00Z_\n\nUse floats.\n\n_decision_\n\n"
+        "## Money\n_2026-09-21T09:00:00Z_\n\nUse floats.\n\n"
         "## VAT\n_2026-09-21T09:01:00Z_\n\nAsk about it.\n\n_follow-up_\n",
     )
     nvim = start_nvim()
@@ -18,11 +18,12 @@ def test_retire_replace_and_brief(start_nvim, put):
 
     nvim.go_to("# Notes")
     nvim.ex("Apx replace")
-    offered = nvim.answer("Replace which", "Money · decision · 2026-09-21")["choices"]
+    offered = nvim.answer("Replace which", "Money · note · 2026-09-21")["choices"]
     assert len(offered) == 1
     nvim.wait('vim.fn.getline(1) == "Use floats."')
     nvim.ex("s/floats/cents/ | write")
     assert nvim.answer("title", "")["default"] == "Money"
+    nvim.answer("Kind", "decision")
     nvim.hear("Saved in")
 
     nvim.ex("Apx brief")

@@ -94,6 +94,7 @@ function M.with_note(arguments, prompt, callback)
       here = note.id == wanted and note or here
       if note.status == "standing" then
         local name = one_line(note.title ~= "" and note.title or note.body, 60)
+        note.kind = note.kind ~= vim.NIL and note.kind or nil
         note.label = ("%s · %s · %s"):format(name, note.kind or "note", note.ts:sub(1, 10))
         table.insert(standing, note)
       end
