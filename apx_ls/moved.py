@@ -36,7 +36,7 @@ MOVED = {
     "cli.upkeep:init": "cli.init",
     "cli.upkeep:link": "cli.plain",
     "cli.writing": "cli.log",
-    "cli.writing:forget": "cli.plain",
+    "cli.writing:forget": "cli.forget",
     "home.claims": "home.id_holders",
     "ledger.folding": "ledger.assembling",
     "ledger.watching": "ledger.changes",

@@ -71,7 +71,7 @@ COMMANDS = {
     "apx.init": Command("init", "Set the project up for notes"),
     "apx.link": Command("link", "Attach this folder to its project's log", "folder", cli="link"),
     "apx.doctor": Command("doctor", "Report on the project, the log and the index", cli="doctor"),
-    "apx.forget": Command("forget", "Blank a message or a conversation", "message", cli="forget"),
+    "apx.forget": Command("forget", "Remove a message, a conversation or a text", "message"),
 }
 
 

@@ -13,6 +13,7 @@ from apx_ls.cancelling import cancelled_when, stop_if_cancelled
 from apx_ls.commands.call import Result
 from apx_ls.commands.table import COMMANDS, Command
 from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
+from apx_ls.home.settings import load_settings
 from apx_ls.ledger.store import held_up
 from apx_ls.lsp import transport
 from apx_ls.lsp.background import Upkeep
@@ -109,7 +110,8 @@ class Executor:
         if isinstance(given.get("path"), str) and (path := path_of(given["path"])):
             given["path"] = str(path)
         front.project = project if with_view else None
-        self._editor.warn_once(project.warning)
+        for warning in (project.warning, load_settings().warning):
+            self._editor.warn_once(warning)
         self._upkeep.attend(project)
         try:
             result: Result[dict[str, Any]] = COMMANDS[name].run(

@@ -190,6 +190,15 @@ class LiveViews:
             if self._editor.has_plugin and document.is_view and document.view_kind in _OF_NOTES:
                 self._restore(document, only_if_changed=True)
 
+    def redraw_all(self) -> None:
+        """After `forget`, even where a reader has paused one."""
+        for name, view in list(self._views.items()):
+            view.held = False
+            with suppress(ApxError, OSError):
+                view.refresh()
+            if not view.path.exists():
+                self._views.pop(name, view).dropped.set()
+
     def _serves(self, view: LiveView, follower: Follower, eager: bool) -> bool:
         """A plain client would show an open view's old text, unless it is told to follow."""
         old, new = ((type(each), each.project, each.query) for each in (view.follower, follower))

@@ -20,6 +20,7 @@ from apx_ls.lsp.diagnostics import Diagnostics
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN, Executor
+from apx_ls.lsp.forgetting import clear_views_on_forget
 from apx_ls.lsp.live_views import LiveViews
 from apx_ls.lsp.transport import INVALID_PARAMS, INVALID_REQUEST, NOT_INITIALIZED, Transport
 
@@ -145,6 +146,7 @@ class Server:
         debug.want(self._editor.preferences.get("verbose") is True)
         debug.note("initialized", version=__version__, client=self._editor.client_name or None)
         self._initialized = True
+        clear_views_on_forget(self._editor, self._live)
         # On Windows a signal would end the client, and its pipe closes reliably.
         if params.process_id and os.name == "posix" and _is_alive(params.process_id):
             threading.Thread(target=self._outlive, args=[params.process_id], daemon=True).start()

@@ -47,6 +47,9 @@ class Shown:
         self._recent = dict([(path.name, messages), *others[: _WITH_MESSAGES - 1]])
         return path
 
+    def forget(self) -> None:
+        self._recent = {}
+
     def wrote(self, document: Document) -> bool:
         return self._of(document) is not None
 

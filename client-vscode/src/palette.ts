@@ -18,7 +18,6 @@ import { Results } from "./protocol";
 import { recall, search } from "./search";
 import { Server } from "./server";
 import { counted, fileName } from "./text";
-import { closeDeletedViews } from "./views";
 
 export function registerPalette(server: Server): vscode.Disposable {
   const call = async <C extends keyof Results>(command: C, args: object = {}) =>
@@ -27,6 +26,18 @@ export function registerPalette(server: Server): vscode.Disposable {
   const conversation = async (title: string, clicked?: Conversation) => {
     const { project, session } = await pickConversation(server, title, clicked);
     return { project, session: session.id };
+  };
+
+  const tellWhatRemains = (report: string[]) => {
+    const [summary, files] = [report.slice(0, 2).join(" "), report.slice(3)];
+    if (!files.length) {
+      return tell(summary);
+    }
+    report.forEach((line) => server.output.appendLine(line));
+    const more = files.length > 1 ? ", and others" : "";
+    offer("Warning", `${summary} Still in ${files[0]?.trim()}${more}.`, {
+      "List the Files": () => server.output.show(),
+    });
   };
 
   const blame = (line?: number) => {
@@ -161,8 +172,16 @@ export function registerPalette(server: Server): vscode.Disposable {
         message && (await pick("Forget what?", scopes)).message
           ? await call("apx.forget", { message })
           : await server.call("apx.forget", await conversation("Forget which one?", clicked));
-      await closeDeletedViews();
-      tell(report.join(" "));
+      tellWhatRemains(report);
+    },
+
+    async forgetText() {
+      const editor = vscode.window.activeTextEditor;
+      const selected = editor?.document.getText(editor.selection);
+      const title = "Forget which text, wherever it occurs?";
+      const text =
+        selected || (await answered(vscode.window.showInputBox({ title, password: true })));
+      tellWhatRemains((await call("apx.forget", { text })).report);
     },
   };
 

@@ -120,4 +120,5 @@ export interface IndexStatus {
 
 export const statusChanged = new NotificationType<IndexStatus>("apx/status");
 export const logChanged = new NotificationType<{ root: string }>("apx/logChanged");
+export const forgot = new NotificationType<object>("apx/forgot");
 export const viewChanged = new NotificationType<{ uri: string }>("apx/viewChanged");

@@ -9,7 +9,7 @@ import { ViewFiles } from "./files";
 import { foldNewActions } from "./folding";
 import { Following } from "./follow";
 import { markMatches } from "./matches";
-import { viewChanged } from "./protocol";
+import { forgot, viewChanged } from "./protocol";
 import { Server } from "./server";
 import { editorsOf, fileOf, isFollowed, isTail, toEditor, VIEW } from "./uris";
 
@@ -21,6 +21,16 @@ export function serveViews(server: Server): vscode.Disposable {
   server.on(viewChanged, ({ uri }) => {
     const view = toEditor(uri);
     return existsSync(fileOf(view)) ? files.reload(view) : void closeDeletedViews();
+  });
+
+  server.on(forgot, () => {
+    void closeTabs((uri) => uri.scheme === VIEW && !existsSync(fileOf(uri)));
+    for (const { uri } of vscode.workspace.textDocuments) {
+      if (isFollowed(uri) && existsSync(fileOf(uri))) {
+        following.reading(uri).expecting = true; // Even under a reader's selection.
+        files.reload(uri);
+      }
+    }
   });
 
   /** A view that is open already may have been drawn again, and a line means the new text. */
@@ -96,7 +106,7 @@ async function openAsView(editor?: vscode.TextEditor): Promise<void> {
 }
 
 /** Forgetting deletes the views that showed the text, and their tabs must not keep it. */
-export function closeDeletedViews(): Thenable<unknown> {
+function closeDeletedViews(): Thenable<unknown> {
   return closeTabs((uri) => uri.scheme === VIEW && !isTail(uri) && !existsSync(fileOf(uri)));
 }
 

@@ -189,3 +189,18 @@ def test_a_suspended_indexer_is_passed_and_a_suspended_writer_is_named(sandbox, 
     else:
         assert f"Process {holder.pid} is suspended" in done.stderr
         assert bodies(sandbox.tail()) == [PASTED]
+
+
+def test_a_plain_editors_open_views_are_cleared_after_a_forget_in_a_terminal(server, sandbox):
+    sandbox.log({"prompt": f"use {PASTED}"})
+    server.answers["workspace/applyEdit"] = lambda params: {"applied": True}
+    found = server.command("apx.search", query=PASTED)["uri"]
+    live = server.command("apx.tail", follow=True)["uri"]
+    server.open(found)
+    server.open(live)
+    server.notify("apx/hold", {"uri": live, "hold": True})
+    sandbox.run("forget", "--text", "--yes", stdin=PASTED)
+    for uri, wanted in ((found, "This view was cleared"), (live, "use [forgotten]")):
+        asked = server.wait_for("workspace/applyEdit", lambda p, u=uri: u in p["edit"]["changes"])
+        assert wanted in asked["edit"]["changes"][uri][0]["newText"]
+    assert files_holding(sandbox, PASTED) == []

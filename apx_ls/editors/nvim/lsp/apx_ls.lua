@@ -37,6 +37,7 @@ return {
     ["window/showDocument"] = lazily("apx.windows", "on_show_document"),
     ["window/showMessage"] = lazily("apx.notices", "on_show_message"),
     ["apx/viewChanged"] = lazily("apx.following", "on_view_changed"),
+    ["apx/forgot"] = lazily("apx.forgetting", "on_forgot"),
     ["apx/logChanged"] = lazily("apx.lenses", "on_log_changed"),
     ["apx/status"] = lazily("apx.server", "on_status"),
   },

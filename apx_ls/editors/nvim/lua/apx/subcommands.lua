@@ -52,7 +52,6 @@ local function on_session(command, prompt, on_result)
 end
 
 local function forgotten(result)
-  require("apx.windows").close_deleted()
   server.say(table.concat(result.report, "\n"))
 end
 
@@ -228,10 +227,14 @@ return {
     end,
   },
   forget = {
-    summary = "Blank a message or a conversation",
+    summary = "Remove a message, a conversation or the selected text",
     options = { "session" },
     text = "message",
-    run = function(arguments)
+    run = function(arguments, given)
+      if given.range > 0 then
+        arguments.text = selection.quoted(selection.range(given)).text
+        return server.run("apx.forget", arguments, forgotten)
+      end
       arguments.message = arguments.message or not arguments.session and view.message() or nil
       if arguments.message then
         return server.run("apx.forget", arguments, forgotten)
