@@ -130,5 +130,5 @@ def _first_problem(error: BaseException, path: str) -> BadArgument:
     if isinstance(error, BadArgument):
         return error
     if isinstance(error, KeyError):
-        return BadArgument(path, "is required")
+        return BadArgument(path, "is required", missing=path)
     return BadArgument(path, str(error) if isinstance(error, ValueError) else "has the wrong type")

@@ -96,7 +96,14 @@ export async function reporting<T>(act: () => T): Promise<Awaited<T> | undefined
   }
 }
 
+const registered = new Set<string>();
+
+export function isRegistered(id: string): boolean {
+  return registered.has(id);
+}
+
 export function registerCommand(id: string, act: (argument: never) => unknown): vscode.Disposable {
+  registered.add(id);
   return vscode.commands.registerCommand(id, (argument) => reporting(() => act(argument as never)));
 }
 

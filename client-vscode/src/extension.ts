@@ -7,6 +7,7 @@ import { joinChat } from "./chat";
 import { reporting } from "./dialogs";
 import { Notes } from "./notes";
 import { registerPalette } from "./palette";
+import { registerPlain } from "./plain";
 import { evidentProject } from "./project";
 import { Logged, NoteArguments, Results } from "./protocol";
 import { Server } from "./server";
@@ -43,6 +44,7 @@ export function activate(context: vscode.ExtensionContext): Api {
     registerAgentCommands(server),
     notes.register(),
     joinChat(server),
+    registerPlain(server, context.extension.packageJSON as never),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("apx.serverPath")) {
         void server.restart();

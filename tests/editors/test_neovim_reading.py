@@ -166,6 +166,7 @@ def test_upkeep_commands_and_mistakes(sandbox, start_nvim):
     for line, complaint in {
         "tial": "there is no :Apx tial",
         "tail since=soon": "is no date",
+        "fileHistory ../outside": "must be a file inside",  # Has no code in the plugin.
         "tail limit=many": "limit",
         "doctor now": "does not take `now`",
         "blame": "Open a file first",

@@ -17,7 +17,9 @@ local QUERY_WORDS = {
   "file:",
   "since:",
   "until:",
+  "branch:",
   "is:failed",
+  "is:cancelled",
   "is:unbacked",
   "in:tools",
 }
@@ -116,7 +118,7 @@ function M.run(given)
   if name == "" then
     return choose_subcommand(given)
   elseif not subcommand then
-    return server.warn(("apx: there is no :Apx %s. :Apx alone lists what there is."):format(name))
+    return require("apx.plain").run(name, line)
   end
   local arguments, text = parse(subcommand, line)
   if text and not subcommand.text then
