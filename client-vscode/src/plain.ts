@@ -17,7 +17,7 @@ export function registerPlain(server: Server, manifest: Manifest): vscode.Dispos
   const run = async (id: string, title: string, args: Record<string, string>): Promise<void> => {
     try {
       const result = await server.call(id.replace(".ui.", ".") as keyof Results, args);
-      if ("report" in result && !("uri" in result)) {
+      if ("report" in result && result.report && !("uri" in result)) {
         tell(result.report.join(" "));
       }
     } catch (error) {
