@@ -33,7 +33,7 @@ def ask_model(
         context = await _context(exchange, brief, history, model)
         caller.front.progress(f"Asking {model.name}")
         try:
-            await model.ask(context.for_model(_request(turn)), answer)
+            await model.ask(context.for_model(_request(turn)), answer, caller.front.progress)
         finally:
             turn.reply, turn.usage = model.text(answer).strip(), answer.usage
             turn.model = answer.model or model.name

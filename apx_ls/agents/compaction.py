@@ -51,7 +51,7 @@ async def compact(caller: Caller, model: Model, history: History) -> History:
             {"role": "system", "content": _TASK},
             {"role": "user", "content": before + batch},
         ]
-        await model.ask(request, answer := Answer())
+        await model.ask(request, answer := Answer(), caller.front.progress)
         summary = model.text(answer).strip()
     meta = {
         "session_id": history.session,

@@ -1,18 +1,24 @@
 """One call to an OpenAI-compatible endpoint."""
 
+import asyncio
+import math
 import os
 import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from attrs import Factory, define, field, frozen
+from attrs import field, frozen
 
-from apx_ls.agents.waiting import patience
-from apx_ls.capture.fields import at, objects_at, text_at
+from apx_ls import jsontext
+from apx_ls.agents.answer import Answer as Answer
+from apx_ls.capture.acp.complaints import in_words
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
 from apx_ls.home.settings import ModelSettings, load_settings
-from apx_ls.ledger.message import count_of
 
 if TYPE_CHECKING:
     import openai
@@ -20,27 +26,15 @@ if TYPE_CHECKING:
 _OPENAI = "https://api.openai.com/v1"
 # APX writes `ollama:llama3.2`. Here the endpoint is the user's, so only the name counts.
 _APX_PROVIDER = re.compile("^(anthropic|cerebras|gemini|groq|ollama|openai|openrouter|zen):")
-_CUT_SHORT = {"length": "reached its token limit", "content_filter": "was stopped by a filter"}
-
-
-@define
-class Answer:
-    pieces: list[str] = Factory(list)
-    model: str | None = None
-    usage: dict[str, Any] | None = None
-    finish: str = ""
-
-    def take(self, chunk: Any) -> None:
-        self.model = text_at(chunk, "model") or self.model
-        for choice in objects_at(chunk, "choices")[:1]:
-            self.pieces.append(text_at(choice, "delta", "content"))
-            self.pieces.append(text_at(choice, "delta", "refusal"))
-            self.finish = text_at(choice, "finish_reason") or self.finish
-        if usage := at(chunk, "usage"):
-            self.usage = {
-                "input_tokens": count_of(at(usage, "prompt_tokens")),
-                "output_tokens": count_of(at(usage, "completion_tokens")),
-            }
+_CUT_SHORT = {
+    "length": "reached its token limit",
+    "model_length": "reached its token limit",
+    "content_filter": "was stopped by a filter",
+    "abort": "was stopped by its server",
+    "insufficient_system_resource": "was stopped by its server",
+}
+_RETRIES = 2
+_LONGEST_PAUSE = 60
 
 
 @frozen
@@ -56,37 +50,62 @@ class Model:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     def text(self, answer: Answer) -> str:
-        # A stream can cut a surrogate pair in two.
-        text = "".join(answer.pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = answer.speech
         return text.replace(self.key, f"[${self.key_name}]") if len(self.key) >= 12 else text
 
-    async def ask(self, messages: list[dict[str, str]], answer: Answer) -> None:
+    async def ask(
+        self,
+        messages: list[dict[str, str]],
+        answer: Answer,
+        tell: Callable[[str], None] = lambda _: None,
+    ) -> None:
         """Streams into `answer`, which keeps what came even when this raises."""
         import openai  # Slow to import.
 
-        request: dict[str, Any] = {"messages": messages, "stream_options": {"include_usage": True}}
-        client = openai.AsyncOpenAI(
-            base_url=self.url, api_key=self.key or "none", max_retries=0, timeout=None
+        # The time-out is on each read, so a keep-alive comment counts as a sign of life.
+        async with openai.AsyncOpenAI(
+            base_url=self.url, api_key=self.key or "none", max_retries=0, timeout=self.timeout
+        ) as client:
+            for retries_left in range(_RETRIES, -1, -1):
+                try:
+                    await self._read(client, messages, answer)
+                    break
+                except openai.APIError as error:
+                    pause = _pause_asked(error)
+                    if pause is None or pause > _LONGEST_PAUSE or not retries_left:
+                        raise ApxError(self._refused(error, bool(answer.pieces))) from None
+                tell(f"{self.host} is busy; asking again in {pause} s")
+                await asyncio.sleep(pause)
+        if fault := self._fault_in(answer):
+            raise ApxError(fault)
+
+    async def _read(self, client: "openai.AsyncOpenAI", messages: Any, answer: Answer) -> None:
+        stream = await client.chat.completions.create(
+            model=self.name, messages=messages, stream=True, stream_options={"include_usage": True}
         )
-        async with client, patience(self.timeout, self._silent) as extend:
-            try:
-                chats = client.chat.completions
-                async with await chats.create(model=self.name, stream=True, **request) as stream:
-                    async for chunk in stream:
-                        extend(self.timeout)
-                        answer.take(chunk.to_dict(warnings=False))
-            except openai.APIError as error:
-                raise ApxError(self._refused(error, bool(answer.pieces))) from None
-            except (ValueError, AttributeError):
-                answer.finish = ""
+        try:
+            async with stream:
+                if stream.response.headers.get("content-type", "").startswith("application/json"):
+                    whole = await stream.response.aread()
+                    with suppress(ValueError):  # It may be a stream under the wrong type.
+                        return answer.take(jsontext.loads(whole))
+                async for chunk in stream:
+                    answer.take(chunk.to_dict(warnings=False))
+        except (ValueError, AttributeError):
+            answer.finish = ""
+
+    def _fault_in(self, answer: Answer) -> str | None:
+        if answer.error or answer.finish == "error":
+            return self._reported(answer.error)
         if not answer.pieces:
-            raise ApxError(f"{self.host} streamed no answer. Check that base_url ends in /v1.")
+            return f"{self.host} streamed no answer. Check that base_url ends in /v1."
         if not answer.finish:
-            raise ApxError(self._cut())
+            return self._cut()
         if answer.finish in _CUT_SHORT:
-            raise ApxError(f"The answer is incomplete: {self.name} {_CUT_SHORT[answer.finish]}.")
-        if not self.text(answer).strip():
-            raise ApxError(f"{self.name} gave an empty answer. Try again, or try another model.")
+            return f"The answer is incomplete: {self.name} {_CUT_SHORT[answer.finish]}."
+        if not answer.speech.strip():
+            return f"{self.name} gave an empty answer. Try again, or try another model."
+        return None
 
     def _silent(self) -> str:
         return (
@@ -97,22 +116,48 @@ class Model:
     def _cut(self) -> str:
         return f"The answer from {self.host} was cut short. Try again."
 
+    def _reported(self, said: str) -> str:
+        return f"{self.host} reported an error: {said or 'it gave no cause'}. Try again."
+
     def _refused(self, error: "openai.APIError", begun: bool) -> str:
         import openai
 
+        if isinstance(error, openai.APITimeoutError):
+            return self._silent()
         if isinstance(error, openai.APIConnectionError):
             advice = "Check that it is running, and base_url or OPENAI_BASE_URL."
             return self._cut() if begun else f"{self.host} could not be reached. {advice}"
-        said = " ".join((text_at(error.body, "message") or error.message).split())[:500].rstrip(".")
+        said = in_words(error.body)
         if not isinstance(error, openai.APIStatusError):
-            return f"{self.host} reported an error: {said}. Try again."
+            return self._reported(said)
+        pause = _pause_asked(error)
+        wait = f"wait {_duration(pause)}" if pause else "wait"
         advice = {
             401: f"Set {self.key_name} to a valid key.",
+            402: "Add credit to the account, or use another model.",
             403: f"Check what the key in {self.key_name} may use.",
             404: f"Check the model's name, {self.name}, and base_url.",
-            429: "That is a rate limit or a spent quota: wait, then try again.",
+            429: f"That is a rate limit or a spent quota: {wait}, then try again.",
         }.get(error.status_code, "Try again later." if error.status_code >= 500 else "")
+        said = said or error.response.reason_phrase
         return f"{self.host} answered {error.status_code}: {said}. {advice}".rstrip()
+
+
+def _pause_asked(error: "openai.APIError") -> int | None:
+    """The seconds that a busy endpoint's Retry-After names, as a number or as a date."""
+    response = getattr(error, "response", None)
+    if response is None or response.status_code not in (429, 503):
+        return None
+    asked = response.headers.get("retry-after", "")
+    with suppress(ValueError, OverflowError):
+        return max(0, math.ceil(float(asked)))
+    with suppress(ValueError, OverflowError):
+        return max(0, math.ceil(parsedate_to_datetime(asked).timestamp() - time.time()))
+    return None
+
+
+def _duration(seconds: int) -> str:
+    return f"{seconds} s" if seconds < 120 else f"{math.ceil(seconds / 60):,} minutes"
 
 
 def choose_model(settings: ModelSettings, wanted: str | None = None) -> Model:

@@ -2,9 +2,10 @@
 
 import json
 import threading
+import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -24,6 +25,16 @@ class Status:
 
     code: int
     message: str = "refused by the script"
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Raw:
+    """A response's body as it is given: each part is text, or a pause in seconds."""
+
+    parts: list
+    code: int = 200
+    kind: str = "text/event-stream"
 
 
 @dataclass
@@ -78,7 +89,10 @@ class Endpoint:
         self.headers.append({name.lower(): value for name, value in http.headers.items()})
         answer = self._answers.popleft() if self._answers else Status(400, "the script is over")
         if isinstance(answer, Status):
-            http.answer(answer.code, {"error": {"code": answer.code, "message": answer.message}})
+            error = {"code": answer.code, "message": answer.message}
+            http.answer(answer.code, {"error": error}, answer.headers)
+        elif isinstance(answer, Raw):
+            http.raw(answer)
         else:
             self.stream(http, answer)
 
@@ -112,9 +126,21 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # A cancelled client hangs up.
             self.server.endpoint.serve(self, body)
 
-    def answer(self, code, value):
+    def raw(self, answer):
+        self.send_response(answer.code)
+        self.send_header("Content-Type", answer.kind)
+        self.end_headers()
+        for part in answer.parts:
+            if isinstance(part, str):
+                self.wfile.write(part.encode())
+            else:
+                time.sleep(part)
+
+    def answer(self, code, value, headers=None):
         data = json.dumps(value).encode()
         self.send_response(code)
+        for header in (headers or {}).items():
+            self.send_header(*header)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
