@@ -1,6 +1,7 @@
-"""Building the VS Code extension from its sources, and installing it."""
+"""Installing the VS Code extension: as a release's wheel carries it, or built from its sources."""
 
 import hashlib
+import io
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import sysconfig
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import machine_state
@@ -43,8 +45,9 @@ def build(server: dict[str, bytes], scripts: Sequence[str] = ("package",)) -> by
     npm = shutil.which("npm")
     if npm is None:
         raise ApxError(
-            "Building the VS Code extension needs npm. Install Node.js 20 or later and try again, "
-            "or install an apx-ls.vsix that scripts/build-vsix made on another machine."
+            "This apx-ls came from source, such as a git URL, so building its VS Code extension "
+            "needs npm. Install Node.js 20 or later and try again, or install a release's wheel, "
+            "which carries the finished extension."
         )
     with tempfile.TemporaryDirectory(prefix="apx-ls-vsix-") as scratch:
         folder = Path(scratch)
@@ -58,19 +61,32 @@ def build(server: dict[str, bytes], scripts: Sequence[str] = ("package",)) -> by
         return (folder / "dist" / "apx-ls.vsix").read_bytes()
 
 
+def with_server(package: bytes, server: dict[str, bytes]) -> bytes:
+    """A copy of a .vsix, with these files in its `server` folder."""
+    added = {f"extension/server/{name}": data for name, data in server.items()}
+    copy = io.BytesIO()
+    with ZipFile(io.BytesIO(package)) as old, ZipFile(copy, "w", ZIP_DEFLATED) as new:
+        for name, data in ({name: old.read(name) for name in old.namelist()} | added).items():
+            new.writestr(name, data)
+    return copy.getvalue()
+
+
 def _package() -> Path:
     """A .vsix that knows where this apx-ls is, since the editor's PATH may not."""
-    released = _CHECKOUT / "dist" / "apx-ls.vsix"
-    if released.is_file() and not shutil.which("npm"):
-        return released
+    # A checkout's own may be older than its sources, so there it is only the last resort.
+    made = [
+        _HERE / "apx-ls.vsix",
+        *[_CHECKOUT / "dist" / "apx-ls.vsix"] * (not shutil.which("npm")),
+    ]
+    finished = next((path.read_bytes() for path in made if path.is_file()), None)
     folders = [sysconfig.get_path("scripts"), os.path.dirname(os.path.abspath(sys.argv[0]))]
     server = {"path.txt": (shutil.which("apx-ls", path=os.pathsep.join(folders)) or "").encode()}
-    digest = hashlib.sha256(repr((_sources(), server)).encode()).hexdigest()[:12]
+    digest = hashlib.sha256(repr((finished or _sources(), server)).encode()).hexdigest()[:12]
     target = machine_state() / f"apx-ls-{digest}.vsix"
     if not target.is_file():
         for older in target.parent.glob("apx-ls-*.vsix"):
             older.unlink()
-        replace_file(target, build(server))
+        replace_file(target, with_server(finished, server) if finished else build(server))
     return target
 
 

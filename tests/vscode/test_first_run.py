@@ -8,7 +8,6 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from support import peers
 from support.sandbox import eventually
 from vscode.code_server import CodeServer, chromium
 
@@ -30,7 +29,8 @@ def test_one_click_installs_the_server_and_its_wheel_can_set_up_another_editor(s
     trap.write_text(f"#!/bin/sh\n: > '{sandbox.folder}/sprung'\n")
     trap.chmod(0o755)
     workspace = sandbox.folder / "both.code-workspace"
-    folders = [{"path": str(other)}, {"path": str(sandbox.project)}]
+    (other / "src").mkdir()
+    folders = [{"path": str(each)} for each in (other, other / "src", sandbox.project)]
     settings = {"apx.serverPath": str(trap)}
     workspace.write_text(json.dumps({"folders": folders, "settings": settings}))
 
@@ -49,8 +49,10 @@ def test_one_click_installs_the_server_and_its_wheel_can_set_up_another_editor(s
         expect(window.status_bar).to_contain_text("Restricted Mode")
         window.show_sidebar()
         expect(window.tree_row("Said in the other.")).to_have_attribute("aria-level", "2")
+        expect(window.sidebar.get_by_text("Said in the other.")).to_have_count(1)
         window.command("APX: Tail Messages")
         window.choose("my café")
+        window.field("Follow which channel? · my café")
         window.choose("All channels")
         expect(window.line("Said in the café.")).to_be_visible()
         window.lens("Save as project note").click()
@@ -66,8 +68,7 @@ def test_one_click_installs_the_server_and_its_wheel_can_set_up_another_editor(s
 
     [installed] = code.data.glob("User/globalStorage/apx-ls.apx-ls/server-*/bin/apx-ls")
     code.run("--uninstall-extension", "apx-ls.apx-ls")
-    path = [str(code.program.parent), str(Path(peers.program("npm")).parent), os.defpath]
-    env = sandbox.env | {"PATH": os.pathsep.join(path)}
+    env = sandbox.env | {"PATH": str(code.program.parent)}  # No npm.
     for _ in range(2):
         command = [installed, "setup", "vscode"]
         told = subprocess.check_output(command, env=env, cwd=sandbox.home, text=True)

@@ -2,15 +2,19 @@
 
 import json
 import os
+import random
 import re
 import signal
+import time
 from shutil import which
 
 import pytest
 from playwright.sync_api import expect
 
+from apx_ls import clock
 from support.gemini import Gemini, edit
 from support.openai_endpoint import Hold, OpenAIEndpoint, Status
+from support.rows import append, row
 from support.sandbox import Sandbox, eventually
 from support.secrets import GITHUB_TOKEN
 from vscode.code_server import CodeServer, chromium
@@ -68,13 +72,16 @@ def test_tail_search_select_and_save(window, sandbox):
     turn = {"runtime": "codex", "session": "cents", "prompt": "Why a cent off?", "reply": reply}
     [logged] = sandbox.log(turn | {"trace": [STEP]})
     window.tail("runtime")
-    expect(window.editor.locator(".inline-folded")).to_be_visible()
+    expect(window.line("**1 action**")).to_be_visible()
     expect(window.line("make lint")).to_be_hidden()
+    window.line("**1 action**").click(position={"x": 30, "y": 5})
+    expect(window.line("make lint")).to_be_visible()
 
     window.command("APX: Search Messages")
     window.field("Search messages").press_sequentially("agent:codex ROUNDED")
     window.choose("Totals are rounded once")
-    expect(window.line("# Conversation · codex")).to_be_visible()
+    expect(window.line("# Why a cent off?")).to_be_visible()
+    expect(window.editor.locator(".inline-folded")).to_be_visible()
     window.select_line("Totals are rounded")
     window.code_action("Save as project note")
     expect(window.field("(1/2)")).to_have_value(re.compile("^Totals are rounded once"))
@@ -89,34 +96,103 @@ def test_tail_search_select_and_save(window, sandbox):
 
 
 def test_following_moves_only_for_a_reader_at_the_end(window, sandbox):
-    def append(*names):
+    def arrive(*names):
         turn = {"channel": "feed", "trace": [STEP]}
         sandbox.log(*(turn | {"session": name, "reply": f"Row {name}."} for name in names))
         expect(window.tree_row(f"Row {names[-1]}.")).to_be_visible()
 
-    append(*"abcdefghijkl")
+    arrive(*"abcdefghijkl")
     window.tail("feed")
-    append("first")
+    arrive("first")
     expect(window.line("Row first.")).to_be_in_viewport()
 
     window.select_line("Row first.")
-    append("second")
+    arrive("second")
     window.page.wait_for_timeout(700)
     expect(window.status_bar).to_contain_text("10 selected")
     expect(window.line("Row second.")).to_be_hidden()
+    expect(window.status_bar).to_contain_text("Paused, 1 new message")
     sandbox.run("forget", "--session", "l", "--yes")
-    expect(window.status_bar).to_contain_text("Following resumes")
+    window.page.wait_for_timeout(700)
     expect(window.line("Row l.")).to_be_in_viewport()
-    window.press("Control+End")
+    window.status_bar.get_by_text("Resume").click()
     expect(window.line("This message was forgotten.")).to_be_in_viewport()
     expect(window.line("Row second.")).to_be_in_viewport()
 
     window.page.wait_for_timeout(700)
+    window.editor.hover()
+    window.page.mouse.wheel(0, -200)
+    expect(window.status_bar).to_contain_text("Paused")
+    window.line("Row k.").click()
     window.press("Control+Home")
     expect(window.line("# Following")).to_be_in_viewport()
-    append("third")
+    arrive("third")
     window.page.wait_for_timeout(700)
     expect(window.line("# Following")).to_be_in_viewport(timeout=1000)
+    window.press("Control+End")
+    expect(window.status_bar).not_to_contain_text("Paused")
+
+
+def test_bursts_leave_a_tail_following_and_folded_whether_or_not_it_is_active(
+    window, sandbox, long_run
+):
+    window.tail()
+    bursts, chance = 50 if long_run else 8, random.Random(1)
+    for burst in range(bursts):
+        if burst == bursts // 2:
+            window.command("View: New Editor Group to the Right")
+            window.open_file("cart.py")
+        for turn in range(chance.randint(1, 14)):
+            words = "A line that is long enough to wrap. " * chance.randint(1, 9) + "\n"
+            body, now = words * chance.randint(1, 12), clock.stamp(clock.now())
+            append(sandbox, row(body, now, session_id=f"burst {turn}", trace=[STEP] * 5))
+            time.sleep(chance.choice([0, 0, 0.02, 0.15]))
+        append(sandbox, row(f"End of burst {burst}.", clock.stamp(clock.now()), trace=[STEP]))
+        expect(window.line(f"End of burst {burst}.", anywhere=True)).to_be_in_viewport()
+        assert "Paused" not in window.status_bar.inner_text()
+    expect(window.line("make lint", anywhere=True)).to_have_count(0)
+
+
+def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(window, sandbox):
+    turns = [{"prompt": f"Kettle {n}?", "reply": f"Boiled {n}."} for n in range(110)]
+    turns[5]["reply"] = "Filler.\n" * 80 + "```py\nreturn limescale\n```\n" + "Filler.\n" * 80
+    output = "\x1b[32mok\x1b[0m\n" * 4000 + "\x1b[31mOSError: no water\x1b[0m"
+    turns[-1]["trace"] = [STEP | {"result": {"output": output, "exit_code": 3}}]
+    sandbox.log(*(turn | {"session": "kettle"} for turn in turns))
+
+    window.command("APX: Search Messages")
+    window.field("Search messages").fill("limescale agent:nobody")
+    window.choose("There are hits without agent:nobody")
+    window.choose("return limescale")
+    expect(window.line("return limescale")).to_be_in_viewport()
+    expect(window.page.locator(".tab.active")).to_have_text("Kettle 0")
+    expect(window.editor.locator(".cdr[class*=TextEditorDecorationType]")).to_have_count(1)
+    keyword = window.line("return limescale").locator("span span", has_text=re.compile("^return$"))
+    plain = window.line("Filler.").locator("span span").last
+    expect(keyword).not_to_have_class(plain.get_attribute("class"))
+    window.press("Control+Home")
+    expect(window.line("Boiled 0.")).to_be_in_viewport()
+
+    sandbox.log({"session": "kettle", "prompt": "Tea?", "reply": "Poured."})
+    window.status_bar.get_by_text("Paused, 2 new messages").click()
+    expect(window.line("Poured.")).to_be_in_viewport()
+    window.lens("Show actions").click()
+    expect(window.line("**Exit 3** · the last 30 of 4,001 lines")).to_be_in_viewport()
+    window.press("Control+End")
+    expect(window.editor).not_to_contain_text("␛")
+    window.lens("Show all of it").click()
+    expect(window.page.locator(".tab.active")).to_contain_text("Step 1 of 1")
+    expect(window.line("    OSError: no water")).to_be_in_viewport()
+
+    window.command("APX: Search Messages")
+    window.field("Search messages").fill("boiled")
+    expect(window.row("Boiled 109.")).to_be_visible()
+    window.press("ArrowUp")
+    window.choose("Open these hits in a view")
+    expect(window.line("The newest 50 hits")).to_be_visible()
+    window.press("Control+End")
+    window.lens("Show more hits").click()
+    expect(window.line("Boiled 59.")).to_be_in_viewport()
 
 
 def test_a_view_cannot_be_changed_and_its_text_is_inert(window, sandbox):
@@ -147,10 +223,10 @@ def test_a_secret_from_the_lens_leads_to_the_redacted_save(window, sandbox):
     window.command("APX: Export Conversation")
     window.choose("Which key?")
     window.choose("JSON")
-    expect(window.field("Export to")).to_have_value(str(sandbox.home / "conversation-key.json"))
+    expect(window.field("Export to")).to_have_value(str(sandbox.home / "Which-key.json"))
     window.press("Enter")
     expect(window.notification("Exported to")).to_be_visible()
-    exported = (sandbox.home / "conversation-key.json").read_text("utf-8")
+    exported = (sandbox.home / "Which-key.json").read_text("utf-8")
     assert json.loads(exported)["messages"][0]["body"] == "Which key?"
     assert GITHUB_TOKEN not in exported + sandbox.notes_text()
 
@@ -165,10 +241,18 @@ def test_a_long_reply_from_the_context_menu_is_edited_first(window, sandbox):
     window.line("Many words here.").click()
     window.press("Control+a")
     window.page.keyboard.insert_text("Few words.")
+    window.select_line("Few words.")
+    window.code_action("Save as project note")
+    window.name_note("A part")
+    eventually(lambda: re.search(r"## A part\n_.+_\n\nFew words\.\n\n_from ", sandbox.notes_text()))
     window.lens("Save as project note").click()
     window.name_note()
     expect(window.page.locator(".tab.dirty")).to_have_count(0)
-    assert re.search(r"## In short\n_.+_\n\nFew words\.\n", sandbox.notes_text())
+    assert re.search(r"## In short\n_.+_\n\nFew words\.\n\n_from ", sandbox.notes_text())
+    window.command("View: Close All Editors")
+    window.tree_row("In short").hover()
+    window.tree_row("In short").get_by_role("button", name="Open the Note's Conversation").click()
+    expect(window.page.locator(".tab.active")).to_have_text("Say it all")
 
 
 def test_ask_about_a_selection_streams_and_can_be_cancelled(window, sandbox, model):
@@ -285,7 +369,7 @@ def test_upkeep_commands_report(window, sandbox):
     window.reply("Add a line to AGENTS.md", "Yes")
     eventually((sandbox.project / "AGENTS.md").exists)
     window.command("APX: Check the Project")
-    expect(window.page.locator(".tab.active")).to_contain_text("doctor")
+    expect(window.page.locator(".tab.active")).to_contain_text("Doctor")
 
 
 def test_the_debug_log_reaches_the_output_channel(window, code):

@@ -67,10 +67,12 @@ class Window:
         self._quick_open(name, name)
         expect(self.page.locator(".tab.active")).to_contain_text(name)
 
-    def line(self, text):
+    def line(self, text, anywhere=False):
         """Only lines on screen exist, and the editor draws their spaces as no-break spaces."""
         pattern = re.compile(re.escape(text).replace(r"\ ", r"\s"))
-        return self.editor.locator(".view-line", has_text=pattern).first
+        return (
+            (self.page if anywhere else self.editor).locator(".view-line", has_text=pattern).first
+        )
 
     def select_line(self, text):
         self.line(text).click(position={"x": 3, "y": 5})
@@ -120,7 +122,7 @@ class Window:
         self.command("APX: Tail Messages")
         self.field("Follow which channel?")
         self.choose(channel)
-        expect(self.page.locator(".tab.active")).to_contain_text("live-")
+        expect(self.page.locator(".tab.active")).to_contain_text("Following")
 
     def show_sidebar(self):
         self.command("View: Show APX")
