@@ -9,7 +9,7 @@ from apx_ls.ledger.steps import Step
 from apx_ls.views.inert import shown_lines
 
 _ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])"
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])"
 )
 _WRAPPER = re.compile(r"</?\w*error>")
 _EXIT = re.compile(r"exit(?: code)? -?\d+", re.IGNORECASE)

@@ -23,7 +23,7 @@ def test_tail_search_select_and_save_with_neovims_own_prompts(sandbox, plugin):
         nvim.see("Note title: Keep money in cents")
         nvim.enter()
         nvim.see("2: decision")
-        nvim.enter("2")
+        nvim.enter()
         assert "Press ENTER" not in nvim.see("Saved in .apc/notes/")
     assert "## Keep money in cents" in sandbox.notes_text()
     assert "\n\nKeep money in cents.\n\n" in sandbox.notes_text()
@@ -60,6 +60,7 @@ def test_a_secret_or_a_long_reply_leads_to_a_way_out(sandbox, start_nvim):
     nvim.wait('vim.bo.filetype == "apx"')
     assert "## Gist\n" in sandbox.notes_text() and "\nThe gist.\n" in sandbox.notes_text()
     assert "and more" not in sandbox.notes_text()
+    assert sandbox.notes_text().count("_from assistant · ") == 1
 
 
 def test_the_note_action_in_buffers_that_are_not_files(sandbox, start_nvim):

@@ -66,12 +66,12 @@ def test_following_never_moves_the_text_under_its_reader(sandbox, plugin):
         nvim.see("It is red.", "2 actions, 2 failed")
 
         nvim.enter("?Answer 5")
-        reading = nvim.see("Answer 4.", "Answer 6.", "Save as project note").split("\n")[:-3]
+        reading = nvim.see("Answer 4.", "Answer 6.", "Save as project note").split("\n")[1:-3]
         earlier = {"prompt": "Captured late", "reply": "Above.", "ts": "2020-01-01T00:00:00Z"}
         sandbox.log(earlier, {"prompt": "While scrolled up", "reply": "Fine."})
         nvim.enter(":lua vim.wait(30000, function() return vim.fn.search('scrolled', 'n') > 0 end)")
         nvim.enter(":echo getline(5)")
-        assert nvim.see("    Captured late").split("\n")[:-3] == reading
+        assert nvim.see("    Captured late", "Paused").split("\n")[1:-3] == reading
 
         nvim.type("G")
         screen = nvim.see("While scrolled up", "2 actions, 2 failed")

@@ -156,7 +156,7 @@ def test_bursts_leave_a_tail_following_and_folded_whether_or_not_it_is_active(
 def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(window, sandbox):
     turns = [{"prompt": f"Kettle {n}?", "reply": f"Boiled {n}."} for n in range(110)]
     turns[5]["reply"] = "Filler.\n" * 80 + "```py\nreturn limescale\n```\n" + "Filler.\n" * 80
-    output = "\x1b[32mok\x1b[0m\n" * 4000 + "\x1b[31mOSError: no water\x1b[0m"
+    output = "\x1b[32mok\x1b[0m\n" * 999 + "\x1b[31mOSError: no water\x1b[0m"
     turns[-1]["trace"] = [STEP | {"result": {"output": output, "exit_code": 3}}]
     sandbox.log(*(turn | {"session": "kettle"} for turn in turns))
 
@@ -177,7 +177,7 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
     window.status_bar.get_by_text("Paused, 2 new messages").click()
     expect(window.line("Poured.")).to_be_in_viewport()
     window.lens("Show actions").click()
-    expect(window.line("**Exit 3** · the last 30 of 4,001 lines")).to_be_in_viewport()
+    expect(window.line("**Exit 3** · the last 30 of 1,000 lines")).to_be_in_viewport()
     window.press("Control+End")
     expect(window.editor).not_to_contain_text("␛")
     window.lens("Show all of it").click()

@@ -10,6 +10,7 @@ vim.bo.modifiable = false
 vim.bo.undolevels = -1
 
 local kind = require("apx.view").kind(buffer)
+local grows = kind == "live" or kind == "chat"
 local state = "%{v:lua.require'apx.following'.state()}"
 
 -- The user's own status line, with the view's title where the path of its file would be.
@@ -33,9 +34,9 @@ for name, value in pairs({
   conceallevel = 2,
   concealcursor = "nvc",
   foldmethod = "expr",
-  foldexpr = "v:lua.vim.lsp.foldexpr()",
+  foldexpr = grows and "v:lua.require'apx.folds'.level(v:lnum)" or "v:lua.vim.lsp.foldexpr()",
   foldtext = "",
-  foldlevel = 1,
+  foldlevel = (kind == "actions" or kind == "search") and 2 or 1,
   foldenable = true,
 }) do
   vim.wo[0][0][name] = value
