@@ -125,4 +125,4 @@ def _stem(name: str) -> str:
 
 
 def _slug(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", name[:40].lower()).strip("-") or "view"
+    return re.sub(r"[\W_]+", "-", name[:40].lower()).strip("-") or "view"

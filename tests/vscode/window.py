@@ -65,7 +65,9 @@ class Window:
 
     def open_file(self, name):
         self._quick_open(name, name)
-        expect(self.page.locator(".tab.active")).to_contain_text(name)
+        expect(self.page.locator(".editor-group-container.active .tab.active")).to_contain_text(
+            name
+        )
 
     def line(self, text, anywhere=False):
         """Only lines on screen exist, and the editor draws their spaces as no-break spaces."""
@@ -75,7 +77,7 @@ class Window:
         )
 
     def select_line(self, text):
-        self.line(text).click(position={"x": 3, "y": 5})
+        self.line(text).click(position={"x": 40, "y": 5})  # Past the lightbulb.
         self.press("End")
         self.press("Shift+Home")
 
