@@ -42,6 +42,8 @@ for name, value in pairs({
   vim.wo[0][0][name] = value
 end
 
+vim.opt_local.fillchars:append({ fold = " " })
+
 local function map(keys, description, action)
   vim.keymap.set("n", keys, action, { buffer = buffer, desc = description })
 end
