@@ -9,7 +9,7 @@ from apx_ls.views.page import Offer, Page
 from apx_ls.views.steps import group_heading, step_details, step_line
 from apx_ls.views.transcript import heading, in_order
 
-_MOST_LINES = 30
+_MOST_LINES = 20
 
 
 def actions_page(message: Message, facts: bool) -> Page:

@@ -177,7 +177,7 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
     window.status_bar.get_by_text("Paused, 2 new messages").click()
     expect(window.line("Poured.")).to_be_in_viewport()
     window.lens("Show actions").click()
-    expect(window.line("**Exit 3** · the last 30 of 1,000 lines")).to_be_in_viewport()
+    expect(window.line("**Exit 3** · the last 20 of 1,000 lines")).to_be_in_viewport()
     window.press("Control+End")
     expect(window.editor).not_to_contain_text("␛")
     window.lens("Show all of it").click()
