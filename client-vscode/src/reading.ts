@@ -43,6 +43,8 @@ export class Reading {
       }
     }
     [this.held, this.closed] = [false, closed];
+    // No change will come to end the wait.
+    this.expecting &&= editorsOf(this.uri).some(({ document }) => document.getText() !== text);
     return text;
   }
 }

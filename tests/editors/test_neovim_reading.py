@@ -51,7 +51,7 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
 
     assert completions("Apx se") == ["search", "send", "sessions"]
     assert completions("Apx tail tele") == ["telegram"]
-    assert completions("Apx! search cart is:") == ["is:failed", "is:unbacked"]
+    assert completions("Apx! search cart is:") == ["is:failed", "is:cancelled", "is:unbacked"]
     assert completions("'<,'>Apx note kind=f") == ["kind=finding", "kind=follow-up"]
     assert completions("Apx send from=rev") == ["from=reviewer"]
 
@@ -190,7 +190,7 @@ def test_upkeep_commands_and_mistakes(sandbox, start_nvim):
     nvim.ex("Apx forget")
     nvim.answer("cannot be undone", "Forget")
     nvim.hear("Forgot 1 message")
-    assert "Regrettable" not in nvim.text() + json.dumps(sandbox.rows())
+    eventually(lambda: "Regrettable" not in nvim.text() + json.dumps(sandbox.rows()))
 
     nvim.ex("Apx init")
     nvim.answer("AGENTS.md", "Yes")

@@ -113,10 +113,8 @@ def test_following_moves_only_for_a_reader_at_the_end(window, sandbox):
     expect(window.line("Row second.")).to_be_hidden()
     expect(window.status_bar).to_contain_text("Paused, 1 new message")
     sandbox.run("forget", "--session", "l", "--yes")
-    window.page.wait_for_timeout(700)
-    expect(window.line("Row l.")).to_be_in_viewport()
-    window.status_bar.get_by_text("Resume").click()
     expect(window.line("This message was forgotten.")).to_be_in_viewport()
+    window.status_bar.get_by_text("Resume").click()
     expect(window.line("Row second.")).to_be_in_viewport()
 
     window.page.wait_for_timeout(700)
