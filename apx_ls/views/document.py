@@ -5,7 +5,8 @@ from html import escape
 
 from apx_ls import clock
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import Step
+from apx_ls.ledger.steps import Step, changed_paths
+from apx_ls.search.files import recorded_paths
 from apx_ls.search.subagents import Subagent
 from apx_ls.views import output
 from apx_ls.views.conversation import shared_facts, title_of
@@ -15,7 +16,7 @@ from apx_ls.views.prose import prose
 from apx_ls.views.steps import MARKS, group_heading, step_details, subject_of
 from apx_ls.views.transcript import in_order, remarks, speaker
 
-_MOST_LINES = 40
+_MOST_LINES = 20
 Children = Callable[[list[Message]], list[Subagent]]
 
 
@@ -26,7 +27,10 @@ def document(project: str, messages: list[Message], children: Children, facts: b
     about += [first if first == last else f"{first} to {last}", code(messages[0].session, 200)]
     lines = [f"# {label(title_of(messages))}", "", " · ".join(about), ""]
     if any(message.trace for message in messages):
-        lines += ["_A step shows both ends of long output. An export as JSON has all of it._", ""]
+        lines += [
+            "_Long output is cut, and files that were read are left out. JSON exports have all._",
+            "",
+        ]
     lines += _conversation(messages, children, facts)
     return "\n".join(lines).rstrip("\n") + "\n"
 
@@ -69,9 +73,12 @@ def _conversation(messages: list[Message], children: Children, facts: bool) -> l
 def _step(step: Step) -> list[str]:
     """Folded, where the reader's Markdown allows it."""
     summary = f"{MARKS[step['status']]} {escape(one_line(step['tool'], 60))}"
-    if subject := one_line(subject_of(step), 120):
+    paths = [] if "command" in step else recorded_paths(step)
+    if subject := one_line(" ".join(paths) or subject_of(step), 120):
         summary += f" <code>{escape(subject, quote=False)}</code>"
     if step["status"] != "ok":
         summary += f" — {output.ending(step)}"
+    elif paths and not changed_paths(step):
+        return [f"<p>{summary}</p>", ""]  # What it read is in the repository.
     details = step_details(step, _MOST_LINES)
     return [f"<details><summary>{summary}</summary>", "", *details, "</details>", ""]

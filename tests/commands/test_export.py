@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.client import ResponseError
+from support.rows import append, row
 from support.secrets import GITHUB_TOKEN, PASSWORD
 
 SESSION = "../s 1"
@@ -32,6 +33,30 @@ def test_markdown_is_whole_and_masked_and_stays_out_of_the_repository(sandbox):
     assert "    DB_PASSWORD=[redacted password]\n" in text
     assert text.endswith("long end\n##### Forged\n")
     assert text.count("\n## ") == 63
+
+
+def test_it_reads_as_a_document_with_everything_in_its_place(sandbox):
+    task = {"tool": "Task", "args": {"description": "Look", "prompt": "Find the kiln"}}
+    said = {"interim": ["I will ask.", "Now **glaze**."], "interim_at": [0, 1]}
+    helper = {"channel": "subagent", "session_id": "helper", "parent_session": "kiln"}
+    append(
+        sandbox,
+        row("Fire the kiln", "2026-09-21T09:00:00Z", "user", session_id="kiln"),
+        row("Find the kiln", "2026-09-21T09:01:00Z", "user", **helper),
+        row("In the shed.", "2026-09-21T09:02:00Z", **helper),
+        row(
+            "", "2026-09-21T09:03:00Z", session_id="kiln", trace=[task], status="cancelled", **said
+        ),
+    )
+    text = Path(sandbox.run("export", "kiln").stdout.strip()).read_text(encoding="utf-8")
+    parts = ["# Fire the kiln\n", "## builder · 2026-09-21 09:03 · cancelled\n", "\nI will ask.\n"]
+    parts += ["<summary>✓ Task <code>Look</code>", "\n> In the shed.\n", "\nNow **glaze**.\n"]
+    assert [text.count(part) for part in parts] == [1] * len(parts)
+    assert sorted(parts, key=text.index) == parts
+    whole = json.loads(
+        Path(sandbox.run("export", "kiln", "--format=json").stdout.strip()).read_bytes()
+    )
+    assert [whole["title"], whole["subagents"][0]["title"]] == ["Fire the kiln", "Find the kiln"]
 
 
 def test_json_goes_where_it_is_told(sandbox):

@@ -75,6 +75,7 @@ def test_the_note_action_in_buffers_that_are_not_files(sandbox, start_nvim):
         nvim.answer("Kind", "none")
         eventually(lambda word=word: sandbox.notes_text().endswith(f"the {word} chat says: ç\n"))
         nvim.keys("<Esc>")
+    nvim.answer("Chat 0", None)  # The two are alike, so one is offered in the other's place.
 
     nvim.ex("file renamed by its plugin")
     nvim.select("so the")
