@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 MAX_DEPTH = 100
+_NESTING = frozenset((dict, list))
 
 # An escaped backslash and a whole pair match first, so that only a lone half is left.
 _SURROGATES = re.compile(
@@ -27,17 +28,17 @@ def loads(data: bytes) -> Any:
 
 
 def too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH):
+    level = [value] if type(value) in _NESTING else []
+    for _ in range(MAX_DEPTH - 1):
         level = [
             child
             for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) in _NESTING
         ]
         if not level:
             return False
-    return True
+    return any(level)
 
 
 def pruned(value: Any, depth: int = MAX_DEPTH - 10) -> Any:

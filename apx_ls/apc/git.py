@@ -38,7 +38,6 @@ _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "none",  # Older gits ignore the next, and fetch missing objects.
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
@@ -55,12 +54,23 @@ class GitRefused(GitError):
 
 
 def git(
-    folder: Path, command: str, *arguments: str, stdin: str = "", timeout: float = TIMEOUT_SECONDS
+    folder: Path,
+    command: str,
+    *arguments: str,
+    stdin: str = "",
+    timeout: float = TIMEOUT_SECONDS,
+    globs: bool = False,
 ) -> str:
     """What the command prints. Put `--end-of-options` before a revision that someone typed."""
     if command == "blame" and (len(arguments) < 3 or arguments[-3].startswith("-")):
         raise ValueError("blame ends with REVISION -- PATH: the work tree would run its filters")
-    line = [_program(), "--no-pager", "-C", str(folder)]
+    line = [
+        _program(),
+        "--no-pager",
+        "-C",
+        str(folder),
+        *([] if globs else ["--literal-pathspecs"]),
+    ]
     line += [word for setting in _SETTINGS for word in ("-c", setting)]
     line += [*command.split(), *_COMMANDS[command], *arguments]
     kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _USERS_OWN}

@@ -1,12 +1,13 @@
 """Every filter, once: the query language, the index, commands' arguments and flags read this."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from attrs import frozen
 
 from apx_ls.ledger.channels import matched_by
 from apx_ls.ledger.message import Message
+from apx_ls.ledger.shell_writes import shell_writes
 from apx_ls.ledger.steps import changed_paths
 from apx_ls.search import files
 from apx_ls.search.dates import parse_date
@@ -59,6 +60,12 @@ def has_failure(message: Message) -> bool:
 
 def _paths(message: Message) -> list[str]:
     return [fold(path) for step in message.trace or () for path in files.mentioned_paths(step)]
+
+
+def _written_names(message: Message) -> Iterator[str]:
+    trace = message.trace or []
+    yield from (files.file_name(path) for step in trace for path in changed_paths(step))
+    yield from (files.file_name(write.path) for _, write in shell_writes(trace))
 
 
 def _has_suspect_claim(message: Message) -> list[str]:
@@ -128,6 +135,13 @@ FILTERS = {
         has=lambda message: [path for step in message.trace or () for path in changed_paths(step)],
         wants=lambda path: [path],
         field="changed",
+        in_query=False,
+    ),
+    "wrote": Filter(
+        help="Replies that changed a file with one of these names, by a tool or in the shell.",
+        has=_written_names,
+        wants=list,
+        test=lambda message, names: any(name in names for name in _written_names(message)),
         in_query=False,
     ),
     "file": Filter(

@@ -141,7 +141,11 @@ class Source:
         return self._reached[1] if self._reached[0] == day else []
 
     def _loaded(self, candidates: list[Candidate]) -> Iterator[Message]:
-        by_time = attrgetter("time")
+        by_time, since, until = attrgetter("time"), self.query.since or 0, self.query.until
+        # Rows can be large, so those outside the dates are not read.
+        candidates = [
+            c for c in candidates if since <= c.time and (until is None or c.time <= until)
+        ]
         for _, tied in groupby(sorted(candidates, key=by_time, reverse=True), by_time):
             yield from sorted(map(self.load, tied), key=attrgetter("order"), reverse=True)
 

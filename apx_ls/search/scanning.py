@@ -18,6 +18,7 @@ def needles(query: Query) -> list[str]:
     """Folded texts that the file of any match must hold."""
     texts = [*map(fold, query.tools), *(file_name(fold(path)) for path in query.files)]
     texts += [fold(query.changed or "")]
+    texts += [fold(*names) for name, names in query.where if name == "wrote" and len(names) == 1]
     # A session's name may be put together from several fields.
     texts += [fold(re.split("[/~]", query.session or "")[-1])]
     # Numbers in a trace, and the `error` of a failed step, are worded by the reader.
