@@ -15,7 +15,6 @@ from support.repository import Repository
 from support.sandbox import copy_tree
 
 CASES = sorted(path.parent.name for path in peers.FIXTURES.glob("cases/*/expected.json"))
-KNOWN_TO_FAIL = ("line-deleted-and-retyped", "write-keeps-persons-line")
 
 
 def fits(value, pattern):
@@ -46,9 +45,8 @@ def lay(sandbox, case, worktree):
 
 
 @pytest.mark.parametrize("name", CASES or ["any"])
-def test_a_case(inside, name, monkeypatch, request):
+def test_a_case(inside, name, monkeypatch):
     case = peers.fixture(f"cases/{name}")
-    request.applymarker(pytest.mark.xfail(name in KNOWN_TO_FAIL, reason="not fixed", strict=False))
     expected = json.loads((case / "expected.json").read_bytes())
     inside.project = inside.project.rename(inside.folder / "shop")
     lay(inside, case, expected.get("worktree"))

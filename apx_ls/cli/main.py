@@ -21,6 +21,7 @@ SUBCOMMANDS = {
     "forget": "forget",
     "brief": "brief",
     "note": "notes",
+    "diff": "diff",
 }
 _JOBS = {
     "Find out": ("messages", "recall", "blame", "diff", "sessions", "digest", "resume"),

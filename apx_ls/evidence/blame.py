@@ -1,19 +1,28 @@
-"""Which recorded edit put a line into a file."""
+"""Who wrote each line of a file: git says when it came, and the log says which edit came before."""
 
-import re
+import threading
+from collections import OrderedDict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 from attrs import frozen
 
+from apx_ls.evidence.attribution import attribute, is_common
+from apx_ls.evidence.authors import Author
+from apx_ls.evidence.changes import work_in
+from apx_ls.evidence.deeds import Deed, Deeds
+from apx_ls.evidence.lineage import Checkout, Lineage, checkout_of, trace_back
+from apx_ls.evidence.moves import follow_moves, siblings_changed, vanished
+from apx_ls.evidence.requests import Requests
+from apx_ls.home.forgotten import generation
+from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import Edit, Step
+from apx_ls.ledger.steps import Step
 from apx_ls.search import files
 
-_KEYWORDS = re.compile(
-    "return|break|continue|pass|else|end|fi|done|esac|try|finally|do|then|default|none|null|nil|"
-    "true|false|self|this|err|if|not|raise|throw|ok|div|li|ul|span|await|async"
-)
-_SHORTEST_FRAGMENT = 8
+_KEPT = 4
+_recent: "OrderedDict[object, Blame]" = OrderedDict()
+_recent_lock = threading.Lock()
 
 
 @frozen
@@ -22,30 +31,70 @@ class Origin:
     explanation: str
 
 
+@frozen
+class Blame:
+    lineage: Lineage
+    authors: list[Author | None]
+    requests: Requests
+    caveat: str | None = None
+    """What git could not tell."""
+
+
+def blame_file(log: Log, path: str, lines: list[str]) -> Blame:
+    """`lines` are the file's as they stand in the work tree or an editor."""
+    checkout = checkout_of(log.project.root)
+    days = [(s.folder, day, s.signature(day)) for s in log.visible_stores for day in s.days()]
+    key = checkout, path, "\n".join(lines), type(log), tuple(days), generation()
+    with _recent_lock:
+        blame = _recent.pop(key, None)
+    blame = blame or blame_at(checkout, Deeds(log), path, lines)
+    with _recent_lock:
+        _recent[key] = blame
+        while len(_recent) > _KEPT:
+            _recent.popitem(last=False)
+    return blame
+
+
+def blame_at(checkout: Checkout, deeds: Deeds, path: str, lines: list[str] | None = None) -> Blame:
+    """Without `lines`, the file as it is in the checkout's head, and who touched each line last."""
+    # Git works in the background while this thread reads the log.
+    pool = ThreadPoolExecutor(3)
+    try:
+        traced = trace_back(pool, checkout, path, deeds.since)
+        others = pool.submit(siblings_changed, checkout, path, traced)
+        deeds.load({path})
+        committed = traced.result()
+        lineage = committed if lines is None else committed.edited_to(lines)
+        paths = {path, *lineage.paths}
+        if checkout.head and not committed.lines:
+            paths.update(vanished(checkout, path))
+        authors = attribute(lineage, deeds.on(paths), last_touch=lines is None)
+        if not all(authors):
+            follow_moves(path, lineage, authors, deeds, others.result())
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return Blame(lineage, authors, deeds.requests, _caveat(checkout, lineage))
+
+
+def origin_in(lines: list[str], at: int, author: Author | None) -> Origin:
+    if author is None:
+        if is_common(lines[at]):
+            return Origin(None, "This line is too common to tell which edit wrote it.")
+        if sum(line.strip() == lines[at].strip() for line in lines) > 1:
+            return Origin(None, "This line is too common in the file to tell which edit wrote it.")
+        return Origin(None, "No recorded edit matches this line.")
+    return Origin(author.deed.reply, author.explanation)
+
+
 def origin_of(lines: list[str], at: int, path: str, changes: Iterable[Message]) -> Origin:
-    """`changes` are the replies that changed the file, newest first."""
-    line = _Line([text.strip() for text in lines], at)
-    if all(map(_KEYWORDS.fullmatch, re.findall(r"\w\w+", line.text.lower()))):
-        return Origin(None, "This line is too common to tell which edit wrote it.")
-    rewrite: Message | None = None
-    ambiguous = False
-    for reply, edit in _edits(changes, path):
-        before, after = _stripped(edit["old"]), _stripped(edit["new"])
-        if not line.is_added(before, after):
-            if rewrite and (line.text in before or not edit["old"]) and line.text not in after:
-                break  # The line was absent then, so the later rewrite brought it.
-        elif not line.is_this_copy(after):
-            ambiguous = True
-        elif edit["old"]:
-            extent = "the line" if line.text in after else "a part of the line"
-            return Origin(reply, f"This turn's edit wrote {extent}.")
-        else:
-            rewrite = reply  # A whole file may repeat a line that an older edit wrote.
-    if rewrite:
-        return Origin(rewrite, "The line first appears in the text that this turn wrote whole.")
-    if ambiguous:
-        return Origin(None, "This line is too common in the file to tell which edit wrote it.")
-    return Origin(None, "No recorded edit matches this line.")
+    """By text alone, without git. `changes` are the replies that changed the file, newest first."""
+    deeds = [
+        Deed(change, reply)
+        for reply in reversed(list(changes))
+        for change in work_in(reply.trace or []).changes
+        if change.path == path
+    ]
+    return origin_in(lines, at, attribute(Lineage([]).edited_to(lines), deeds)[at])
 
 
 def consulted(step: Step, path: str, whole_path: str) -> bool:
@@ -56,53 +105,9 @@ def consulted(step: Step, path: str, whole_path: str) -> bool:
     )
 
 
-class _Line:
-    def __init__(self, lines: list[str], at: int) -> None:
-        self._lines, self._at = lines, at
-        self.text = lines[at]
-
-    def is_added(self, before: list[str], after: list[str]) -> bool:
-        if self.text in after:
-            return after.count(self.text) > before.count(self.text)
-        # An edit may start or end inside a line.
-        return bool(before and after) and any(
-            len(part) >= _SHORTEST_FRAGMENT
-            and re.search(rf"(?<!\w){re.escape(part)}(?!\w)", self.text)
-            and not any(part in old for old in before)
-            and sum(part in other for other in self._lines) == 1
-            for part in (after[0], after[-1])
-        )
-
-    def is_this_copy(self, after: list[str]) -> bool:
-        """Where the file repeats the line, its neighbours must single out this one."""
-        copies = [at for at, text in enumerate(self._lines) if text == self.text]
-        if len(copies) == 1:
-            return True
-        places = [at for at, text in enumerate(after) if text == self.text]
-        agreement = {
-            copy: max((self._shared_neighbours(copy, after, at) for at in places), default=0)
-            for copy in copies[:200]
-        }
-        own = agreement.pop(self._at, 0)
-        # The edit accounts for as many copies as it holds.
-        return own > 0 and sum(other >= own for other in agreement.values()) < len(places)
-
-    def _shared_neighbours(self, copy: int, after: list[str], at: int) -> int:
-        return sum(
-            0 <= at + step < len(after)
-            and 0 <= copy + step < len(self._lines)
-            and after[at + step] == self._lines[copy + step] != ""
-            for step in (-2, -1, 1, 2)
-        )
-
-
-def _edits(changes: Iterable[Message], path: str) -> Iterable[tuple[Message, Edit]]:
-    for reply in changes:
-        for step in reversed(reply.trace or ()):
-            if step["status"] == "ok":
-                edits = reversed(step.get("edits", ()))
-                yield from ((reply, edit) for edit in edits if edit["path"] == path)
-
-
-def _stripped(text: str) -> list[str]:
-    return [line.strip() for line in text.strip().split("\n")] if text.strip() else []
+def _caveat(checkout: Checkout, lineage: Lineage) -> str | None:
+    if trouble := checkout.trouble or lineage.trouble:
+        return f"Lines were matched by their text alone: {trouble}"
+    if checkout.shallow:
+        return "This clone is shallow, so its oldest commit stands for all before it."
+    return None

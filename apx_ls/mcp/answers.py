@@ -1,5 +1,7 @@
 """A command's result as an agent gets it: speech, masked, and of bounded size."""
 
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -28,9 +30,19 @@ def answer(data: dict[str, Any], project: Project, query: str) -> str:
         chosen["messages"] = [_speech(each) for each in data["messages"] if _is_shown(each)]
     if "message" in data:
         chosen["message"] = _speech(data["message"]) | {"trace": data["message"]["trace"]}
+    if "caveat" in data:
+        chosen["lines"] = _stretches(data["lines"])
     # Masked before it is cut, since no rule knows half a secret.
     commands = [line for each in data.get("messages", ()) for line in commands_in(each["trace"])]
     return _bounded(mask_json(chosen, beside=commands), parse_query(query).terms)
+
+
+def _stretches(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    stretches = []
+    for _, alike in groupby(lines, itemgetter("commit", "message")):
+        first, *rest = alike
+        stretches.append(first | {"end": first["line"] + len(rest)})
+    return stretches
 
 
 def _is_shown(message: dict[str, Any]) -> bool:

@@ -74,6 +74,23 @@ TOOLS = {
         "The turns that changed or read a file, and the notes that name it. With a line: the turn "
         "that wrote that line, and the prompt that asked for it.",
     ),
+    "lines": Tool(
+        "apx.lines",
+        ("path", "start", "end"),
+        "Who wrote a file's lines: stretches with their commit and message, which is null where no "
+        "agent is known to have written them, and the request behind each message.",
+    ),
+    "commit": Tool(
+        "apx.commit",
+        ("revision",),
+        "The conversations and prompts that made a commit or a range, the share of its lines that "
+        "agents wrote, and the checks that ran after the last edit.",
+    ),
+    "diff": Tool(
+        "apx.diff",
+        ("message", "session", "path", "step"),
+        "What one turn, one of its steps or a whole conversation changed, as unified diffs.",
+    ),
     "notes": Tool(
         "apx.notes",
         ("query", "standing", "limit"),

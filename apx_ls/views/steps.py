@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from apx_ls.evidence.unified import signed_counts, step_counts
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step, changed_paths
 from apx_ls.search.files import recorded_paths
@@ -53,7 +54,8 @@ def step_line(step: Step) -> str:
     subject = subject or code(subject_of(step), _WIDEST_SUBJECT if "command" in step else 100)
     line = f"{MARKS[step['status']]} {label(step['tool'], 60)} {subject}".rstrip()
     if step["status"] == "ok":
-        return line
+        counts = step_counts(step)
+        return f"{line} {signed_counts(*counts)}" if counts else line
     return f"{line} — {output.ending(step)} {code(output.cause(step), 160)}".rstrip()
 
 

@@ -1,0 +1,55 @@
+"""`apx.commit`: the conversations and prompts that made a commit or a range."""
+
+from typing import TypedDict
+
+from attrs import field, frozen
+
+from apx_ls.commands.arguments import is_name
+from apx_ls.commands.call import Call, Result
+from apx_ls.evidence.commits import makers
+from apx_ls.evidence.deeds import Deeds
+from apx_ls.evidence.final_checks import final_checks
+from apx_ls.evidence.revisions import span_of
+from apx_ls.ledger.message import MessageJson
+from apx_ls.shapes import about
+from apx_ls.views.commit import commit_page
+
+
+@frozen(kw_only=True)
+class Arguments:
+    revision: str = field(
+        validator=is_name, metadata=about("A commit, or a range such as main..HEAD.")
+    )
+
+
+class Check(TypedDict):
+    command: str
+    kinds: list[str]
+    passed: bool | None
+
+
+class Answer(TypedDict):
+    sessions: list[str]
+    messages: list[MessageJson]
+    lines: int
+    agentLines: int
+    commits: list[str]
+    checks: list[Check]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    revision = arguments.revision.strip()
+    span, deeds = span_of(call.project.root, revision), Deeds(call.log)
+    conversations = makers(call.log, span, deeds)
+    checks = final_checks(call.log, conversations, span.time, deeds)
+    replies = [share.reply for each in conversations for share in each.shares]
+    messages = {m.id: m for reply in replies for m in (*deeds.requests.behind(reply), reply)}
+    data: Answer = {
+        "sessions": [each.session for each in conversations],
+        "messages": [message.as_json() for message in messages.values()],
+        "lines": span.added,
+        "agentLines": sum(each.added for each in conversations),
+        "commits": [commit.hash for commit in span.commits if commit.hash],
+        "checks": [{"command": c.command, "kinds": c.kinds, "passed": c.passed} for c in checks],
+    }
+    return Result(data, lambda: commit_page(revision, span, conversations, checks, deeds.requests))

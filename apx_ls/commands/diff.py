@@ -1,0 +1,117 @@
+"""`apx.diff`: what a step, a turn or a conversation changed."""
+
+from contextlib import closing
+from typing import NotRequired, TypedDict
+
+from attrs import field, frozen
+
+from apx_ls import clock
+from apx_ls.commands.call import Call, Result
+from apx_ls.errors import BadArgument
+from apx_ls.evidence.deeds import Deeds
+from apx_ls.evidence.diffs import Diff, FileDiff, diff_of
+from apx_ls.evidence.requests import with_subagents
+from apx_ls.ledger.message import Message
+from apx_ls.search.finding import find
+from apx_ls.search.query import Query
+from apx_ls.shapes import about
+from apx_ls.views.authors import agent_of, first_words
+from apx_ls.views.diff import diff_page, gaps
+from apx_ls.views.inert import label, one_line
+from apx_ls.views.page import Page
+
+
+@frozen(kw_only=True)
+class Arguments:
+    message: str | None = field(
+        default=None,
+        metadata=about("The id of a turn's reply or prompt.", metavar="ID", positional=True),
+    )
+    session: str | None = field(
+        default=None, metadata=about("A whole conversation instead.", metavar="ID")
+    )
+    path: str | None = field(default=None, metadata=about("Only this file.", metavar="PATH"))
+    step: int | None = field(
+        default=None, metadata=about("Only this step of the reply, from 1.", metavar="N")
+    )
+    sides: bool = False
+    """Whether to give each file's text before and after, for a diff editor."""
+
+
+class File(TypedDict):
+    path: str
+    patch: str
+    added: int
+    removed: int
+    remarks: list[str]
+    before: NotRequired[str]
+    after: NotRequired[str]
+
+
+class Answer(TypedDict):
+    title: str
+    files: list[File]
+    incomplete: list[str]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    deeds = Deeds(call.log)
+    replies = _replies(call, arguments)
+    only = deeds.path_of(arguments.path) if arguments.path else None
+    if arguments.step is None:
+        diff = diff_of(with_subagents(call.log, replies, deeds.requests), deeds, only)
+    elif arguments.message and replies and 1 <= arguments.step <= len(replies[0].trace or ()):
+        diff = diff_of(replies, deeds, only, (replies[0].trace or [])[arguments.step - 1])
+    else:
+        raise BadArgument("step", "must be the number of one of the reply's steps, from 1")
+    asked = [prompt.body for reply in replies[:1] for prompt in deeds.requests.behind(reply)[:1]]
+    title = first_words(asked[0], 60) if asked else "Changes"
+    data: Answer = {
+        "title": title,
+        "files": [_file(file, arguments.sides) for file in diff.files],
+        "incomplete": [
+            f"`{one_line(cause, 10_000)}` {what} {path or ''}".rstrip()
+            for path, what, cause in gaps(diff)
+        ],
+    }
+    return Result(data, lambda: _page(title, arguments, replies, diff))
+
+
+def _replies(call: Call, arguments: Arguments) -> list[Message]:
+    """Oldest first."""
+    if bool(arguments.message) == bool(arguments.session):
+        raise BadArgument("message", "give a message's id or a session, and not both")
+    message = call.log.locate(arguments.message, "message")[1] if arguments.message else None
+    if message and not message.is_prompt:
+        return [message]
+    query = Query(session=message.session if message else arguments.session)
+    with closing(find(call.log, query)) as found:
+        messages = list(found)[::-1]
+    if message:
+        later = [each for each in messages if each.order > message.order and not each.is_prompt]
+        return [each for each in later if each.turn == message.turn and not each.is_interim][:1]
+    if not messages:
+        raise BadArgument("session", f"no conversation has the id {arguments.session!r:.60}")
+    return [each for each in messages if not each.is_prompt]
+
+
+def _file(file: FileDiff, sides: bool) -> File:
+    added, removed = file.counts
+    plain: File = {
+        "path": file.path,
+        "patch": file.patch,
+        "added": added,
+        "removed": removed,
+        "remarks": file.remarks,
+    }
+    if sides:
+        plain["before"], plain["after"] = file.before, file.after
+    return plain
+
+
+def _page(title: str, arguments: Arguments, replies: list[Message], diff: Diff) -> Page:
+    whole = "conversation" if arguments.session else "turn"
+    what = f"step {arguments.step} of the turn" if arguments.step else f"the {whole}"
+    facts = [f"Changes of {what} “{label(title)}”"]
+    facts += [f"{label(agent_of(each))} · {clock.local(each.time)}" for each in replies[-1:]]
+    return diff_page(title, " · ".join(facts), diff)

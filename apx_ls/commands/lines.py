@@ -1,0 +1,86 @@
+"""`apx.lines`: the commit and the turn behind each line of a file."""
+
+from typing import TypedDict
+
+from attrs import field, frozen
+
+from apx_ls.commands.call import Call, Result
+from apx_ls.commands.places import lines_in, no_such_file, path_in
+from apx_ls.errors import BadArgument
+from apx_ls.evidence.blame import Blame, blame_file
+from apx_ls.ledger.message import Message
+from apx_ls.shapes import about
+from apx_ls.views.authors import agent_of, annotation, authors_page, first_words, request_of
+
+
+@frozen(kw_only=True)
+class Arguments:
+    path: str = field(metadata=about("From the project's root."))
+    start: int | None = field(default=None, metadata=about("The first line, counted from 1."))
+    end: int | None = field(default=None, metadata=about("The last line."))
+    text: str | None = None
+    """The whole buffer, where the editor holds changes that the file does not."""
+
+
+class Line(TypedDict):
+    line: int
+    commit: str | None
+    message: str | None
+    session: str | None
+
+
+class Turn(TypedDict):
+    agent: str
+    ts: str
+    request: str
+    label: str
+
+
+class Answer(TypedDict):
+    lines: list[Line]
+    turns: dict[str, Turn]
+    """By `message`."""
+    caveat: str | None
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    path = path_in(call, arguments.path)
+    lines = lines_in(call, path, arguments.text)
+    if lines is None:
+        raise no_such_file(call, path)
+    rows = _rows(arguments, len(lines))
+    blame = blame_file(call.log, path, lines)
+    replies = {row: author.deed.reply for row in rows if (author := blame.authors[row])}
+    sessions = {reply: blame.requests.conversation_of(reply) for reply in set(replies.values())}
+    data: Answer = {
+        "lines": [
+            {
+                "line": row + 1,
+                "commit": blame.lineage.commits[row].hash,
+                "message": replies[row].id if row in replies else None,
+                "session": sessions[replies[row]] if row in replies else None,
+            }
+            for row in rows
+        ],
+        "turns": {reply.id: _turn(blame, reply) for reply in dict.fromkeys(replies.values())},
+        "caveat": blame.caveat,
+    }
+    return Result(data, lambda: authors_page(path, blame, rows))
+
+
+def _rows(arguments: Arguments, count: int) -> range:
+    start = 1 if arguments.start is None else arguments.start
+    if not 1 <= start <= max(count, 1):
+        raise BadArgument("start", f"must be between 1 and {max(count, 1):,}")
+    if arguments.end is not None and arguments.end < start:
+        raise BadArgument("end", f"must be {start:,} or more")
+    return range(start - 1, min(arguments.end or count, count))
+
+
+def _turn(blame: Blame, reply: Message) -> Turn:
+    return {
+        "agent": agent_of(reply),
+        "ts": reply.ts,
+        "request": first_words(request_of(blame, reply), 300),
+        "label": annotation(blame, reply),
+    }

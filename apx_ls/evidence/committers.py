@@ -1,0 +1,41 @@
+"""The turn that made a commit with its own `git commit`."""
+
+from apx_ls.clock import DAY
+from apx_ls.evidence.changes import time_of
+from apx_ls.evidence.keyed import TELLING
+from apx_ls.evidence.lineage import Commit
+from apx_ls.ledger.log import Log
+from apx_ls.ledger.message import Message
+from apx_ls.ledger.shell import statements
+from apx_ls.ledger.steps import Step
+from apx_ls.search.finding import newest
+from apx_ls.search.query import Query
+from apx_ls.search.text import fold, strings_in
+
+_COMMITTING = (["git", "commit"], ["git", "merge"])
+
+
+def committer(log: Log, commit: Commit, subject: str) -> Message | None:
+    """By the hash in the command's output, or the subject among its words."""
+    words = subject.partition(" (#")[0].strip()
+    if not words:
+        return None
+    since, until = commit.authored - DAY, commit.time + DAY
+    query = Query(terms=(fold(words),), in_tools=True, since=since, until=until)
+    gaps = {
+        reply: abs(time_of(step, reply) - commit.authored)
+        for reply in newest(log, query, 50)
+        for step in reply.trace or ()
+        if _commits(step, commit, words) and step.get("time", 0) <= commit.time
+    }
+    return min(gaps, key=gaps.__getitem__, default=None)
+
+
+def _commits(step: Step, commit: Commit, subject: str) -> bool:
+    if step["status"] == "denied" or "git" not in step.get("command", ""):
+        return False
+    parts = [each for each in statements(step["command"]) if each.words[:2] in _COMMITTING]
+    named = f" {commit.hash:.7}" in "".join(strings_in(step["result"]))
+    said = (text for each in parts for text in (*each.words, each.given or ""))
+    # A subject such as "wip" is given to many commits.
+    return bool(parts) and (named or (len(subject) >= TELLING and any(subject in s for s in said)))

@@ -1,0 +1,74 @@
+"""Text as blame compares it: without what a formatter adds, removes or swaps."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+
+TELLING = 12
+"""A shorter key could be anyone's."""
+_LAYOUT = b" \t\r\f\v'\",;(){}"
+
+
+def keys_of(text: str) -> list[bytes]:
+    """A key for each line. That of `}` is empty, like that of a blank line."""
+    return text.encode(errors="replace").translate(None, _LAYOUT).split(b"\n")
+
+
+def lines_of(text: str) -> list[str]:
+    """As git and editors count them."""
+    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def bare(line: str) -> str:
+    return "".join(line.split())
+
+
+def shared_ends(one: Sequence[object], other: Sequence[object]) -> tuple[int, int]:
+    """How many lines the two have in common at their start, and then at their end."""
+    most = min(len(one), len(other))
+    head = next((at for at in range(most) if one[at] != other[at]), most)
+    tail = next((at for at in range(most - head) if one[-1 - at] != other[-1 - at]), most - head)
+    return head, tail
+
+
+class Keyed:
+    """Its keys end to end are one stream, the same however the lines were wrapped."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self._text.split("\n")
+
+    @cached_property
+    def all_keys(self) -> list[bytes]:
+        return keys_of(self._text)
+
+    @cached_property
+    def keys(self) -> list[bytes]:
+        """Those that are not empty. An index into them is a position."""
+        return list(filter(None, self.all_keys))
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """The line at each position."""
+        return [row for row, key in enumerate(self.all_keys) if key]
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        """Where each position starts in the stream, and then the stream's end."""
+        return [0, *accumulate(map(len, self.keys))]
+
+    @cached_property
+    def stream(self) -> bytes:
+        return b"".join(self.keys)
+
+    @cached_property
+    def counts(self) -> Counter[bytes]:
+        return Counter(self.keys)
+
+    def holds(self, key: bytes) -> bool:
+        return key in self.counts or (len(key) >= TELLING and key in self.stream)

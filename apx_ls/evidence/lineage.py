@@ -1,0 +1,169 @@
+"""What git knows of a file's lines: the commits that began each and last touched it."""
+
+import re
+from concurrent.futures import Executor, Future
+from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import Path
+
+from attrs import Factory, define, field, frozen
+
+from apx_ls.apc.git import GitError, GitRefused, git
+from apx_ls.evidence.keyed import Keyed, shared_ends
+from apx_ls.ledger.patches import FilePatch, read_patch
+
+NOT_YET = 2**62
+"""The time of what is not committed."""
+_BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ \d+.*\n((?:[^\t].*\n)*)\t(.*?)\r?$", re.MULTILINE)
+_HEADER = re.compile(r"^\0([0-9a-f]{40,64}) (\d+) (\d+)$", re.MULTILINE)
+LOG_FORMAT = "--format=%x00%H %ct %at"
+PATCHES = (
+    "-p",
+    "-U0",
+    "--inter-hunk-context=0",
+    "--relative",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+)
+
+
+@define(eq=False, slots=False)
+class Commit:
+    hash: str | None
+    time: int
+    """The last millisecond at which its text can have been written."""
+    authored: int = NOT_YET
+    """The same in each of its rebased copies."""
+    patch: str = field(default="", repr=False)
+
+    @cached_property
+    def files(self) -> list[FilePatch]:
+        return read_patch(self.patch)
+
+    @cached_property
+    def added(self) -> Keyed:
+        return signed(self.files, "+")
+
+    @cached_property
+    def removed(self) -> Keyed:
+        return signed(self.files, "-")
+
+    def carries(self, key: bytes) -> bool:
+        """Whether it only moved or reformatted such a line."""
+        copies = self.added.counts[key]
+        return self.removed.holds(key) and copies <= max(self.removed.counts[key], 1)
+
+
+BEFORE_THE_LOG = Commit(None, -1, -1)
+
+
+@frozen
+class Checkout:
+    root: Path
+    head: str | None
+    shallow: bool = False
+    trouble: str | None = None
+    """Why there is no head."""
+
+
+@frozen
+class Lineage:
+    commits: list[Commit]
+    """For each line, the one that `git blame` names."""
+    history: list[Commit] = Factory(list)
+    """The file's commits since the log began, newest first, each with its patch."""
+    lines: list[str] = Factory(list)
+    trouble: str | None = None
+
+    @property
+    def paths(self) -> set[str]:
+        """The names that the file has had."""
+        headers = (line for each in self.history for line in each.patch.split("\n", 12)[:12])
+        return {line[12:] for line in headers if line.startswith("rename from ")}
+
+    def birth(self, row: int, key: bytes) -> Commit:
+        """The commit that brought the line's text, before any that moved or reformatted it."""
+        commit = self.commits[row]
+        while commit.carries(key):
+            older = (each for each in self.before(commit) if each.added.holds(key))
+            commit = next(older, BEFORE_THE_LOG)
+        return commit
+
+    def before(self, commit: Commit) -> list[Commit]:
+        if commit in self.history:
+            return self.history[self.history.index(commit) + 1 :]
+        return [each for each in self.history if each.time < commit.time]
+
+    def edited_to(self, lines: list[str]) -> "Lineage":
+        """The same for the text in the work tree or an editor."""
+        commits: list[Commit | None] = [None] * len(lines)
+        gone = dict(enumerate(self.lines))
+        for was, now in _unchanged(self.lines, lines):
+            commits[now] = self.commits[was]
+            del gone[was]
+        pending = Commit(None, NOT_YET)
+        pending.removed = Keyed("\n".join(gone.values()))
+        new = (line for line, commit in zip(lines, commits, strict=True) if not commit)
+        pending.added = Keyed("\n".join(new))
+        return Lineage([each or pending for each in commits], self.history, lines, self.trouble)
+
+
+def checkout_of(root: Path) -> Checkout:
+    asked = ("--is-shallow-repository", "--verify", "--quiet", "HEAD")
+    try:
+        shallow, head = git(root, "rev-parse", *asked).split()
+    except GitError as error:
+        plain = isinstance(error, GitRefused) and re.search("not a git repo|“no”", str(error))
+        return Checkout(root, None, trouble=None if plain else str(error))
+    return Checkout(root, head, shallow == "true")
+
+
+def trace_back(pool: Executor, checkout: Checkout, path: str, since: int) -> "Future[Lineage]":
+    """Blame and the log run side by side. Commits older than `since` have no patch."""
+    if checkout.head is None:
+        return pool.submit(Lineage, [])
+    window = (f"--max-age={max(since // 1000, 0)}", checkout.head, "--", path)
+    log = pool.submit(git, checkout.root, "log", LOG_FORMAT, *PATCHES, "--follow", *window)
+    return pool.submit(_lineage, checkout.root, checkout.head, path, log)
+
+
+def commits_in(log: str) -> list[Commit]:
+    """From git's output in `LOG_FORMAT`."""
+    parts = _HEADER.split(log)[1:]
+    return [
+        Commit(parts[at], _end_of(parts[at + 1]), _end_of(parts[at + 2]), parts[at + 3])
+        for at in range(0, len(parts), 4)
+    ]
+
+
+def signed(files: list[FilePatch], sign: str) -> Keyed:
+    lines = (line for file in files for hunk in file.hunks for line in hunk["lines"])
+    return Keyed("\n".join(line[1:] for line in lines if line[:1] == sign))
+
+
+def _lineage(root: Path, revision: str, path: str, log: "Future[str]") -> Lineage:
+    try:
+        blamed = _BLAMED.findall(git(root, "blame", "--porcelain", revision, "--", path))
+        history = commits_in(log.result())
+    except GitError as error:
+        return Lineage([], trouble=None if "no such path" in str(error) else str(error))
+    known = {commit.hash: commit for commit in history}
+    for name, about, _ in blamed:
+        if name not in known:
+            times = dict(re.findall(r"^(committer|author)-time (-?\d+)$", about, re.MULTILINE))
+            known[name] = Commit(name, _end_of(times["committer"]), _end_of(times["author"]))
+    lines = [text for _, _, text in blamed]
+    lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
+    return Lineage([known[name] for name, _, _ in blamed], history, lines)
+
+
+def _end_of(second: str) -> int:
+    return int(second) * 1000 + 999
+
+
+def _unchanged(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    head, tail = shared_ends(old, new)
+    middle = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    blocks = [(head + was, head + now, size) for was, now, size in middle.get_matching_blocks()]
+    blocks += [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]
+    return [(was + at, now + at) for was, now, size in blocks for at in range(size)]

@@ -1,0 +1,109 @@
+"""Where in a file a change's new text stands today."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from apx_ls.evidence.deeds import Deed
+from apx_ls.evidence.keyed import Keyed
+from apx_ls.evidence.lineage import Commit
+
+_MOST_SPOTS = 200
+_SHORTEST_SOUGHT = 6
+
+
+class Run(NamedTuple):
+    """Positions `first` to `last` of a change, found end to end from `start` in the file."""
+
+    first: int
+    last: int
+    start: int
+    end: int
+
+    @property
+    def weight(self) -> int:
+        return self.end - self.start
+
+
+class Target(Keyed):
+    """The file that is asked about."""
+
+    def __init__(self, lines: list[str], commits: list[Commit]) -> None:
+        super().__init__("\n".join(lines))
+        self.commits = commits
+
+    @cached_property
+    def _starts(self) -> dict[bytes, list[int]]:
+        starts: dict[bytes, list[int]] = {}
+        for key, offset in zip(self.keys, self.offsets, strict=False):
+            starts.setdefault(key, []).append(offset)
+        return starts
+
+    def position_at(self, offset: int) -> int:
+        return bisect_right(self.offsets, offset) - 1
+
+    def commit_at(self, offset: int) -> Commit:
+        return self.commits[self.rows[self.position_at(offset)]]
+
+    def spots(self, key: bytes) -> list[int]:
+        """Where it is a line; else, if it is long enough, where it lies in or across lines."""
+        if key in self._starts or len(key) < _SHORTEST_SOUGHT:
+            return self._starts.get(key, [])[:_MOST_SPOTS]
+        return list(islice(self._occurrences(key), _MOST_SPOTS))
+
+    def _occurrences(self, key: bytes) -> Iterator[int]:
+        at = self.stream.find(key)
+        while at >= 0:
+            yield at
+            at = self.stream.find(key, at + len(key))
+
+
+def place(deed: Deed, target: Target) -> list[Run]:
+    """Each line that it touched goes to the one spot where most of its neighbours agree."""
+    keys = deed.new.keys
+    seeds = [at for at, touched in enumerate(deed.touched) if touched]
+    runs: list[Run] = []
+    taken: set[int] = set()
+    # A line that the file has once is the surest start.
+    for at in sorted(seeds, key=lambda at: (target.counts[keys[at]] != 1, -len(keys[at]))):
+        if at in taken:
+            continue
+        found = [
+            _grown(keys, at, spot, target.stream, taken.__contains__)
+            for spot in target.spots(keys[at])
+            if deed.precedes(target.commit_at(spot).time)
+        ]
+        for run in _best(found, deed, target) if len(found) > 1 else found:
+            runs.append(run)
+            taken.update(range(run.first, run.last + 1))
+    return runs
+
+
+def _grown(
+    keys: list[bytes], at: int, spot: int, stream: bytes, taken: Callable[[int], bool]
+) -> Run:
+    first, last, start, end = at, at, spot, spot + len(keys[at])
+    while first and not taken(first - 1) and stream.endswith(keys[first - 1], 0, start):
+        first -= 1
+        start -= len(keys[first])
+    while last + 1 < len(keys) and not taken(last + 1) and stream.startswith(keys[last + 1], end):
+        last += 1
+        end += len(keys[last])
+    return Run(first, last, start, end)
+
+
+def _best(runs: list[Run], deed: Deed, target: Target) -> list[Run]:
+    def merit(run: Run) -> tuple[int, int]:
+        # Between equals, the copy that was committed soonest after the change.
+        return run.weight, -target.commit_at(run.start).time
+
+    most = max(map(merit, runs))
+    if deed.change.everywhere:
+        return [run for run in runs if run.weight == most[0]]
+    best = [run for run in runs if merit(run) == most]
+    if len(best) > 1 and (line := deed.change.line) is not None:
+        was = line + deed.new.rows[best[0].first]
+        return [min(best, key=lambda run: abs(target.rows[target.position_at(run.start)] - was))]
+    return best if len(best) == 1 else []

@@ -1,0 +1,75 @@
+"""The person's request that a reply's work goes back to."""
+
+from contextlib import closing
+
+from apx_ls.clock import DAY
+from apx_ls.ledger.log import Log
+from apx_ls.ledger.message import Message
+from apx_ls.search.conversations import prompt_of
+from apx_ls.search.finding import find
+from apx_ls.search.query import Query
+
+_DEEPEST = 8
+
+
+class Requests:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._prompts: dict[str, Message | None] = {}
+        self._chains: dict[str, list[Message]] = {}
+
+    def start_of(self, reply: Message) -> int:
+        return (self._prompt(reply) or reply).time
+
+    def behind(self, reply: Message) -> list[Message]:
+        """The person's prompt, then each that an agent gave its subagent."""
+        if reply.id not in self._chains:
+            own = self._prompt(reply) or self._last_prompt(reply.session, reply.time)
+            chain = [own] if own else []
+            inner: Message | None = own or reply
+            while inner and (parent := inner.origin.parent_session) and len(chain) < _DEEPEST:
+                inner = self._last_prompt(parent, inner.time)
+                chain[:0] = [inner] if inner else []
+            self._chains[reply.id] = chain
+        return self._chains[reply.id]
+
+    def conversation_of(self, reply: Message) -> str:
+        """The one that a person had, even where a subagent did the work."""
+        if not (parent := reply.origin.parent_session):
+            return reply.session
+        outermost = next(iter(self.behind(reply)), reply)
+        return parent if outermost.session == reply.session else outermost.session
+
+    def _prompt(self, reply: Message) -> Message | None:
+        if reply.id not in self._prompts:
+            # Nearly always the last before it, which spares reading the reply's row again.
+            last = self._last_prompt(reply.session, reply.time - 1)
+            is_own = last and reply.turn and last.turn == reply.turn
+            self._prompts[reply.id] = last if is_own else prompt_of(self._log, reply)
+        return self._prompts[reply.id]
+
+    def _last_prompt(self, session: str, until: int) -> Message | None:
+        query = Query(session=session, until=until)
+        with closing(find(self._log, query)) as found:
+            return next((m for m in found if m.is_prompt and not m.is_interjection), None)
+
+
+def with_subagents(log: Log, replies: list[Message], requests: Requests) -> list[Message]:
+    """The replies and those of the subagents that their turns started, oldest first."""
+    if not replies:
+        return []
+    since = requests.start_of(min(replies, key=lambda reply: reply.order))
+    until = max(reply.time for reply in replies) + DAY  # A subagent may outlive its turn.
+    prompts = {chain[-1].id for reply in replies if (chain := requests.behind(reply))}
+    sessions = {reply.session for reply in replies}
+    found = {reply.id: reply for reply in replies}
+    query = Query(channels=("subagent",), since=since, until=until)
+    with closing(find(log, query)) as messages:
+        others = [message for message in messages if message.trace]
+    while children := [each for each in others if each.origin.parent_session in sessions]:
+        others = [each for each in others if each not in children]
+        sessions = {child.session for child in children}
+        for child in children:
+            if not prompts.isdisjoint(prompt.id for prompt in requests.behind(child)):
+                found[child.id] = child
+    return sorted(found.values(), key=lambda reply: reply.order)

@@ -1,0 +1,46 @@
+"""A step's, a turn's or a conversation's changes, as a unified diff."""
+
+from apx_ls.evidence.diffs import Diff
+from apx_ls.evidence.unified import signed_counts
+from apx_ls.ledger.steps import Step
+from apx_ls.views.inert import code, counted, indented, label, shown_lines
+from apx_ls.views.page import Page
+
+NOTHING = "No edit is recorded."
+_MOST_GAPS = 10
+
+
+def gaps(diff: Diff) -> list[tuple[str | None, str, str]]:
+    """Why it may be incomplete: a path or None for any, what happened to it, and the command."""
+    found = {
+        (path, "changed" if path else "may have changed files", _cause(step)): None
+        for path, step in diff.unseen
+    }
+    return list(found)
+
+
+def diff_page(name: str, title: str, diff: Diff) -> Page:
+    counts = [file.counts for file in diff.files]
+    totals = signed_counts(sum(each[0] for each in counts), sum(each[1] for each in counts))
+    summary = f"{counted(len(counts), 'file')}, {totals}" if counts else f"_{NOTHING}_"
+    lines = [f"# {title}", "", summary, ""]
+    unseen = gaps(diff)
+    for path, what, cause in unseen[:_MOST_GAPS]:
+        lines += [
+            f"_Incomplete: {code(cause, 120)} {what} {code(path or '', 200)}".rstrip() + "._",
+            "",
+        ]
+    if len(unseen) > _MOST_GAPS:
+        lines += [
+            f"_Incomplete in {len(unseen) - _MOST_GAPS:,} more ways; `--json` lists all._",
+            "",
+        ]
+    for file, count in zip(diff.files, counts, strict=True):
+        lines += [f"## {label(file.path, 200)} · {signed_counts(*count)}", ""]
+        lines += [line for remark in file.remarks for line in (f"_{remark}_", "")]
+        lines += [*indented(shown_lines("\n".join(file.hunks))), ""]
+    return Page(f"diff {name}", lines)
+
+
+def _cause(step: Step) -> str:
+    return step.get("command") or step["tool"]
