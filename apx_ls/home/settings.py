@@ -32,6 +32,7 @@ class FeatureSettings:
     blame: bool = True
     notes: bool = True
     evidence: bool = True
+    authors: bool = False
 
 
 @frozen
@@ -95,7 +96,9 @@ class Settings:
         """With an editor's switches applied. An editor cannot name a program or an endpoint."""
         switches = {name: value for name, value in editor.items() if isinstance(value, bool)}
         features = {
-            name: switches[name] for name in ("blame", "notes", "evidence") if name in switches
+            name: switches[name]
+            for name in ("blame", "notes", "evidence", "authors")
+            if name in switches
         }
         # A repository can ship editor settings, so they may turn capture off but never on.
         capturing = self.capture.enabled and switches.get("capture", True)

@@ -10,7 +10,9 @@ from apx_ls.apc.mentions import naming_symbol
 from apx_ls.apc.notes import MAX_NOTE_CHARS, Note, propose_title, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.errors import ApxError
+from apx_ls.evidence.changes import has_edits
 from apx_ls.ledger.message import Message
+from apx_ls.lsp import authors
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN
@@ -24,6 +26,7 @@ from apx_ls.views.outline import Section, section_at
 from apx_ls.views.selection import Place, all_words, as_code, as_said, language_at, selected_words
 
 SAVE = "Save as project note"
+DIFF = "Show diff"
 OPEN = "Open conversation"
 GLANCE_BYTES = 2 * 1024 * 1024
 KINDS = [types.CodeActionKind.RefactorExtract, types.CodeActionKind.Empty]
@@ -41,8 +44,8 @@ def code_actions(editor: Editor, params: types.CodeActionParams) -> list[types.C
     if document.is_view:
         actions = _in_view(editor, call, document, start, end)
     elif params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
-        actions = _elsewhere(editor, call, document, start, end) + _why(call, document, start[0])
-        actions += _sources(call, document, start)
+        actions = _elsewhere(editor, call, document, start, end)
+        actions += _why(editor, call, document, start[0]) + _sources(call, document, start)
     elif document.language.lower() in _PROSE and not document.is_notes:
         actions = _elsewhere(editor, call, document, start, end)
     else:
@@ -115,11 +118,19 @@ def _opening(
     if step := step_at(message, document, line):
         place = {"message": message.id, "step": step, "query": query}
         commands.append(command(call, "Show this step in full", "apx.actions", **place))
+        if has_edits((message.trace or [])[step - 1 : step]):
+            edit = {"message": message.id, "step": step}
+            commands.append(command(call, "Show this edit's diff", "apx.diff", **edit))
         if subagent := subagent_of(call.log, message, (message.trace or [])[step - 1]):
             first = subagent.messages[0].id
             commands.append(command(call, "Open subagent's conversation", "apx.chat", around=first))
     if message.trace and document.view_kind != "sessions":
         commands.append(command(call, "Show actions", "apx.actions", message=message.id))
+    if document.view_kind != "sessions" and has_edits(message.trace or []):
+        commands.append(command(call, DIFF, "apx.diff", message=message.id))
+    if message.trace and document.view_kind in ("chat", "sessions"):
+        whole = "Show the conversation's diff"
+        commands.append(command(call, whole, "apx.diff", session=message.session))
     if parent := message.origin.parent_session:
         commands.append(command(call, "Open parent conversation", "apx.chat", session=parent))
     return _plain(commands)
@@ -171,15 +182,17 @@ def _sources(call: Call, document: Document, place: Place) -> list[types.CodeAct
     )
 
 
-def _why(call: Call, document: Document, line: int) -> list[types.CodeAction]:
+def _why(editor: Editor, call: Call, document: Document, line: int) -> list[types.CodeAction]:
     if not (document.path and call.settings.features.blame and document.lines[line].strip()):
         return []
     path = call.project.relative(str(document.path))
-    if glance(call.log, Query(changed=path), GLANCE_BYTES) is None:
+    onward = authors.line_commands(call, document, line)
+    wrote = Query().narrowed("wrote", frozenset([document.path.name]))
+    if not onward and (Path(path).is_absolute() or not glance(call.log, wrote, GLANCE_BYTES)):
         return []
     title, text = "Why is this line here?", document.lines[line]
     asked = command(call, title, "apx.fileHistory", path=path, line=line + 1, text=text)
-    return [types.CodeAction(title, command=asked)]
+    return _plain([asked, *onward, *([] if editor.has_plugin else [authors.switch(call)])])
 
 
 def _saving(

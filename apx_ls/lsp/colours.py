@@ -8,7 +8,7 @@ from lsprotocol import types
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
-from apx_ls.views.colouring import KINDS, Paint, coloured
+from apx_ls.views.colouring import KINDS, Paint, code_colours, coloured
 from apx_ls.views.inert import INDENT
 
 LEGEND = types.SemanticTokensLegend(list(KINDS), [])
@@ -48,7 +48,11 @@ def _speech(document: Document, wanted: range) -> Iterator[Paint]:
             if passage.start >= wanted.stop or passage.stop <= wanted.start:
                 continue
             text = "\n".join(line[margin:] for line in document.lines[passage.start : passage.stop])
-            for line, start, end, kind in coloured(text, document.view_kind != "search"):
+            if document.view_kind == "diff":
+                paints = code_colours(text.split("\n"), "diff")
+            else:
+                paints = iter(coloured(text, document.view_kind != "search"))
+            for line, start, end, kind in paints:
                 yield Paint(passage.start + line, start + margin, end + margin, kind)
 
 

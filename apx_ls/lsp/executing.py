@@ -15,7 +15,7 @@ from apx_ls.commands.table import COMMANDS, Command
 from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
 from apx_ls.home.settings import load_settings
 from apx_ls.ledger.store import held_up
-from apx_ls.lsp import transport
+from apx_ls.lsp import authors, transport
 from apx_ls.lsp.background import Upkeep
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
@@ -98,6 +98,9 @@ class Executor:
             wait([write], 0.02)
 
     def _run(self, name: str, arguments: Any, front: EditorFront) -> dict[str, Any] | None:
+        if name == authors.TOGGLE:
+            authors.toggle(self._editor)
+            return None
         if name == EXPLAIN:
             self._editor.say(str((arguments or [""])[0]), types.MessageType.Warning)
             return None

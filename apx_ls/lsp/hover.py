@@ -8,6 +8,7 @@ from lsprotocol import types
 from apx_ls import clock
 from apx_ls.apc.notes import parse_notes
 from apx_ls.commands.call import Call
+from apx_ls.lsp import authors
 from apx_ls.lsp.actions import notes_on_symbol
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
@@ -28,12 +29,12 @@ def hover(editor: Editor, params: types.HoverParams) -> types.Hover | None:
     if document.is_view:
         lines = _in_view(editor, call, document, line)
     elif not call.settings.features.notes:
-        return None
+        lines = []
     elif document.is_notes:
         lines = _on_source_line(call, document, line)
     else:
         lines = _on_symbol(editor, call, document.lines[line], column)
-    text = "\n".join(lines)
+    text = "\n".join(lines + authors.on_line(editor, call, document, line))
     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text)) if text else None
 
 

@@ -1,5 +1,6 @@
 """Lenses: on a view's messages, on a note's source line, and atop a file with a history."""
 
+import re
 from pathlib import Path
 
 from lsprotocol import types
@@ -9,7 +10,7 @@ from apx_ls.apc.mentions import naming_file
 from apx_ls.apc.notes import parse_notes, propose_title, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.errors import BadArgument
-from apx_ls.lsp.actions import GLANCE_BYTES, OPEN, SAVE, command, offered
+from apx_ls.lsp.actions import DIFF, GLANCE_BYTES, OPEN, SAVE, command, offered
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN
@@ -18,6 +19,7 @@ from apx_ls.search.query import Query
 from apx_ls.views.inert import counted, one_line
 from apx_ls.views.selection import all_words
 
+_COUNTS = re.compile(r" \+[\d,]+ −[\d,]+$")
 ELSEWHERE = "The conversation is on another machine, or was deleted"
 
 
@@ -66,6 +68,8 @@ def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, 
             commands.append(command(call, SAVE, "apx.saveNote", **note))
         if section.evidence is not None and kind != "actions":
             commands.append(command(call, "Show actions", "apx.actions", message=section.message))
+        if kind == "lines" or any(_COUNTS.search(document.lines[at]) for at in section.steps):
+            commands.append(command(call, DIFF, "apx.diff", message=section.message))
         if kind != "chat":
             commands.append(command(call, OPEN, "apx.chat", around=section.message, query=query))
         placed += [(section.start, each) for each in commands]

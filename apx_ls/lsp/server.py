@@ -12,7 +12,7 @@ from lsprotocol import types
 
 from apx_ls import __version__, debug
 from apx_ls.commands.table import COMMANDS
-from apx_ls.lsp import actions, colours, hover, lenses, links, symbols
+from apx_ls.lsp import actions, authors, colours, hover, lenses, links, symbols
 from apx_ls.lsp.answering import Answers
 from apx_ls.lsp.background import Upkeep
 from apx_ls.lsp.declared import takes_code_actions
@@ -41,6 +41,7 @@ class Server:
         editor.answer(types.TEXT_DOCUMENT_CODE_ACTION, actions.code_actions, options)
         editor.answer(types.TEXT_DOCUMENT_CODE_LENS, lenses.code_lenses)
         editor.answer(types.TEXT_DOCUMENT_HOVER, hover.hover)
+        editor.answer(types.TEXT_DOCUMENT_INLAY_HINT, authors.inlay_hints)
         editor.answer(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, symbols.document_symbols)
         editor.answer(types.TEXT_DOCUMENT_FOLDING_RANGE, symbols.folding_ranges)
         editor.answer(types.WORKSPACE_SYMBOL, symbols.workspace_symbols)
@@ -56,7 +57,7 @@ class Server:
         for event in (types.INITIALIZED, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS):
             editor.feature(event)(lambda params: self._upkeep.follow_workspace())
         # Registered so that they are advertised; `_route` hands them to the executor.
-        for name in (*COMMANDS, EXPLAIN):
+        for name in (*COMMANDS, EXPLAIN, authors.TOGGLE):
             editor.command(name)(lambda: None)
 
     def run(self) -> NoReturn:
@@ -162,6 +163,7 @@ class Server:
                 self._upkeep.capture_only(set())  # A child learns of the change as it starts.
             self._upkeep.follow_workspace()
             self._editor.refresh_lenses()
+            authors.refresh_hints(self._editor)
             for document in self._editor.documents.values():
                 self._diagnostics.schedule(document)
 

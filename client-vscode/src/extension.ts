@@ -3,8 +3,11 @@
 import * as vscode from "vscode";
 
 import { registerAgentCommands } from "./agents";
+import { showAuthors } from "./authors";
+import { registerBlame } from "./blame";
 import { joinChat } from "./chat";
 import { reporting } from "./dialogs";
+import { Diffs } from "./diffs";
 import { Notes } from "./notes";
 import { registerPalette } from "./palette";
 import { registerPlain } from "./plain";
@@ -25,15 +28,19 @@ let running: Server | undefined;
 export function activate(context: vscode.ExtensionContext): Api {
   const server = (running = new Server(context));
   const notes = new Notes(server, context.workspaceState);
+  const diffs = new Diffs(server);
 
   // Lenses, code actions and chat buttons name the server's own commands, and arrive here.
+  const wrapped: Record<string, (args: object) => unknown> = {
+    "apx.saveNote": (args) => notes.save(notes.withSource(args as NoteArguments)),
+    "apx.capture": () => vscode.commands.executeCommand("apx.ui.capture"),
+    "apx.diff": (args) => diffs.open(args),
+  };
   server.middleware.executeCommand = (command, [args = {}]: unknown[]) =>
     reporting(() =>
-      command === "apx.saveNote"
-        ? notes.save(notes.withSource(args as NoteArguments))
-        : command === "apx.capture"
-          ? vscode.commands.executeCommand("apx.ui.capture")
-          : server.call(command as keyof Results, args as object),
+      (wrapped[command] ?? ((given) => server.call(command as keyof Results, given)))(
+        args as object,
+      ),
     );
 
   context.subscriptions.push(
@@ -43,6 +50,9 @@ export function activate(context: vscode.ExtensionContext): Api {
     registerPalette(server),
     registerAgentCommands(server),
     notes.register(),
+    diffs.register(),
+    showAuthors(server),
+    registerBlame(server, diffs),
     joinChat(server),
     registerPlain(server, context.extension.packageJSON as never),
     vscode.workspace.onDidChangeConfiguration((change) => {

@@ -105,6 +105,13 @@ export interface Results {
   "apx.recall": { messages: Message[]; notes: Note[] };
   "apx.compact": { message: Message | null };
   "apx.fileHistory": View;
+  "apx.lines": { lines: { message: string | null }[]; turns: Record<string, { label: string }> };
+  "apx.commit": View;
+  "apx.diff": {
+    title: string;
+    files: { path: string; before: string; after: string; remarks: string[] }[];
+    incomplete: string[];
+  };
   "apx.export": { path: string };
   "apx.init": Report;
   "apx.link": Report;

@@ -11,6 +11,8 @@ import { findServer } from "./locate";
 import { Results } from "./protocol";
 import { toEditor, toServer, VIEW } from "./uris";
 
+type Listener = (params: unknown) => unknown;
+
 export type State = "starting" | "running" | "installing" | "missing" | "stopped";
 
 const MAX_CRASHES = 3;
@@ -32,7 +34,7 @@ export class Server {
 
   private readonly stateChanged = new vscode.EventEmitter<State>();
   readonly onDidChangeState = this.stateChanged.event;
-  private readonly listeners: ((client: lsp.LanguageClient) => void)[] = [];
+  private readonly listeners = new Map<string, Listener[]>();
   private client?: lsp.LanguageClient;
   private starting?: Promise<void>;
   private crashes: number[] = [];
@@ -41,7 +43,9 @@ export class Server {
 
   /** Listens to this server and to every one that replaces it. */
   on<T>(type: lsp.NotificationType<T>, listener: lsp.NotificationHandler<T>): void {
-    this.listeners.push((client) => client.onNotification(type, listener));
+    // The library keeps only one listener for each kind.
+    const all = [...(this.listeners.get(type.method) ?? []), listener as Listener];
+    this.listeners.set(type.method, all);
   }
 
   async ready(): Promise<lsp.LanguageClient> {
@@ -135,7 +139,7 @@ export class Server {
         plugin: true,
         commandLinks: true,
       },
-      markdown: { isTrusted: { enabledCommands: ["apx.chat"] } },
+      markdown: { isTrusted: { enabledCommands: ["apx.chat", "apx.diff"] } },
       initializationFailedHandler: () => false,
       synchronize: { configurationSection: "apx" },
       uriConverters: { code2Protocol: toServer, protocol2Code: toEditor },
@@ -155,7 +159,9 @@ export class Server {
     });
     client.onRequest(lsp.ShowMessageRequest.type, askForServer);
     client.onNotification(lsp.ShowMessageNotification.type, tellForServer);
-    this.listeners.forEach((listen) => listen(client));
+    this.listeners.forEach((all, method) =>
+      client.onNotification(method, (params: unknown) => all.forEach((listen) => listen(params))),
+    );
     return client;
   }
 

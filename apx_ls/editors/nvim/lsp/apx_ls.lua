@@ -31,6 +31,7 @@ return {
   commands = {
     ["apx.saveNote"] = action("apx.notes", "save"),
     ["apx.editNote"] = action("apx.notes", "edit"),
+    ["apx.diff"] = action("apx.diffs", "open"),
     ["apx.ask"] = action("apx.asking", "ask"),
   },
   handlers = {

@@ -13,10 +13,14 @@ end
 
 function M.on_forgot()
   clear_quickfix_lists()
+  require("apx.authors").refresh_soon()
   if vim.bo.filetype == "apx" then
     require("apx.windows").end_selection() -- It would keep the view as it is.
   end
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+    if vim.api.nvim_buf_is_valid(buffer) and vim.b[buffer].apx_diff then
+      vim.api.nvim_buf_delete(buffer, { force = true })
+    end
     -- By name, since a view that only the quickfix list knows has no file type yet.
     local name = vim.api.nvim_buf_is_valid(buffer) and vim.api.nvim_buf_get_name(buffer) or ""
     if name:match("apx%-ls[/\\]views[/\\].*%.apx%.md$") then

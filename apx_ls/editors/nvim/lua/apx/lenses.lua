@@ -27,6 +27,7 @@ end
 
 --- A file may just have gained history or a note.
 function M.on_log_changed(_, _, context)
+  require("apx.authors").refresh_soon()
   for buffer in pairs(vim.lsp.get_client_by_id(context.client_id).attached_buffers) do
     if vim.bo[buffer].filetype ~= "apx" then
       M.refresh_buffer(buffer)

@@ -166,6 +166,42 @@ return {
       show("apx.fileHistory", arguments, given)
     end,
   },
+  authors = {
+    summary = "Toggle who wrote each line, beside the code",
+    run = function(_, given)
+      require("apx.authors").toggle(given.bang and "all" or "line")
+    end,
+  },
+  lines = {
+    summary = "List who wrote each line",
+    run = function(_, given)
+      require("apx.authors").list(given.range > 0 and { start = given.line1, ["end"] = given.line2 })
+    end,
+  },
+  commit = {
+    summary = "Show the conversations that made a commit",
+    text = "revision",
+    run = function(arguments)
+      server.run("apx.commit", vim.tbl_extend("keep", arguments, { revision = "HEAD" }))
+    end,
+  },
+  diff = {
+    summary = "Show what a turn or a conversation changed",
+    options = { "session", "step" },
+    text = "message",
+    run = function(arguments)
+      arguments.step = tonumber(arguments.step) or arguments.step
+      local function open(message)
+        require("apx.diffs").open(vim.tbl_extend("keep", arguments, { message = message }))
+      end
+      if arguments.message or arguments.session then
+        return open()
+      elseif view.message() then
+        return open(view.message())
+      end
+      require("apx.authors").with_message(open)
+    end,
+  },
   ask = { summary = "Ask a model or an agent", text = "prompt", run = question(asking.ask) },
   exec = {
     summary = "Ask a model, in one quick call",

@@ -1,0 +1,104 @@
+"""Who wrote each line, in the file itself: inlay hints, hover and code actions. Off until asked."""
+
+import json
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from lsprotocol import types
+
+from apx_ls.commands.call import Call
+from apx_ls.errors import BadArgument
+from apx_ls.home.settings import load_settings
+from apx_ls.lsp.documents import Document
+from apx_ls.lsp.editor import Editor
+
+if TYPE_CHECKING:  # The rest is imported once it is turned on, which spares the start.
+    from apx_ls.evidence.authors import Author
+    from apx_ls.evidence.blame import Blame
+
+TOGGLE = "apx.toggleAuthors"
+"""For editors without a plugin, which have no switch of their own."""
+
+
+def inlay_hints(editor: Editor, params: types.InlayHintParams) -> list[types.InlayHint]:
+    """One where each turn's stretch begins. The plugins draw their own."""
+    document = editor.document(params.text_document.uri)
+    if editor.has_plugin or document.path is None:
+        return []
+    blame = _blame(editor.call(editor.project_of(document)), document)
+    if blame is None:
+        return []
+    from apx_ls.views.authors import annotation
+
+    hints, above = [], None
+    for row, author in enumerate(blame.authors[: params.range.end.line + 1]):
+        if not document.lines[row].strip():
+            continue
+        reply = author.deed.reply if author else None
+        if reply and reply is not above and row >= params.range.start.line:
+            end = document.whole_lines(row).end
+            hints.append(types.InlayHint(end, annotation(blame, reply), padding_left=True))
+        above = reply
+    return hints
+
+
+def on_line(editor: Editor, call: Call, document: Document, row: int) -> list[str]:
+    """A hover's lines."""
+    blame = _blame(call, document)
+    if not (blame and row < len(blame.authors) and (author := blame.authors[row])):
+        return []
+    from apx_ls.views.authors import hover_lines
+
+    if editor.preferences.get("commandLinks"):
+        ways = " · ".join(map(_link, _ways_on(call, author)))
+    else:
+        ways = "_Code actions here open the conversation and the diff._"
+    return [*hover_lines(blame, row, author), ways, ""]
+
+
+def line_commands(call: Call, document: Document, row: int) -> list[types.Command]:
+    blame = _blame(call, document)
+    author = blame.authors[row] if blame and row < len(blame.authors) else None
+    return _ways_on(call, author) if author else []
+
+
+def switch(call: Call) -> types.Command:
+    verb = "Hide" if call.settings.features.authors else "Show"
+    return types.Command(f"{verb} who wrote each line", TOGGLE)
+
+
+def toggle(editor: Editor) -> None:
+    shown = editor.preferences.get("authors", load_settings().features.authors)
+    editor.preferences = editor.preferences | {"authors": not shown}
+    refresh_hints(editor)
+
+
+def refresh_hints(editor: Editor) -> None:
+    if editor.can("workspace", "inlay_hint", "refresh_support") and not editor.has_plugin:
+        editor.workspace_inlay_hint_refresh(None)
+
+
+def _blame(call: Call, document: Document) -> "Blame | None":
+    if not call.settings.features.authors or document.path is None or document.is_view:
+        return None
+    from apx_ls.commands.places import lines_in, path_in
+    from apx_ls.evidence.blame import blame_file
+
+    try:
+        path = path_in(call, str(document.path))
+        return blame_file(call.log, path, lines_in(call, path, document.text) or [])
+    except BadArgument:
+        return None
+
+
+def _ways_on(call: Call, author: "Author") -> list[types.Command]:
+    project, reply = {"project": str(call.project.root)}, author.deed.reply.id
+    return [
+        types.Command("Open conversation", "apx.chat", arguments=[project | {"around": reply}]),
+        types.Command("Show the turn's diff", "apx.diff", arguments=[project | {"message": reply}]),
+    ]
+
+
+def _link(command: types.Command) -> str:
+    arguments = quote(json.dumps(command.arguments), safe="")
+    return f"[{command.title}](command:{command.command}?{arguments})"
