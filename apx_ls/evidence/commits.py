@@ -133,8 +133,9 @@ def _loss(deed: Deed) -> int:
 def _akin(span: Span, deeds: Deeds, since: int) -> Counter[Message]:
     """A lead where no line is matched, as when the record of a conversation ends too soon."""
     found: Counter[Message] = Counter()
+    until = max((commit.authored for commit in span.commits), default=0)
     added = {key for file in span.files for key in _added(file) if len(key) >= TELLING}
     for deed in deeds.on(file.path for file in span.files if file.path):
-        if since <= deed.time <= span.time and not deed.is_blind:
+        if since <= deed.time <= until and not deed.is_blind:
             found[deed.reply] += len(added & (deed.new.counts - deed.old.counts).keys())
     return +found

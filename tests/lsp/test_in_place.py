@@ -40,7 +40,8 @@ def test_a_project_without_history_is_quiet(server, cart):
 
 def test_a_file_shows_its_history_and_notes(server, cart):
     remember(server)
-    lenses, hover, (why,) = everything_in(server, cart)
+    lenses, hover, (why, switch) = everything_in(server, cart)
+    assert switch["title"] == "Show who wrote each line"
     assert lenses == ["Last changed by codex on 2026-09-21 · 1 note: Cents"]
     assert "counts cents" in hover["contents"]["value"]
     assert server.ask("hover", cart, position=position(1, 12)) is None

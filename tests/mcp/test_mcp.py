@@ -9,6 +9,7 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from apx_ls.mcp.answers import MAX_ANSWER
 from support.gemini import Gemini, write
+from support.repository import Repository
 from support.sandbox import APX_LS
 from support.secrets import GITHUB_TOKEN, PASSWORD
 
@@ -54,6 +55,7 @@ async def test_every_tool_gives_masked_speech_and_writes_nothing(sandbox):
     sandbox.run("note", "--allow-secrets", "-t", "Tax", f"In `cart.py`; see {GITHUB_TOKEN}")
     (sandbox.project / "cart.py").write_text("\nRATE = 0.21\n")
     said = [prompt.replace(GITHUB_TOKEN, "[redacted GitHub token]"), "The tax rate is 21%."]
+    Repository(sandbox).commit({})
     before = snapshot(sandbox)
     async with connected(sandbox) as agent:
         calls = {
@@ -62,7 +64,11 @@ async def test_every_tool_gives_masked_speech_and_writes_nothing(sandbox):
             "sessions": {},
             "conversation": {"around": reply},
             "file_history": {"path": "cart.py", "line": 2},
+            "lines": {"path": "cart.py"},
+            "commit": {"revision": "HEAD"},
+            "diff": {"message": reply},
             "notes": {},
+            "brief": {},
             "actions": {"message": reply},
         }
         tools = (await agent.client.list_tools()).tools

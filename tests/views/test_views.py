@@ -30,7 +30,7 @@ VIEW = """\
 
 **3 actions, 1 failed** · changed 1 file · last command failed
 - ✓ Read `cart.py`
-- ✓ Edit `cart.py`
+- ✓ Edit `cart.py` +1 −1
 - ✗ Bash `pytest -q` — exit 1 `1 failed`
 
 ## You · 2026-09-21 11:05 · `{2}`
@@ -82,7 +82,7 @@ def test_folds_symbols_lenses_hover_and_links(view, sandbox):
     ]
     lenses = [each for each in server.ask("codeLens", uri) if each["range"]["start"]["line"] == 6]
     titles = [each["command"]["title"] for each in lenses]
-    assert titles == ["Save as project note", "Show actions", "Open conversation"]
+    assert titles == ["Save as project note", "Show actions", "Show diff", "Open conversation"]
     in_full = path_of(server.apply(lenses[1])["uri"]).read_text(encoding="utf-8")
     hover = server.ask("hover", uri, position=position(17, 5))["contents"]["value"]
     assert hover == "**Exit 1**\n\n    F\n    1 failed\n\n**Arguments**\n\n    command: pytest -q\n"
