@@ -219,6 +219,9 @@ def read_notes(
         paths = []
         skipped(explain(error))
     for path in paths:
+        if (name := os.fsencode(path.name).decode(errors="replace")) != path.name:
+            skipped(f"{NOTES_FOLDER}/{name} has a name that is not UTF-8. Rename it.")
+            continue
         try:
             stat = path.stat()
             version = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)

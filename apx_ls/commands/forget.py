@@ -7,6 +7,7 @@ from attrs import field, frozen
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.remains import Remains
 from apx_ls.errors import BadArgument, Cancelled
+from apx_ls.home.id_holders import folder_name
 from apx_ls.ledger import fingerprints
 from apx_ls.ledger.erasing import Wording, erase, holding
 from apx_ls.ledger.forgetting import forget
@@ -109,7 +110,7 @@ def _confirm(call: Call, question: str) -> None:
 
 
 def _answer(forgotten: list[str], done: str, remains: Remains) -> Result[Answer]:
-    left = list(dict.fromkeys(remains.out_of_reach()))
+    left = [(what, folder_name(path)) for what, path in dict.fromkeys(remains.out_of_reach())]
     report = [
         done,
         "An agent's own session file, or a copy that you made, is not changed. "
@@ -119,5 +120,5 @@ def _answer(forgotten: list[str], done: str, remains: Remains) -> Result[Answer]
     ]
     if left[_MOST_LISTED:]:
         report.append(f"  and {len(left) - _MOST_LISTED:,} more, which --json lists")
-    paths = [str(path) for _, path in left]
+    paths = [path for _, path in left]
     return Result({"forgotten": forgotten, "remains": paths, "report": report})

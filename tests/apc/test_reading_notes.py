@@ -1,5 +1,6 @@
 """Reading, listing and checking notes."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -111,3 +112,11 @@ def test_check_fails_on_a_secret_anywhere_in_a_file(sandbox):
 )
 def test_a_title_is_proposed_from_the_text(text, title):
     assert propose_title(text) == title
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_file_whose_name_is_not_utf8_is_named_and_the_others_are_read(sandbox, put):
+    for name in ("caf\udce9", "plain"):
+        put(f".apc/notes/{name}.md", "### 2026-01-01T10:00:00Z\nKept.\n")
+    assert [note["body"] for note in sandbox.json("notes")] == ["Kept."]
+    assert "has a name that is not UTF-8" in sandbox.run("notes").stdout
