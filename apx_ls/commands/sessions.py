@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
+from apx_ls.search.bills import CostJson, Prices, added
 from apx_ls.search.sessions import find_sessions, session_totals
 from apx_ls.search.summaries import SummaryJson, totals_by_agent
 from apx_ls.views.labels import project_name, scope_name
@@ -13,8 +14,12 @@ from apx_ls.views.sessions import sessions_page
 Arguments = Filters
 
 
+class SessionJson(SummaryJson, CostJson):
+    pass
+
+
 class Answer(TypedDict):
-    sessions: list[SummaryJson]
+    sessions: list[SessionJson]
     agents: dict[str, dict[str, int]]
 
 
@@ -22,8 +27,12 @@ def run(call: Call, arguments: Filters) -> Result[Answer]:
     query = arguments.as_query()
     found = find_sessions(call.log, query, arguments.limit)
     is_all = len(found) < arguments.limit
+    prices = Prices(call.settings)
+    bills = [added(prices.bill(*spend) for spend in each.spends) for each in found]
     data: Answer = {
-        "sessions": [each.as_json() for each in found],
+        "sessions": [
+            {**each.as_json(), **bill.as_json()} for each, bill in zip(found, bills, strict=True)
+        ],
         "agents": totals_by_agent(found) if is_all else session_totals(call.log, query),
     }
 
@@ -31,6 +40,6 @@ def run(call: Call, arguments: Filters) -> Result[Answer]:
         owners = {each.owner for each in found} if query.scope == "all" else ()
         projects = {owner: project_name(call.log, owner) for owner in owners}
         name = scope_name(call.log, query.scope)
-        return sessions_page(name, found, totals=data["agents"], projects=projects)
+        return sessions_page(name, found, totals=data["agents"], projects=projects, bills=bills)
 
     return Result(data, page)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from apx_ls.evidence.programs import OTHER, kinds_run
+from apx_ls.evidence.programs import NAMES, OTHER, kinds_run
 from apx_ls.ledger.steps import Step
 from apx_ls.search.text import strings_in
 
@@ -59,6 +59,15 @@ def failed_run(trace: list[Step], kind: str) -> int | None:
         return _failed_run(runs, "tests")
     failures = [_failed_run(runs, name) for name in ran]
     return None if None in failures else max((at or 0 for at in failures), default=None)
+
+
+def failed_checks(trace: list[Step]) -> list[str]:
+    """The kinds whose last run failed. One that was only refused did not."""
+    if not shows_failure(trace):
+        return []
+    ran = [step for step in trace if step["status"] != "denied"]
+    runs = [_Run(position, step, kinds_run(step)) for position, step in enumerate(ran)]
+    return [kind for kind in NAMES if _failed_run(runs, kind) is not None]
 
 
 def _may_have_failed(step: Step) -> bool:

@@ -15,6 +15,11 @@ def _positive(_: Any, attribute: Any, value: float) -> None:
         raise ValueError(f"{attribute.name} must be more than 0")
 
 
+def _price(_: Any, attribute: Any, value: Any) -> None:
+    if value is not None and not 0 <= value < 1e6:
+        raise ValueError(f"{attribute.name} must be 0 or more dollars for a million tokens")
+
+
 @frozen
 class LogSettings:
     tool_result_bytes: int = field(default=32 * 1024, validator=_positive)
@@ -61,6 +66,14 @@ class ContextSettings:
 
 
 @frozen
+class PriceSettings:
+    input: float = field(validator=_price)
+    output: float = field(validator=_price)
+    cached: float | None = field(default=None, validator=_price)
+    cache_write: float | None = field(default=None, validator=_price)
+
+
+@frozen
 class Mistake:
     problem: str
     tables: frozenset[str]
@@ -76,6 +89,7 @@ class Settings:
     run: RunSettings = RunSettings()
     runtimes: dict[str, RuntimeSettings] = Factory(dict)
     context: ContextSettings = ContextSettings()
+    prices: dict[str, PriceSettings] = Factory(dict)
     mistakes: tuple[Mistake, ...] = ()
     """What was left out when the file was read. It is no key of the file."""
 

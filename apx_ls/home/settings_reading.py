@@ -67,7 +67,8 @@ def _tables(text: str, mistakes: list[Mistake]) -> dict[str, Any]:
             # Blank lines before it keep the line numbers in the messages right.
             for table, entries in tomllib.loads("\n" * line + part).items():
                 before = tables.setdefault(table, entries)
-                if table == "runtimes" and isinstance(before, dict) and isinstance(entries, dict):
+                by_name = table in ("runtimes", "prices")
+                if by_name and isinstance(before, dict) and isinstance(entries, dict):
                     before |= entries
                 elif before is not entries:
                     mistakes.append(Mistake(f"[{table:.80}] is there twice", _meant_for([table])))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from attrs import define
 
+from apx_ls.ledger import spending
 from apx_ls.ledger import usage as tokens
 from apx_ls.ledger.steps import Step
 from apx_ls.ledger.turn import Status
@@ -155,6 +156,10 @@ class Message:
     def usage_by_model(self) -> dict[str, Usage]:
         """An unknown model has the empty name."""
         return tokens.read(self.meta.get("usage"), self.model)
+
+    @property
+    def spends(self) -> list[spending.Spend]:
+        return spending.read(self.meta.get("usage"), self.model)
 
     @property
     def usage(self) -> Usage:

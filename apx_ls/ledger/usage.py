@@ -34,30 +34,35 @@ def stored(by_model: Mapping[str, Usage], model: str) -> dict[str, Any] | None:
     used = {name: usage for name, usage in by_model.items() if any(usage)}
     if not used:
         return None
-    fields = _fields(total(used.values()))
+    fields = as_fields(total(used.values()))
     if used.keys() != {model}:
-        fields["models"] = {name: _fields(usage) for name, usage in used.items()}
+        fields["models"] = {name: as_fields(usage) for name, usage in used.items()}
     return fields
 
 
 def read(fields: Any, model: str) -> dict[str, Usage]:
+    return {name: from_fields(part) for name, part in parts(fields, model).items()}
+
+
+def parts(fields: Any, model: str) -> dict[str, dict[str, Any]]:
+    """Each model's stored fields."""
     if not isinstance(fields, dict):
         return {}
     listed = fields.get("models")
-    parts = listed if isinstance(listed, dict) and listed else {model: fields}
+    named = listed if isinstance(listed, dict) and listed else {model: fields}
+    return {name: part for name, part in named.items() if isinstance(part, dict)}
+
+
+def from_fields(fields: dict[str, Any]) -> Usage:
     names = ("input_tokens", "output_tokens", *_CACHE_FIELDS)
-    return {
-        name: split(*(count_of(part.get(field)) for field in names))
-        for name, part in parts.items()
-        if isinstance(part, dict)
-    }
+    return split(*(count_of(fields.get(name)) for name in names))
 
 
 def count_of(value: Any) -> int:
     return value if type(value) is int and 0 <= value < 2**40 else 0
 
 
-def _fields(usage: Usage) -> dict[str, Any]:
+def as_fields(usage: Usage) -> dict[str, Any]:
     counts = (usage.cached, usage.cache_write, usage.cache_write_hour)
     cache = {name: count for name, count in zip(_CACHE_FIELDS, counts, strict=True) if count}
     return {"input_tokens": usage.all_input, "output_tokens": usage.output, **cache}

@@ -15,7 +15,7 @@ from apx_ls.search import facets
 from apx_ls.search.summaries import Summary
 
 # Raise it whenever the schema, the folding of text or rows, or a facet's rule changes.
-VERSION = 3 << 16 | facets.EDITION
+VERSION = 4 << 16 | facets.EDITION
 DAY_SHIFT = 24
 """A message's number is its day, then its place among that day's entries."""
 
@@ -27,6 +27,7 @@ CREATE TABLE messages (
 );
 CREATE TABLE sessions (day INTEGER, id TEXT, summary BLOB, PRIMARY KEY (id, day)) WITHOUT ROWID;
 CREATE INDEX sessions_by_day ON sessions (day);
+CREATE TABLE work (number INTEGER PRIMARY KEY, record BLOB NOT NULL);
 CREATE TABLE totals (day INTEGER PRIMARY KEY, summary BLOB NOT NULL);
 CREATE VIRTUAL TABLE speech USING fts5(
     text, content='', detail=none, columnsize=0, tokenize='trigram case_sensitive 1'
@@ -213,6 +214,10 @@ class Index:
     def summaries_on(self, day: int) -> list[Summary]:
         rows = self._run("SELECT summary FROM sessions WHERE day = ?", day)
         return [Summary(*orjson.loads(summary)) for (summary,) in rows]
+
+    def work_on(self, day: int) -> list[bytes]:
+        sql = "SELECT record FROM work WHERE number >= ? AND number < ?"
+        return [record for (record,) in self._run(sql, day << DAY_SHIFT, (day + 1) << DAY_SHIFT)]
 
     def totals(self) -> dict[int, Summary]:
         """Each day's conversations as one."""

@@ -43,6 +43,25 @@ def session_totals(log: Log, query: Query) -> dict[str, dict[str, int]]:
     return totals_by_agent([summary for summary, owner in parts if (summary.id, owner) in passing])
 
 
+def titles_of(log: Log, query: Query, sessions: set[str]) -> dict[tuple[str | None, str], str]:
+    """By project and session. The project is None for a conversation in a global store.
+
+    Days long before the query's are read only from the index: a title is not worth a long scan.
+    """
+    found: dict[tuple[str | None, str], Summary] = {}
+    with _by_project(log, Query(scope=query.scope, channels=query.channels)) as projects:
+        days = set(_days(projects, query))
+        for store in (store for stores in projects.values() for store in stores):
+            present = {each.id for day in days & store.days for each in store.on(day)}
+            for session in sessions & present:
+                first, *later = (part for _, part in sorted(store.of(session, days).items()))
+                for part in later:
+                    first.extend(part)
+                found[store.owner or None, session] = first
+    tell_apart(list(found.values()))
+    return {key: summary.title for key, summary in found.items()}
+
+
 @contextmanager
 def _by_project(log: Log, query: Query, confined: bool = False) -> Iterator["_Projects"]:
     """Names such as `builder~reviewer` repeat across projects, so each is totalled apart."""
@@ -96,7 +115,8 @@ class _Summaries:
                 self._give_up(error)
         return list(self._scan(day).values()) if day in self._source.days else []
 
-    def of(self, session: str) -> dict[int, Summary]:
+    def of(self, session: str, scanning: set[int] | None = None) -> dict[int, Summary]:
+        """`scanning` limits the days that are read where the index does not reach."""
         indexed = {}
         if self._indexed:
             try:
@@ -104,7 +124,7 @@ class _Summaries:
             except (sqlite3.Error, ValueError, TypeError) as error:
                 self._give_up(error)
         # Newest first, as a source wants to be asked.
-        behind = sorted(self._source.days - self._indexed, reverse=True)
+        behind = sorted(((scanning or self.days) & self.days) - self._indexed, reverse=True)
         scanned = {day: found for day in behind if (found := self._scan(day).get(session))}
         return {day: summary for day, summary in indexed.items() if day in self._indexed} | scanned
 
@@ -171,7 +191,7 @@ def _whole(session: str, stores: list[_Summaries], query: Query) -> Summary:
         for day, summary in store.of(session).items():
             counted = store.within(query, day, summary) or Summary("", "", 0, 0, "")
             parts.append(evolve(summary, messages=counted.messages, agents=dict(counted.agents)))
-            parts[-1].owner = store.owner
+            parts[-1].owner, parts[-1].spent = store.owner, dict(counted.spent)
     first, *later = sorted(parts, key=lambda summary: summary.first)
     for part in later:
         first.extend(part)

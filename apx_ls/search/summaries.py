@@ -1,11 +1,14 @@
 """A conversation in a few numbers. Each day has its own, and they add up."""
 
+from collections.abc import Iterator
 from typing import TypedDict
 
 from attrs import Factory, define
 
 from apx_ls import clock
 from apx_ls.ledger.message import Message
+from apx_ls.ledger.spending import Spend
+from apx_ls.ledger.usage import Usage
 from apx_ls.search.titles import title_from, told_apart
 
 TOTALS = ("turns", "actions", "failed_actions", "input_tokens", "output_tokens")
@@ -50,6 +53,8 @@ class Summary:
     """The openings of the first two."""
     branches: list[str] = Factory(list)
     """The latest comes last."""
+    spent: dict[str, list[int]] = Factory(dict)
+    """A `Usage` for each `DAY SIZE MODEL`, since a price depends on all three."""
     owner: str = ""
     """As on a message. The index does not know it."""
 
@@ -67,6 +72,8 @@ class Summary:
             self.prompts.append(title_from(message.body))
         if message.branch:
             self._worked_on([message.branch])
+        for model, beyond, used in message.spends if "usage" in message.meta else ():
+            _add(self.spent, f"{message.time // clock.DAY} {beyond} {model}", list(used))
         if message.type in ("agent", "tool"):
             usage = message.usage
             counts = [
@@ -76,9 +83,9 @@ class Summary:
                 usage.all_input,
                 usage.output,
             ]
-            self._count(message.author, counts)
+            _add(self.agents, message.author, counts)
         elif agent := message.agent:
-            self._count(agent, [0] * len(TOTALS))
+            _add(self.agents, agent, [0] * len(TOTALS))
 
     def extend(self, later: "Summary") -> None:
         self.messages += later.messages
@@ -89,7 +96,16 @@ class Summary:
         self.prompts = [*self.prompts, *later.prompts][:2]
         self._worked_on(later.branches)
         for agent, counts in later.agents.items():
-            self._count(agent, counts)
+            _add(self.agents, agent, counts)
+        for key, counts in later.spent.items():
+            _add(self.spent, key, counts)
+
+    @property
+    def spends(self) -> Iterator[tuple[int, Spend]]:
+        """Each with its day."""
+        for key, counts in self.spent.items():
+            day, beyond, model = key.split(" ", 2)
+            yield int(day), Spend(model, int(beyond), Usage(*counts))
 
     @property
     def branch(self) -> str:
@@ -97,12 +113,6 @@ class Summary:
 
     def _worked_on(self, branches: list[str]) -> None:
         self.branches = [each for each in self.branches if each not in branches] + branches
-
-    def _count(self, agent: str, counts: list[int]) -> None:
-        before = self.agents.get(agent)
-        self.agents[agent] = (
-            [a + b for a, b in zip(before, counts, strict=True)] if before else counts
-        )
 
     def as_json(self) -> SummaryJson:
         turns, actions, failed, tokens_in, tokens_out = (
@@ -126,6 +136,11 @@ class Summary:
             "input_tokens": tokens_in,
             "output_tokens": tokens_out,
         }
+
+
+def _add(sums: dict[str, list[int]], key: str, counts: list[int]) -> None:
+    before = sums.get(key)
+    sums[key] = [a + b for a, b in zip(before, counts, strict=True)] if before else counts
 
 
 def summarise(messages: list[Message]) -> dict[str, Summary]:
@@ -159,7 +174,7 @@ def added_up(summaries: list[Summary]) -> Summary:
     whole = Summary("", "", first, max((each.last for each in summaries), default=0), "")
     for summary in summaries:
         for agent, counts in summary.agents.items():
-            whole._count(agent, counts)
+            _add(whole.agents, agent, counts)
     return whole
 
 

@@ -1,10 +1,10 @@
 """What a heading says of a message: only what tells it from the others in its view."""
 
-import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from pathlib import Path
 
 from attrs import Factory, frozen
 
@@ -66,11 +66,16 @@ def project_name(log: Log, project: str) -> str:
         return "global store"
     if project in log.stamps:
         return log.project.name
+    return folder.name if (folder := project_folder(log, project)) else project
+
+
+def project_folder(log: Log, project: str) -> Path | None:
+    if project in log.stamps:
+        return log.project.root
     if project.startswith("#"):
-        by_position = {f"#{at}": folder for at, folder in enumerate(apx_folders(), 1)}
-        return folder.name if (folder := by_position.get(project)) else project
+        return {f"#{at}": folder for at, folder in enumerate(apx_folders(), 1)}.get(project)
     folders = Claims(project).folders if project in _known(log) else []
-    return os.path.basename(folders[0]) if folders else project
+    return Path(folders[0]) if folders else None
 
 
 def plain_title(title: str) -> str:

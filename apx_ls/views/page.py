@@ -60,6 +60,13 @@ class Page:
             self.lines[at:at] = [line, ""]
             self.focus += 2 * (self.focus >= at)
 
+    def row(self, line: str, *offers: Offer) -> None:
+        """Add a row of a list. It gets no lens, which would take a second line."""
+        while line in self.offers:
+            line += " "
+        self.offers[line] = list(offers)
+        self.lines.append(line)
+
     def first_match(self, line: int) -> Match | None:
         """On that line or after it."""
         return next((match for match in self.matches if match.line >= line), None)

@@ -1,12 +1,14 @@
 """The list of conversations, two lines for each, with totals."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from apx_ls import clock
+from apx_ls.search.bills import Bill
 from apx_ls.search.summaries import Summary, totals_by_agent
 from apx_ls.views.inert import counted, label, rounded
 from apx_ls.views.labels import plain_title
+from apx_ls.views.money import ESTIMATES, dollars
 from apx_ls.views.page import RULE, Offer, Page
 
 _MORE, _AGENTS_ATOP = 200, 3
@@ -18,6 +20,7 @@ def sessions_page(
     *,
     totals: dict[str, dict[str, int]] | None = None,
     projects: Mapping[str, str] | None = None,
+    bills: Sequence[Bill] = (),
 ) -> Page:
     """`totals` by agent cover unlisted conversations too. `projects` names each one's owner."""
     page = Page(f"sessions {project_name}", [f"# Conversations · {label(project_name)}", ""])
@@ -27,9 +30,10 @@ def sessions_page(
     by_agent = totals_by_agent(summaries)
     busiest = sorted((totals or by_agent).items(), key=lambda entry: -entry[1]["turns"])
     agents = [f"- {label(name)}: {_totals(sums)}" for name, sums in busiest if any(sums.values())]
-    page.lines += [*agents[:_AGENTS_ATOP], ""]
+    costs = [dollars(bill) if bill.cost is not None else "" for bill in bills]
+    page.lines += [*agents[:_AGENTS_ATOP], *[f"_{ESTIMATES}_"] * any(costs), ""]
     page.focus = len(page.lines)
-    for summary in summaries:
+    for summary, cost in zip(summaries, costs or [""] * len(summaries), strict=True):
         who = " ⇄ ".join(summary.thread.split("~")) or ", ".join(sorted(summary.agents))
         title = label(plain_title(summary.title), 70) or label(who) or "Untitled"
         project = label((projects or {}).get(summary.owner, ""))
@@ -38,6 +42,7 @@ def sessions_page(
             label(who) if summary.thread or len(by_agent) > 1 else "",
             label(summary.channel) if summary.channel not in ("runtime", "a2a") else "",
             _totals(summary.as_json()),
+            cost,
             f"session {label(summary.id, 200)}.",
         ]
         page.lines += [

@@ -38,7 +38,7 @@ class Tokens:
             if self.output_since:
                 del gained["outputTokens"]
             draft.model, self.totals[model] = model, dict(total)
-            _count(draft, f"{model}:{time}", gained)
+            _count(draft, f"{model}:{time}", gained, summed=True)
         draft.model, self.output_since = answered_by or draft.model, 0
 
 
@@ -46,6 +46,8 @@ def _counts(used: object) -> Counter[str]:
     return Counter({name: count_of(at(used, name)) for name in _COUNTS})
 
 
-def _count(draft: Draft, response: str, counts: Counter[str]) -> None:
+def _count(draft: Draft, response: str, counts: Counter[str], summed: bool = False) -> None:
     tokens_in, tokens_out, cached, written = (counts[name] for name in _COUNTS)
-    draft.count(response, [tokens_in], [tokens_out], cached=cached, cache_write=written)
+    draft.count(
+        response, [tokens_in], [tokens_out], cached=cached, cache_write=written, summed=summed
+    )

@@ -7,10 +7,12 @@ from attrs import Factory, define
 
 from apx_ls.capture.readers.tools import effects
 from apx_ls.capture.readers.values import Fields
+from apx_ls.ledger import spending
 from apx_ls.ledger import usage as tokens
+from apx_ls.ledger.spending import Spend
 from apx_ls.ledger.steps import Step, StepStatus
 from apx_ls.ledger.turn import Interjection, Status, Turn
-from apx_ls.ledger.usage import Usage, count_of
+from apx_ls.ledger.usage import count_of
 
 _UNFINISHED = {"error": "did not finish"}
 
@@ -50,7 +52,7 @@ class Draft:
     _steps_before_remark: int = 0
     _interjections: dict[str, Interjection] = Factory(dict)
     _words: dict[Hashable, str] = Factory(dict)
-    _usage: dict[Hashable, tuple[str | None, Usage]] = Factory(dict)
+    _usage: dict[Hashable, Spend] = Factory(dict)
 
     @property
     def has_answer(self) -> bool:
@@ -119,14 +121,18 @@ class Draft:
         cached: Any = 0,
         cache_write: Any = 0,
         cache_write_hour: Any = 0,
+        summed: bool = False,
     ) -> None:
         """One response of the current `model`, however often the file repeats it.
 
         `tokens_in` add up to all its input, of which the named counts are parts.
+        `summed`: of several requests, whose sizes are unknown.
         """
         sums = (sum(map(count_of, counts)) for counts in (tokens_in, tokens_out))
         parts = map(count_of, (cached, cache_write, cache_write_hour))
-        self._usage[response] = self.model, tokens.split(*sums, *parts)
+        usage = tokens.split(*sums, *parts)
+        beyond = 0 if summed else spending.size_class(usage)
+        self._usage[response] = Spend(self.model or "", beyond, usage)
 
     def end(self, status: Status = "ok", error: str | None = None) -> None:
         nearly_last = len(self.steps) <= self._steps_before_remark + 1
@@ -170,11 +176,9 @@ class Draft:
         return turn
 
     def _stored_usage(self) -> dict[str, Any] | None:
-        parts: dict[str, list[Usage]] = {}
-        for model, usage in self._usage.values():
-            parts.setdefault(model or self.model or "", []).append(usage)
-        by_model = {model: tokens.total(each) for model, each in parts.items()}
-        return tokens.stored(by_model, self.model or "")
+        own = self.model or ""
+        spends = (each if each.model else each._replace(model=own) for each in self._usage.values())
+        return spending.stored(spends, own)
 
     @property
     def _left_as(self) -> Status:

@@ -1,0 +1,131 @@
+"""`apx.digest`: what happened in a day or a week, and what it cost."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TypedDict
+
+from attrs import evolve, field, frozen
+
+from apx_ls import clock
+from apx_ls.apc.notes import read_notes
+from apx_ls.apc.project import Project
+from apx_ls.commands.arguments import Filters, is_limit
+from apx_ls.commands.call import Call, Result
+from apx_ls.commands.digest_json import ProjectJson, TotalsJson, project_json, totals_json
+from apx_ls.errors import BadArgument
+from apx_ls.evidence.digest import Entry, ProjectDigest, conversations_in, priced
+from apx_ls.search.bills import Prices
+from apx_ls.search.finding import newest
+from apx_ls.search.periods import work_within
+from apx_ls.search.query import Query
+from apx_ls.search.sessions import titles_of
+from apx_ls.shapes import about
+from apx_ls.views.digest import DigestPage
+from apx_ls.views.labels import project_folder, project_name, scope_name
+from apx_ls.views.page import Page
+
+_WEEK = 7 * clock.DAY
+_LATEST = clock.parse("9999-01-01")
+
+
+@frozen(kw_only=True)
+class Arguments(Filters):
+    limit: int = field(
+        default=20,
+        validator=is_limit,
+        metadata=about("How many conversations to list.", flags=("-n", "--limit")),
+    )
+
+
+class Uncaptured(TypedDict):
+    folder: str
+    agents: list[str]
+
+
+class Answer(TypedDict):
+    since: str
+    until: str
+    projects: list[ProjectJson]
+    totals: TotalsJson
+    uncaptured: list[Uncaptured]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    query = arguments.as_query()
+    until = clock.now() if query.until is None else min(max(query.until, 0), _LATEST)
+    since = max(until - _WEEK + 1 if query.since is None else query.since, 0)
+    if since > until:
+        raise BadArgument(
+            "since", "is in the future" if query.until is None else "is after `until`"
+        )
+    query = evolve(query, since=since)
+    projects = _projects(call, query)
+    uncaptured = _uncaptured(call) if query.scope == "all" and not call.confined else []
+
+    def page() -> Page:
+        name, wide = scope_name(call.log, query.scope), query.scope != "project"
+        times = [each.last.time for project in projects for each in project.conversations]
+        drawn = DigestPage(name, projects, (since, until), arguments.limit, wide)
+        before = [] if times else newest(call.log, evolve(query, since=None), 1)
+        drawn.draw(before[0].time if before else None)
+        drawn.add_uncaptured([(each["folder"], each["agents"]) for each in uncaptured])
+        return drawn.page
+
+    data: Answer = {
+        "since": clock.stamp(since),
+        "until": clock.stamp(until),
+        "totals": totals_json([each for project in projects for each in project.conversations]),
+        "projects": [project_json(project, arguments.limit) for project in projects],
+        "uncaptured": uncaptured,
+    }
+    return Result(data, page)
+
+
+def _projects(call: Call, query: Query) -> list[ProjectDigest]:
+    """The busiest first. A project may have logged under several ids."""
+    log, prices = call.log, Prices(call.settings)
+    found = work_within(log, query)
+    known: dict[object, ProjectDigest] = {}
+    by_owner: dict[str | None, ProjectDigest] = {}
+    for owner in sorted({log.project.id, *(owner for owner, _ in found)}):
+        folder = project_folder(log, owner)
+        name = log.project.id if owner in log.stamps else owner
+        new = ProjectDigest(name, project_name(log, owner), str(folder) if folder else None)
+        by_owner[owner] = known.setdefault(folder or owner, new)
+    entries: dict[ProjectDigest, list[Entry]] = defaultdict(list)
+    for owner, work in found:
+        entries[by_owner[owner]].append(priced(work, prices))
+    for project in known.values():
+        project.conversations = conversations_in(project.id, entries[project])
+        _add_notes(call, project, query)
+    wanted = {each.id for project in known.values() for each in project.conversations}
+    titles = {
+        (by_owner.get(owner), session): title
+        for (owner, session), title in titles_of(log, query, wanted).items()
+    }
+    for project in known.values():
+        for each in project.conversations:
+            named = titles.get((project, each.id)) or titles.get((None, each.id), "")
+            each.title = each.last.thread.replace("~", " ⇄ ") or named
+    active = [each for each in known.values() if each.conversations or each.notes]
+    return sorted(active, key=lambda each: -len(entries[each]))
+
+
+def _add_notes(call: Call, project: ProjectDigest, query: Query) -> None:
+    if not project.folder or query.scope == "global":
+        return
+    root = Path(project.folder)  # Another project is not opened, which would register it.
+    place = call.project if project.id == call.project.id else Project(root, "", (), root)
+    notes = [note for note in read_notes(place) if note.is_between(query.since, query.until)]
+    if any(name not in ("since", "until") for name, _ in query.conditions):
+        ids = {entry.work.id for each in project.conversations for entry in each.entries}
+        notes = [note for note in notes if note.message in ids]
+    project.notes = notes
+
+
+def _uncaptured(call: Call) -> list[Uncaptured]:
+    from apx_ls.capture.survey import uncaptured  # It loads every agent's reader.
+
+    if any("capture" in mistake.tables for mistake in call.settings.mistakes):
+        return []
+    return [{"folder": str(each.root), "agents": each.agents} for each in uncaptured(call.settings)]

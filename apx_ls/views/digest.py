@@ -1,0 +1,223 @@
+"""The digest: a period on a screen or two, where every row leads on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Any
+
+from apx_ls import clock
+from apx_ls.evidence.digest import Conversation, Entry, ProjectDigest, bill_of, by_model, is_turn
+from apx_ls.search.bills import added
+from apx_ls.views.inert import code, counted, label, rounded
+from apx_ls.views.labels import plain_title
+from apx_ls.views.money import ESTIMATES, dollars
+from apx_ls.views.page import Offer, Page
+
+_BAR, _MOST_BARS, _MOST_OF_A_KIND, _FEW = 16, 14, 6, 8
+_MORE = 100
+_UNSPLIT = 1_000_000
+Placed = tuple[ProjectDigest, Conversation]
+
+
+class DigestPage:
+    def __init__(
+        self,
+        name: str,
+        projects: list[ProjectDigest],
+        span: tuple[int, int],
+        limit: int,
+        wide: bool,
+    ) -> None:
+        """`wide`: of more than one project, so that each row names its own."""
+        self._projects, self._limit, self._wide = projects, limit, wide
+        self._all = [each for project in projects for each in project.conversations]
+        self._first, self._last = map(_day, span)
+        dates = " to ".join(dict.fromkeys(map(str, (self._first, self._last))))
+        self.page = Page(f"digest {name}", [f"# Digest · {label(name)} · {dates}", ""])
+        self._more = Offer("Show more", {"limit": limit + _MORE})
+
+    def draw(self, latest: int | None) -> Page:
+        """`latest` is when the log last had anything, for a period in which it has nothing."""
+        page = self.page
+        if self._all:
+            page.lines += [_totals(self._all), ""]
+            self._bars()
+            self._conversations()
+        elif latest:
+            week = {"since": str(_day(latest) - timedelta(6)), "until": str(_day(latest))}
+            notice = f"No conversations in this period. The last was on {_day(latest)}."
+            page.offer(notice, Offer("Show that week", week))
+        else:
+            page.lines += ["_No conversations in this period._", ""]
+        self._notes()
+        self._costs()
+        return page
+
+    def add_uncaptured(self, folders: Sequence[tuple[str, list[str]]]) -> None:
+        rows = [f"- {label(path, 200)} · {label(', '.join(agents))}" for path, agents in folders]
+        if rows:
+            self.page.lines += ["## Never captured", *self._some(rows)]
+            self._left_out(len(rows) - len(self._some(rows)), "project")
+            notice = "Agents worked in these too. `apx-ls capture --all` adds them."
+            self.page.offer(notice, Offer("Capture them", {"all": True}, "apx.capture"))
+
+    def _bars(self) -> None:
+        entries = [entry for each in self._all for entry in each.entries]
+        first = self._first
+        if (self._last - first).days >= _MOST_BARS:
+            first = max(first, _day(min(entry.work.time for entry in entries)))
+        days = (self._last - first).days + 1
+        step = 1 if days <= _MOST_BARS else 7 * -(-days // (7 * _MOST_BARS))
+        parts: list[list[Entry]] = [[] for _ in range(0, days, step)]
+        for entry in entries:
+            parts[min((_day(entry.work.time) - first).days // step, len(parts) - 1)].append(entry)
+        turns = [sum(is_turn(entry.work) for entry in part) for part in parts]
+        for at, part in enumerate(parts if days > 1 else ()):
+            start = first + timedelta(at * step)
+            end = min(start + timedelta(step - 1), self._last)
+            name = f"{start:%a %m-%d}" if step == 1 else f"{start:%m-%d} to {end:%m-%d}"
+            filled = -(-turns[at] * _BAR // max(*turns, 1))
+            facts = _joined(counted(turns[at], "turn"), dollars(bill_of(part))) if part else ""
+            line = f"- {name} {'█' * filled}{'░' * (_BAR - filled)} {facts}".rstrip()
+            self.page.row(line, Offer("Show its digest", {"since": str(start), "until": str(end)}))
+        self.page.lines += [""] * (days > 1)
+
+    def _conversations(self) -> None:
+        placed = [(project, each) for project in self._projects for each in project.conversations]
+        placed.sort(key=lambda pair: -pair[1].last.time)
+        unfinished = [pair for pair in placed if pair[1].outcome != "finished"]
+        if listed := unfinished[: self._share]:
+            self.page.lines.append("## Left unfinished")
+            for project, each in listed:
+                self._row(project, each, each.branch)
+            self._left_out(len(unfinished) - len(listed), "unfinished conversation")
+        finished = [pair for pair in placed if pair[1].outcome == "finished"]
+        shown = {each for _, each in _largest(finished, self._limit - len(listed))}
+        branches: dict[tuple[ProjectDigest, str], list[Conversation]] = defaultdict(list)
+        for project, each in placed:
+            branches[project, each.branch].append(each)
+        for project in self._projects:
+            if self._wide and project.conversations:
+                self.page.lines.append(
+                    f"## {label(project.name)} · {_totals(project.conversations)}"
+                )
+            elif shown:
+                self.page.lines.append("## Finished")
+            for (owner, branch), members in branches.items():
+                if owner is project and not shown.isdisjoint(members):
+                    if branch or any(each.branch for each in project.conversations):
+                        name = f"### {label(branch, 60) or 'No branch'}"
+                        self.page.lines.append(_joined(name, _totals(members) * (len(members) > 1)))
+                    for each in filter(shown.__contains__, members):
+                        self._row(project, each)
+            self.page.lines += [""] * bool(self.page.lines[-1])
+        if rest := [each for _, each in finished if each not in shown]:
+            self.page.offer(f"Smaller ones are left out: {_totals(rest)}.", self._more)
+
+    def _row(self, project: ProjectDigest, each: Conversation, branch: str = "") -> None:
+        title = label(plain_title(each.title), 56) or "Untitled"
+        sizes = [(each.turns, "turn"), (len(each.files), "file"), (len(each.commits), "commit")]
+        facts = _joined(*(counted(*size) for size in sizes if size[0]), dollars(each.bill), by=", ")
+        ending = f"✓ {title}"
+        if each.outcome != "finished":
+            checks = f"{' and '.join(each.failed_checks)} failed"
+            ending = f"✗ {title} · {checks if each.outcome == 'failed check' else each.outcome}"
+        place = _joined(label(project.name) * self._wide, label(branch, 30))
+        named: dict[str, Any] = {"session": each.last.id}
+        ways = (
+            Offer("Open conversation", {"around": each.last.id}, "apx.chat"),
+            Offer("Resume conversation", named, "apx.resume"),
+        )
+        self.page.row(f"- {_joined(ending, place, facts)} · `{each.last.id}`", *ways)
+        for detail in _details(each) if len(self._all) <= _FEW else ():
+            self.page.row(f"  - {detail}", *ways)
+
+    def _notes(self) -> None:
+        notes = [(project, note) for project in self._projects for note in project.notes]
+        if not notes:
+            return
+        self.page.lines.append("## Notes saved")
+        for project, note in self._some(sorted(notes, key=lambda pair: pair[1].ts)[::-1]):
+            facts = (note.kind or "", "" if note.stands else note.status, str(_day(note.time)))
+            line = f"- {_joined(label(note.name, 70), label(project.name) * self._wide, *facts)}"
+            way = Offer("Open conversation", {"around": note.message}, "apx.chat")
+            listing = Offer("List the notes", {"project": project.folder}, "apx.notes")
+            self.page.row(line, *([way] if note.message else []), listing)
+        self._left_out(len(notes) - self._share, "note")
+
+    def _costs(self) -> None:
+        rows = by_model(self._all)
+        if not rows:
+            return
+        self.page.lines.append("## Tokens and cost")
+        for agent, model, bill in self._some(rows):
+            kinds = zip(bill.usage, ("in", "cached", "to cache", "out"), strict=False)
+            tokens = ", ".join(f"{rounded(count)} {kind}" for count, kind in kinds if count)
+            line = _joined(label(agent, 30), label(model, 50) or "no model", tokens, dollars(bill))
+            self.page.row(f"- {line}", Offer("Show this agent's digest", {"agent": agent}))
+        self._left_out(len(rows) - self._share, "model")
+        notes = [ESTIMATES]
+        if unpriced := sorted(filter(None, added(bill for *_, bill in rows).unpriced)):
+            names = ", ".join(label(name, 50) for name in unpriced[:3]) + " and more" * bool(
+                unpriced[3:]
+            )
+            notes.append(f"To price {names}, add it under `[prices]` in apx-ls.toml.")
+        usages = (
+            bill.usage for each in self._all for _, bills in each.entries for _, bill in bills
+        )
+        if any(usage.input == usage.all_input > _UNSPLIT for usage in usages):
+            notes.append("Some long turns have no count of cached tokens, and may cost far less.")
+        self.page.lines += [f"_{note}_" for note in notes] + [""]
+
+    @property
+    def _share(self) -> int:
+        """How many rows a section other than the conversations gets."""
+        return max(_MOST_OF_A_KIND, self._limit // 3)
+
+    def _some(self, rows: list[Any]) -> list[Any]:
+        return rows[: self._share]
+
+    def _left_out(self, count: int, noun: str) -> None:
+        if count > 0:
+            self.page.offer(f"And {counted(count, f'more {noun}')}.", self._more)
+        else:
+            self.page.lines.append("")
+
+
+def _largest(placed: list[Placed], count: int) -> list[Placed]:
+    """Each project's largest comes before any project's second."""
+    by_size = sorted(placed, key=lambda pair: -sum(e.work.steps + 1 for e in pair[1].entries))
+    firsts = dict(reversed(by_size))
+    return sorted(by_size, key=lambda pair: firsts[pair[0]] is not pair[1])[: max(count, 0)]
+
+
+def _details(each: Conversation) -> list[str]:
+    files = ", ".join(code(path, 50) for path in each.files[:3])
+    more = f" and {len(each.files) - 3:,} more" * (len(each.files) > 3)
+    commits = [_joined(name, label(subject, 80), by=" ") for subject, name in each.commits.items()]
+    earlier = f", and {len(commits) - 1:,} earlier" * (len(commits) > 1)
+    details = [
+        each.last.words and f"Last said: {label(plain_title(each.last.words))}",
+        files and f"Changed {files}{more}",
+        f"Committed {commits[-1]}{earlier}" if commits else "",
+    ]
+    return [detail for detail in details if detail]
+
+
+def _totals(conversations: list[Conversation]) -> str:
+    sizes = [
+        (len(conversations), "conversation"),
+        (sum(each.turns for each in conversations), "turn"),
+        (len({(each.project, path) for each in conversations for path in each.files}), "file"),
+        (sum(len(each.commits) for each in conversations), "commit"),
+    ]
+    cost = dollars(added(each.bill for each in conversations))
+    return _joined(*(counted(*size) for size in sizes if size[0]), cost, by=", ")
+
+
+def _joined(*parts: str, by: str = " · ") -> str:
+    return by.join(filter(None, parts))
+
+
+def _day(time: int) -> date:
+    return date.fromisoformat(clock.local(time, "%Y-%m-%d"))
