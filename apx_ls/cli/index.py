@@ -51,9 +51,10 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
         embed(log, wait, as_json)
 
 
-def index_in_background(call: Call) -> None:
-    """Keeps search fast for those who never open an editor."""
-    if sum(sum(backlog(store).values()) for store in call.log.visible_stores) > _WORTH_INDEXING:
+def index_in_background(call: Call, unembedded: bool = False) -> None:
+    """Keeps search fast, and recall whole, for those who never open an editor."""
+    waiting = sum(sum(backlog(store).values()) for store in call.log.visible_stores)
+    if unembedded or waiting > _WORTH_INDEXING:
         from apx_ls.commands.children import start_detached
 
         start_detached(call.project, "index", "--no-wait")

@@ -5,6 +5,7 @@ import click
 from apx_ls.cli.flags import project_option
 from apx_ls.cli.index import index_in_background
 from apx_ls.cli.terminal import open_call
+from apx_ls.recall.shelves import is_behind
 
 
 @click.command()
@@ -14,5 +15,5 @@ def mcp(project: str | None) -> None:
     from apx_ls.mcp.server import serve
 
     call = open_call(project)
-    index_in_background(call)
+    index_in_background(call, is_behind(call.log))
     serve(call.project.root)

@@ -65,7 +65,7 @@ class _Search(Subcommand):
 def search(words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any) -> None:
     """Search what was said. An argument with a space in it is a phrase."""
     call = open_call(project)
-    query = " ".join(map(as_one_term, words))
+    query = " ".join(words if arguments["regex"] else map(as_one_term, words))
     result = COMMANDS["apx.search"].run(call, {"query": query, **arguments})
     print_result(result, "messages", as_json)
     if result.data["next"] and not as_json:

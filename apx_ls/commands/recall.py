@@ -8,8 +8,12 @@ from apx_ls.apc.notes import NoteJson
 from apx_ls.commands.arguments import LIMIT, Filters, is_limit, is_query
 from apx_ls.commands.call import Call, Result
 from apx_ls.ledger.message import MessageJson
-from apx_ls.recall.recalling import recall
+from apx_ls.recall.model import offer_file
+from apx_ls.recall.recalling import recall_with_coverage
 from apx_ls.shapes import about
+from apx_ls.views.labels import labels_across
+from apx_ls.views.page import Page
+from apx_ls.views.recalled import excerpts, notice_of, recalled_page, words_to_mark
 
 
 @frozen(kw_only=True)
@@ -24,14 +28,30 @@ class Arguments(Filters):
 class Answer(TypedDict):
     messages: list[MessageJson]
     notes: list[NoteJson]
+    excerpts: list[str]
+    words: str
+    model: str | None
+    notice: str | None
+    offerMeaning: bool
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    opted_in = call.settings.context.global_channels
-    found = recall(call.log, arguments.query, arguments.as_query(), arguments.limit, opted_in)
-    return Result(
-        {
-            "messages": [message.as_json() for message in found.messages],
-            "notes": [note.as_json() for note in found.notes],
-        }
+    question, opted_in = arguments.query, call.settings.context.global_channels
+    found, coverage = recall_with_coverage(
+        call.log, question, arguments.as_query(), arguments.limit, opted_in
     )
+
+    def page() -> Page:
+        labels = labels_across(call.log, found.messages, arguments.scope, steady=True)
+        return recalled_page(question, found, coverage, labels)
+
+    data: Answer = {
+        "messages": [message.as_json() for message in found.messages],
+        "notes": [note.as_json() for note in found.notes],
+        "excerpts": excerpts(question, found.messages),
+        "words": words_to_mark(question),
+        "model": coverage.model,
+        "notice": notice_of(coverage),
+        "offerMeaning": not (coverage.model or offer_file().exists()),
+    }
+    return Result(data, page)

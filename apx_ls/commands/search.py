@@ -7,17 +7,17 @@ from typing import NotRequired, TypedDict
 
 from attrs import field, frozen
 
-from apx_ls.commands.arguments import Filters, is_query
+from apx_ls.commands.arguments import NAMED_FILTERS, Filters, is_query
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.message import MessageJson
 from apx_ls.search.finding import Order, find
 from apx_ls.search.hints import Hint, hints_for
-from apx_ls.search.query import parse_query
+from apx_ls.search.query import parse_pattern, parse_query
 from apx_ls.shapes import about
 from apx_ls.views.hits import excerpt, hits_page
 from apx_ls.views.labels import labels_across, scope_name
-from apx_ls.views.page import Page
+from apx_ls.views.page import Offer, Page
 
 
 @frozen(kw_only=True)
@@ -25,6 +25,9 @@ class Arguments(Filters):
     query: str = field(default="", validator=is_query, metadata=about("What to look for."))
     cursor: str | None = field(
         default=None, metadata=about("Go on from the `next` of an earlier search.")
+    )
+    regex: bool = field(
+        default=False, metadata=about("Take all but the filters as a regular expression (RE2).")
     )
     hints: bool = False
     """Whether a result without hits lists the nearest queries that have some."""
@@ -38,7 +41,8 @@ class Answer(TypedDict):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    query = parse_query(arguments.query, arguments.as_query())
+    parse = parse_pattern if arguments.regex else parse_query
+    query = parse(arguments.query, arguments.as_query())
     before = _order(arguments.cursor) if arguments.cursor else None
     with closing(find(call.log, query, before=before)) as found:
         hits = list(islice(found, arguments.limit + 1))
@@ -47,10 +51,12 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
 
     @cache
     def hints() -> list[Hint]:
-        return [] if hits or before else hints_for(call.log, arguments.query, arguments.as_query())
+        if hits or before or arguments.regex:
+            return []
+        return hints_for(call.log, arguments.query, arguments.as_query())
 
     def page() -> Page:
-        return hits_page(
+        drawn = hits_page(
             arguments.query,
             query,
             hits,
@@ -61,6 +67,12 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             labels=labels_across(call.log, hits, query.scope, steady=True),
             continued=bool(before),
         )
+        if query.terms and not (hits or before or arguments.regex or query.in_tools):
+            filters = {name: getattr(arguments, name) for name in (*NAMED_FILTERS, "scope")}
+            asked = {"query": " ".join(query.terms), **filters}
+            offer = Offer("Recall what bears on this", asked, "apx.recall")
+            drawn.offer("`recall` needs only some of the words.", offer)
+        return drawn
 
     data: Answer = {
         "messages": [message.as_json() for message in hits],

@@ -65,6 +65,7 @@ COMMANDS = {
     "apx.agents": Command("agents", "List project agents and runtimes"),
     "apx.context": Command("context", "Give the context that a prompt would carry", "prompt"),
     "apx.recall": Command("recall", "Find the notes and speech that bear on a question", "query"),
+    "apx.setupMeaning": Command("setup_meaning", "Set up recall by meaning"),
     "apx.compact": Command("compact", "Summarise a conversation's older speech"),
     "apx.fileHistory": Command("file_history", "Show the turns that touched a file", "path"),
     "apx.lines": Command("lines", "Show who wrote each line of a file", "path"),

@@ -51,7 +51,7 @@ def _speech(document: Document, wanted: range) -> Iterator[Paint]:
             if document.view_kind == "diff":
                 paints = code_colours(text.split("\n"), "diff")
             else:
-                paints = iter(coloured(text, document.view_kind != "search"))
+                paints = iter(coloured(text, document.view_kind not in ("search", "recall")))
             for line, start, end, kind in paints:
                 yield Paint(passage.start + line, start + margin, end + margin, kind)
 

@@ -63,7 +63,7 @@ def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, 
         commands = []
         if section.words and not section.is_yours and kind != "sessions":
             # A hit shows lines from the middle, which would make a poor title.
-            words = "" if kind == "search" else all_words(document.lines, section)
+            words = "" if kind in ("search", "recall") else all_words(document.lines, section)
             note = {"message": section.message, "title": propose_title(words[:400]) or None}
             commands.append(command(call, SAVE, "apx.saveNote", **note))
         if section.evidence is not None and kind != "actions":

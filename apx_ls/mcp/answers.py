@@ -21,6 +21,8 @@ _NARROWEST = 120
 def answer(data: dict[str, Any], project: Project, query: str) -> str:
     chosen = {name: value for name, value in data.items() if value not in (None, "")}
     chosen.pop("excerpts", None)  # They were cut before they could be masked.
+    for for_editors in ("offerMeaning", "words"):
+        chosen.pop(for_editors, None)
     if "notes" in data:
         chosen["notes"] = [
             note | {"path": project.relative(note["path"]), "line": note["line"] + 1}
@@ -53,6 +55,8 @@ def _is_shown(message: dict[str, Any]) -> bool:
 def _speech(message: dict[str, Any]) -> dict[str, Any]:
     kept = ("id", "ts", "channel", "session", "type", "author", "body")
     speech = {name: message[name] for name in kept}
+    if (passage := message["meta"].get("passage")) and passage != message["body"].strip():
+        speech["passage"] = passage
     if trace := message["trace"]:
         failed = sum(step["status"] != "ok" for step in trace)
         speech |= {"actions": len(trace), "failed_actions": failed}

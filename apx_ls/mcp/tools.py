@@ -57,7 +57,7 @@ TOOLS = {
     ),
     "search": Tool(
         "apx.search",
-        ("query", "session", "cursor", *_FILTERS),
+        ("query", "regex", "session", "cursor", *_FILTERS),
         "Find messages that hold every word of the query, newest first. Quotes make a phrase. "
         "file:NAME, tool:NAME, is:failed and is:cancelled narrow it; "
         "in:tools searches tool calls instead.",

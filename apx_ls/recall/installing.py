@@ -6,7 +6,7 @@ from collections.abc import Callable
 from hashlib import blake2s, file_digest
 from itertools import product
 from pathlib import Path
-from statistics import quantiles
+from statistics import mean, pstdev
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -140,5 +140,5 @@ def _measured(model: Model, folder: Path) -> Model:
     encoder = Encoder(model, folder)
     questions, passages = map(encoder.question, _QUESTIONS), list(map(encoder.passage, _UNRELATED))
     likeness = [float(one @ other) for one, other in product(questions, passages)]
-    chance = quantiles(likeness, n=10)[-1]
+    chance = mean(likeness) + 2.5 * pstdev(likeness)
     return attrs.evolve(model, size=len(passages[0]), chance=chance)

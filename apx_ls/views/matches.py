@@ -15,6 +15,8 @@ _MOST = 5000
 
 def spans_in(line: str, query: Query) -> list[tuple[int, int]]:
     """In order, and apart from each other. A phrase of several lines is found by its first."""
+    if query.pattern:
+        return query.pattern.spans_in(line)
     folded = fold(line)
     heads = filter(None, (next(filter(None, term.split("\n")), "") for term in query.terms))
     found = sorted((at, at + len(head)) for head in heads for at in _places(head, folded))

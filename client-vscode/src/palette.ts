@@ -15,7 +15,8 @@ import {
 } from "./pickers";
 import { activeEditor, currentProject } from "./project";
 import { Results } from "./protocol";
-import { recall, search } from "./search";
+import { recall, setupMeaning } from "./recall";
+import { search } from "./search";
 import { Server } from "./server";
 import { counted, fileName } from "./text";
 
@@ -52,6 +53,7 @@ export function registerPalette(server: Server): vscode.Disposable {
   const commands: Record<string, (clicked?: Conversation) => unknown> = {
     search: () => search(server),
     recall: () => recall(server),
+    setupMeaning: () => setupMeaning(server),
     sessions: () => call("apx.sessions"),
     notes: () => call("apx.notes"),
     brief: () => call("apx.brief"),

@@ -102,7 +102,15 @@ export interface Results {
     runtimes: { name: string; installed: boolean }[];
   };
   "apx.context": { system: string; history: Speech[]; recalled: string[] };
-  "apx.recall": { messages: Message[]; notes: Note[] };
+  "apx.recall": View & {
+    messages: Message[];
+    notes: Note[];
+    excerpts: string[];
+    words: string;
+    notice: string | null;
+    offerMeaning: boolean;
+  };
+  "apx.setupMeaning": Report;
   "apx.compact": { message: Message | null };
   "apx.fileHistory": View;
   "apx.lines": { lines: { message: string | null }[]; turns: Record<string, { label: string }> };

@@ -35,8 +35,16 @@ def test_asking_a_model_about_a_selection(sandbox, start_nvim):
         nvim.hear("Saved")
 
         nvim.ex("Apx recall is there any tax")
-        assert "assistant: No tax." in nvim.answer("Recalled", "Note: Tax")["choices"]
+        today = sandbox.tail()[0]["ts"][:10]
+        choices = nvim.answer("Recalled", f"{today} Note: Tax")["choices"]
+        assert f"{today} assistant: No tax." in choices
         assert nvim.value('vim.fn.getline(".")') == "## Tax"
+        nvim.answer("Recall can also find", "No")
+        nvim.ex("Apx recall is there any tax")
+        nvim.answer("Recalled", "Open these passages in a view")
+        assert "    No tax." in nvim.see("# Recall `is there any tax`")
+        nvim.ex(r"Apx search regex=true ^no t\w+")
+        assert "_1 hit" in nvim.see("# Search")
 
         nvim.ex(f"Apx compact {sandbox.tail()[0]['session']}")
         nvim.hear("Compacted")

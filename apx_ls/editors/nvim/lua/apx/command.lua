@@ -61,6 +61,7 @@ local VALUES = {
   session = from_server("apx.sessions", function(known)
     return each(known.sessions, "id")
   end),
+  regex = { "true", "false" },
   scope = { "project", "global", "all" },
   since = DATES,
   ["until"] = DATES,
@@ -78,7 +79,8 @@ local function values(field)
 end
 
 local function typed(name, value)
-  if (name == "follow" or name == "standing") and (value == "true" or value == "false") then
+  local is_switch = vim.deep_equal(VALUES[name], { "true", "false" })
+  if is_switch and (value == "true" or value == "false") then
     return value == "true"
   end
   return name == "limit" and value:match("^%d+$") and tonumber(value) or value

@@ -10,6 +10,8 @@ local function one_line(text, width)
   return vim.fn.strcharpart(vim.trim((text or ""):sub(1, 1000):gsub("[%s%c]+", " ")), 0, width)
 end
 
+M.one_line = one_line
+
 local function note_items(result)
   return vim.tbl_map(function(note)
     return {
@@ -108,29 +110,6 @@ function M.with_note(arguments, prompt, callback)
     else
       prompts.choose(standing, prompt, callback)
     end
-  end)
-end
-
---- Offer what bears on a question, best first, and open the chosen note or conversation.
-function M.recall(arguments)
-  server.run("apx.recall", arguments, function(result)
-    for _, note in ipairs(result.notes) do
-      note.label = "Note: " .. one_line(note.title ~= "" and note.title or note.body, 70)
-    end
-    for _, message in ipairs(result.messages) do
-      message.label = one_line(message.author .. ": " .. message.body, 76)
-    end
-    local choices = vim.list_extend(result.notes, result.messages)
-    if #choices == 0 then
-      return server.say("Nothing in the notes or the log bears on that.")
-    end
-    prompts.choose(choices, "Recalled, best first:", function(choice)
-      if choice.path then
-        require("apx.windows").show(vim.uri_from_fname(choice.path), choice.line)
-      else
-        server.run("apx.chat", { project = arguments.project, around = choice.id })
-      end
-    end)
   end)
 end
 

@@ -67,7 +67,7 @@ return {
   },
   search = {
     summary = "Search the log",
-    options = FILTERS,
+    options = { "regex", unpack(FILTERS) },
     text = "query",
     run = query("Search the log: ", function(arguments, given)
       show("apx.search", arguments, given)
@@ -77,7 +77,18 @@ return {
     summary = "Find the notes and speech that bear on a question",
     options = FILTERS,
     text = "query",
-    run = query("Recall: ", listing.recall),
+    run = query("Recall: ", function(arguments, given)
+      if given.bang then
+        return show("apx.recall", arguments, given)
+      end
+      require("apx.recalling").pick(arguments)
+    end),
+  },
+  meaning = {
+    summary = "Set up recall by meaning",
+    run = function(arguments)
+      require("apx.recalling").set_up_meaning(arguments)
+    end,
   },
   chat = {
     summary = "Open a conversation",

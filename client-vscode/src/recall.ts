@@ -1,0 +1,55 @@
+// Recall by a question, as you type.
+
+import * as vscode from "vscode";
+
+import { reporting, tell } from "./dialogs";
+import { Found, showFinder } from "./finder";
+import { openNote } from "./notes";
+import { messageItem } from "./pickers";
+import { currentProject, inProject } from "./project";
+import { Server } from "./server";
+import { label, when } from "./text";
+
+export async function recall(server: Server, chosenProject?: string, question = ""): Promise<void> {
+  await server.ready();
+  const project = chosenProject ?? (await currentProject());
+  let offered = false;
+  const picker = vscode.window.createQuickPick<Found>();
+  picker.title = inProject("Recall, best first", project);
+  picker.placeholder = "A question, such as: why did we stop caching prices?";
+  picker.value = question;
+  showFinder(picker, async (query, token) => {
+    if (!query.trim()) {
+      return [];
+    }
+    const found = await server.call("apx.recall", { project, query, view: false }, token);
+    if (found.offerMeaning && !offered) {
+      offered = true;
+      void reporting(() => setupMeaning(server));
+    }
+    const items = [
+      ...found.notes.map((note) => ({
+        label: `$(bookmark) ${label(note.title)}`,
+        detail: label(`${when(note.ts)} · ${note.body}`),
+        open: () => openNote(note),
+      })),
+      ...found.messages.map((message, at) => ({
+        ...messageItem(message, found.excerpts[at]),
+        open: () => server.call("apx.chat", { project, around: message.id, query: found.words }),
+      })),
+    ];
+    const view = {
+      label: items.length
+        ? "$(list-flat) Open these passages in a view"
+        : "$(info) No note or message bears on that",
+      detail: found.notice ? label(found.notice) : undefined,
+      open: () => server.call("apx.recall", { project, query }),
+    };
+    return [...items, view];
+  });
+}
+
+export async function setupMeaning(server: Server): Promise<void> {
+  const { report } = await server.call("apx.setupMeaning", { project: await currentProject() });
+  tell(report.join(" "));
+}
