@@ -16,7 +16,7 @@ import orjson
 from apx_ls.errors import ApxError
 from apx_ls.home import private
 from apx_ls.home.locks import locked
-from apx_ls.recall.model import GRAPH, NEEDS_EXTRA, TOKENIZER, Model, has_extra, model_file
+from apx_ls.recall.model import GRAPH, NEEDS_EXTRA, PIECES, TOKENIZER, Model, has_extra, model_file
 
 Fetch = Callable[[str], Path | None]
 """Gives one of a model's files by its name, or None if it has no such file."""
@@ -97,10 +97,11 @@ def _from_hub(repository: str, scratch: Path, say: Callable[[str], None]) -> Fet
 def _prepared(name: str, fetch: Fetch, draft: Path, say: Callable[[str], None]) -> Model:
     from apx_ls.recall.converting import can_convert, convert
 
-    if not (tokenizer := fetch(TOKENIZER)):
-        raise ApxError(f"{name} has no {TOKENIZER}.")
-    shutil.copyfile(tokenizer, draft / TOKENIZER)
     config = _settings(fetch, "config.json")
+    pieces = fetch(PIECES) if config.get("model_type") == "xlm-roberta" else None
+    if not (tokenizer := pieces or fetch(TOKENIZER)):
+        raise ApxError(f"{name} has no {TOKENIZER}.")
+    shutil.copyfile(tokenizer, draft / tokenizer.name)
     graph = next(filter(None, map(fetch, _QUANTISED)), None)
     if not graph and can_convert(config) and (weights := fetch("model.safetensors")):
         say("Converting the model to 8-bit ONNX")

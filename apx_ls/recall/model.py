@@ -10,7 +10,15 @@ from apx_ls.home.paths import machine_state
 
 DEFAULT = "ibm-granite/granite-embedding-107m-multilingual"
 GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
-_LIBRARIES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
+PIECES = "sentencepiece.bpe.model"
+_LIBRARIES = (
+    "huggingface_hub",
+    "onnx",
+    "onnxruntime",
+    "safetensors",
+    "sentencepiece",
+    "tokenizers",
+)
 NEEDS_EXTRA = "Recall by meaning needs the extra: install apx-ls[meaning] in place of apx-ls."
 
 

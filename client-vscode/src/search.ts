@@ -12,7 +12,10 @@ import { label } from "./text";
 
 const FIRST_HITS = 50;
 const REGEX = { iconPath: new vscode.ThemeIcon("regex"), tooltip: "Use a regular expression" };
-const PROJECT = { iconPath: new vscode.ThemeIcon("root-folder"), tooltip: "Search another project" };
+const PROJECT = {
+  iconPath: new vscode.ThemeIcon("root-folder"),
+  tooltip: "Search another project",
+};
 
 export async function search(server: Server, chosenProject?: string): Promise<void> {
   await server.ready();
@@ -31,7 +34,10 @@ export async function search(server: Server, chosenProject?: string): Promise<vo
       open: () => server.call("apx.chat", { project, around: message.id, query: words }),
     }));
     if (hits.length) {
-      const more = { label: "$(ellipsis) Show more hits", refine: () => ((limit *= 3), hits.length) };
+      const more = {
+        label: "$(ellipsis) Show more hits",
+        refine: () => ((limit *= 3), hits.length),
+      };
       const view = { label: "$(list-flat) Open these hits in a view", open };
       return [...hits, ...(found.next ? [more] : []), view];
     }
@@ -44,7 +50,11 @@ export async function search(server: Server, chosenProject?: string): Promise<vo
       open: () => recall(server, project, query),
     };
     const canRecall = query.trim() && !regex;
-    return [{ label: "$(info) No message matches", open }, ...ways, ...(canRecall ? [loosely] : [])];
+    return [
+      { label: "$(info) No message matches", open },
+      ...ways,
+      ...(canRecall ? [loosely] : []),
+    ];
   };
 
   picker.title = inProject("Search messages", project);

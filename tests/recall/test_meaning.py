@@ -10,6 +10,7 @@ import pytest
 from apx_ls.apc.project import open_project
 from apx_ls.errors import ApxError
 from apx_ls.ledger.log import Log
+from apx_ls.recall import embedding
 from apx_ls.recall.embedding import Encoder
 from apx_ls.recall.installing import install
 from apx_ls.recall.model import DEFAULT, Model, current_model
@@ -163,3 +164,10 @@ def test_converted_weights_give_the_published_models_vectors_and_a_bad_model_is_
         model.digest,
         "model.json",
     ]
+
+
+def test_the_default_models_two_vocabularies_give_the_same_tokens():
+    folder = peers.installed(f"models/{DEFAULT}")
+    light, published = embedding._by_pieces(folder), embedding._by_tokenizer(folder)
+    for text in (SLOW, (FILLER * 10).strip(), "购物车的徽章？", "Почему `add_ﬁle()`\n\n\U0001f9ff"):
+        assert light(text) == published(text)
