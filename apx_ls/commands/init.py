@@ -17,7 +17,8 @@ from apx_ls.shapes import about
 
 AGENTS_LINE = (
     f"Decisions, findings and constraints are kept in `{NOTES_FOLDER}/`: "
-    "read the notes that bear on your task before you start."
+    "read the notes that bear on your task before you start. A later note may replace or retire "
+    "an earlier one; `apx-ls brief` prints those that stand."
 )
 ATTRIBUTE = f"{NOTES_FOLDER}/*.md merge=apx-notes"
 DRIVER_SETTING = "merge.apx-notes.driver"

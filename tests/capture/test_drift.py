@@ -73,6 +73,16 @@ def test_a_database_with_new_tables_is_noticed_if_it_names_the_project(inside):
     assert drifts(inside) == [("9.0.1", "no turn comes out of them")]
 
 
+def test_where_files_state_no_version_the_installed_package_does(inside, monkeypatch):
+    package = inside.folder / "gemini-cli"
+    write(package / "package.json", b'{"version": "9.3.0"}')
+    write(package / "bundle" / "gemini", b"#!/bin/sh\nexit 1\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(package / "bundle"))
+    chats = inside.home / ".gemini" / "tmp" / "cafe" / "chats"
+    write(chats / "session-1.jsonl", [{"in": str(inside.project)}, {"by": "gemini", "says": "Hi"}])
+    assert drifts(inside) == [("9.3.0", "no turn comes out of them")]
+
+
 def test_the_editor_is_told_once_for_a_version_and_doctor_every_time(sandbox, start_server):
     def told(server):
         return [
