@@ -53,6 +53,8 @@ def test_a_note_is_replaced_and_retired_by_appending(sandbox, server, put):
     ]:
         said = json.dumps(server.command(command, **given))
         assert "Use cents." in said and "in floats" not in said and "Ask about" not in said, command
+    put("cart.py", "total = 1\n")
+    assert server.command("apx.fileHistory", path="cart.py")["notes"] == []
 
     before = sandbox.notes_text()
     for command, given, cause in [
