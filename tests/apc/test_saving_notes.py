@@ -92,7 +92,8 @@ def test_a_secret_can_be_redacted_or_allowed(sandbox):
     assert "--redact" in sandbox.run("note", body, check=False).stderr
     sandbox.run("note", "--redact", "--title", f"Use {PASSWORD}", stdin=body)
     assert undated(sandbox.notes_text()) == (
-        "\n## Use [redacted]\n_TS_\n\nDB_PASSWORD=[redacted password], so type [redacted].\n"
+        "\n## Use [redacted password]\n_TS_\n\n"
+        "DB_PASSWORD=[redacted password], so type [redacted password].\n"
     )
     sandbox.run("note", "--allow-secrets", body)
     assert body in sandbox.notes_text()
