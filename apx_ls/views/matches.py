@@ -3,10 +3,11 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate
 
 from apx_ls.search.query import Query
-from apx_ls.search.text import fold
+from apx_ls.search.text import fold, fold_character
 from apx_ls.views.inert import INDENT
 from apx_ls.views.page import Match
 
@@ -18,10 +19,12 @@ def spans_in(line: str, query: Query) -> list[tuple[int, int]]:
     if query.pattern:
         return query.pattern.spans_in(line)
     folded = fold(line)
-    heads = filter(None, (next(filter(None, term.split("\n")), "") for term in query.terms))
+    heads = [head for head in _heads(query.terms) if head in folded]
+    if not heads:
+        return []
     found = sorted((at, at + len(head)) for head in heads for at in _places(head, folded))
-    if found and not line.isascii():
-        ends = list(accumulate(len(fold(character)) for character in line))
+    if len(folded) != len(line):
+        ends = list(accumulate(map(len, map(fold_character, line))))
         found = [(bisect_right(ends, at), bisect_right(ends, end - 1) + 1) for at, end in found]
     spans: list[tuple[int, int]] = []
     for start, end in found:
@@ -51,6 +54,11 @@ def best_line(lines: list[str], matches: list[Match]) -> int:
     for line, start, end in matches:
         words[line].add(fold(lines[line][start:end]))
     return max(words, key=lambda line: len(words[line]))
+
+
+@lru_cache(maxsize=16)
+def _heads(terms: tuple[str, ...]) -> list[str]:
+    return [head for term in terms if (head := term.strip("\n").partition("\n")[0])]
 
 
 def _places(word: str, text: str) -> Iterator[int]:

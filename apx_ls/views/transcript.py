@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from apx_ls import clock, forwarding
 from apx_ls.evidence.checks import shows_failure
@@ -18,6 +19,8 @@ if not TYPE_CHECKING:
 YOU = "You"
 WAITING = "_Waiting for a reply…_"
 _MOST_CHARACTERS = 20_000
+_drawn: WeakKeyDictionary[Message, tuple[object, list[str]]] = WeakKeyDictionary()
+"""A followed view is drawn again for each new message, and for each piece of a streamed one."""
 
 
 def heading(message: Message, labels: Labels | None = None, facts: bool = False) -> str:
@@ -59,6 +62,15 @@ def in_order(message: Message) -> Iterator[str | list[Step]]:
 def message_lines(
     message: Message, facts: bool, whole: bool = False, labels: Labels | None = None
 ) -> list[str]:
+    labels = labels or Labels()
+    how = (facts, whole, labels.channel, labels.addressee, labels.places.get(message.id))
+    drawn = _drawn.get(message)
+    if drawn is None or drawn[0] != how:
+        drawn = _drawn[message] = how, _lines_of(message, facts, whole, labels)
+    return list(drawn[1])
+
+
+def _lines_of(message: Message, facts: bool, whole: bool, labels: Labels) -> list[str]:
     blocks = [[heading(message, labels, facts)]]
     if message.asked:
         blocks.append([f"_Asked: {label(message.asked, 1000)}_"])

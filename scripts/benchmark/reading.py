@@ -96,6 +96,10 @@ def heavy(work: Path) -> None:
     report("100k, heavy traces: search", _search(server, stage, corpus.COMMON), "ms")
     in_tools = _time(server, "apx.search", query=f"in:tools {corpus.RARE_IN_TOOLS}")
     report("100k, heavy traces: `in:tools`", in_tools, "ms")
+    session = server.command("apx.sessions", view=False)["sessions"][0]["id"]
+    report(
+        "100k, heavy traces: open a conversation", _time(server, "apx.chat", session=session), "ms"
+    )
     peak = max(built.megabytes, peak_megabytes(server.process.pid))
     report("100k, heavy traces: peak memory", peak, "MB")
     server.close()

@@ -61,8 +61,10 @@ def test_reading_from_the_list_to_a_hit_a_failure_and_the_tail(sandbox, plugin, 
 
         nvim.enter(":Apx tail")
         nvim.see("Following", "Poured.")
-        nvim.enter(":botright new")
-        for burst in range(50 if long_run else 5):
+        bursts = 50 if long_run else 6
+        for burst in range(bursts):
+            if burst == bursts // 2:
+                nvim.enter(":botright new")
             now = clock.stamp(clock.now())
             for turn in range(burst % 7):
                 append(sandbox, row(f"Words {turn}. " * 30, now, trace=[{"tool": "boil"}] * 4))

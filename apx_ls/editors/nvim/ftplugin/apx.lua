@@ -16,9 +16,11 @@ local state = "%{v:lua.require'apx.following'.state()}"
 -- The user's own status line, with the view's title where the path of its file would be.
 local title = "%{v:lua.require'apx.view'.name()}" .. (kind == "chat" and " " .. state or "")
 local usual = vim.go.statusline ~= "" and vim.go.statusline or "%<%f %=%-14.(%l,%c%V%) %P"
-local named = usual:gsub("%%(.)", { f = title, F = title, t = title, m = "" })
+local named = (usual .. "%{}"):gsub("(.-)(%%%b{})", function(items, expression)
+  return items:gsub("%%(.)", { f = title, F = title, t = title, m = "" }) .. expression
+end)
 if not vim.startswith(usual, "%!") then
-  vim.wo[0][0].statusline = named
+  vim.wo[0][0].statusline = named:sub(1, -#"%{}" - 1)
 end
 if kind == "live" then
   vim.wo[0][0].winbar = state

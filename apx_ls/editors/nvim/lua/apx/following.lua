@@ -22,6 +22,28 @@ function M.to_end(window)
   end)
 end
 
+--- Lenses come after the text, and push the cursor of a window that is not current out of sight.
+local function keep_end_in_sight(window)
+  local is_other = vim.api.nvim_win_is_valid(window) and window ~= vim.api.nvim_get_current_win()
+  if is_other and is_at_end(window) then
+    vim.api.nvim_win_call(window, function()
+      local last = vim.fn.foldclosed("$") > 0 and vim.fn.foldclosed("$") or vim.fn.line("$")
+      if vim.fn.line("w$") < last and vim.fn.line("w0") < last then
+        vim.cmd("normal! zb")
+      end
+    end)
+  end
+end
+
+vim.api.nvim_set_decoration_provider(vim.api.nvim_create_namespace("apx.following"), {
+  on_win = function(_, window, buffer)
+    if vim.b[buffer].apx_last then
+      vim.schedule_wrap(keep_end_in_sight)(window)
+    end
+    return false
+  end,
+})
+
 local function text_of(lines)
   return table.concat(lines, "\n") .. "\n"
 end
