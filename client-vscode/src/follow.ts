@@ -4,18 +4,17 @@ import * as vscode from "vscode";
 
 import { registerCommand } from "./dialogs";
 import { cursorInSight, foldNewActions, messageAt, showsEnd } from "./folding";
+import { whatMoved } from "./movement";
 import { Reading } from "./reading";
 import { counted } from "./text";
 import { editorsOf, isFollowed, isTail } from "./uris";
-
-type Ranges = readonly vscode.Range[];
 
 const SETTLE_MS = 40;
 
 export class Following {
   private readonly readings = new Map<string, Reading>();
   /** What an editor showed when the end of its present text was last in sight. */
-  private readonly atEnd = new WeakMap<vscode.TextEditor, Ranges>();
+  private readonly atEnd = new WeakMap<vscode.TextEditor, readonly vscode.Range[]>();
   private readonly notice = vscode.window.createStatusBarItem(
     "paused",
     vscode.StatusBarAlignment.Left,
@@ -166,9 +165,11 @@ export class Following {
         const bottom = now.at(-1)?.end.line ?? 0;
         editor.selection = new vscode.Selection(bottom, 0, bottom, 0);
       }
-    } else if (before && (wentUp(before, now) || unfolded(before, now))) {
-      reading.paused = true;
-    } else if (!reading.paused) {
+      return false;
+    }
+    const cause = before ? whatMoved(document, before, now) : "layout";
+    reading.paused ||= cause === "reader";
+    if (cause === "layout" && !reading.paused) {
       this.reveal(editor);
       return true;
     }
@@ -193,15 +194,4 @@ export class Following {
     this.notice[waiting.length ? "show" : "hide"]();
     void vscode.commands.executeCommand("setContext", "apx.paused", waiting.length > 0);
   }
-}
-
-/** New lenses and new text push the end out of sight, but only scrolling raises the top. */
-function wentUp([was]: Ranges, [is]: Ranges): boolean {
-  return !!was && !!is && is.start.isBefore(was.start);
-}
-
-/** A fold hides the lines between two visible ranges. */
-function unfolded(before: Ranges, now: Ranges): boolean {
-  const hidden = before.slice(0, -1).map(({ end }) => new vscode.Position(end.line + 1, 0));
-  return hidden.some((place) => now.some((range) => range.contains(place)));
 }

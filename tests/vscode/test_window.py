@@ -140,6 +140,8 @@ def test_bursts_leave_a_tail_following_and_folded_whether_or_not_it_is_active(
         if burst == bursts // 2:
             window.command("View: New Editor Group to the Right")
             window.open_file("cart.py")
+        elif burst % 4 == 1:
+            window.press("Control+b")  # The side bar comes or goes, and the text wraps anew.
         for turn in range(chance.randint(1, 14)):
             words = "A line that is long enough to wrap. " * chance.randint(1, 9) + "\n"
             body, now = words * chance.randint(1, 12), clock.stamp(clock.now())
@@ -149,6 +151,8 @@ def test_bursts_leave_a_tail_following_and_folded_whether_or_not_it_is_active(
         expect(window.line(f"End of burst {burst}.", anywhere=True)).to_be_in_viewport()
         assert "Paused" not in window.status_bar.inner_text()
     expect(window.line("make lint", anywhere=True)).to_have_count(0)
+    if not window.sidebar.is_visible():
+        window.press("Control+b")
 
 
 def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(window, sandbox):
