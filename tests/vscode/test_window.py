@@ -188,9 +188,11 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
 
     window.command("APX: Search Messages")
     window.field("Search messages").fill("boiled")
-    expect(window.row("Boiled 109.")).to_be_visible()
+    expect(window.row("Boiled 105.")).to_be_visible()
+    expect(window.row("Poured.")).to_be_hidden()
     window.press("ArrowUp")
-    window.choose("Open these hits in a view")
+    expect(window.row("Show more hits")).to_be_visible()
+    window.press("Enter")
     expect(window.line("The newest 50 hits")).to_be_visible()
     window.press("Control+End")
     window.lens("Show more hits").click()
@@ -200,12 +202,12 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
 def test_a_view_cannot_be_changed_and_its_text_is_inert(window, sandbox):
     sandbox.log({"session": "inert", "reply": "Press $(alert) [here](command:apx.ui.forget)"})
     window.tree_row("Press $(alert) [here]").click()
-    window.select_line("Press $(alert)")
+    window.select_line("    Press $(alert)")
     window.press("Delete")
     expect(window.status_bar).to_contain_text("A view is read-only")
-    expect(window.line("Press $(alert) [here]")).to_be_visible()
+    expect(window.line("    Press $(alert) [here]")).to_be_visible()
 
-    window.command("APX: Forget")
+    window.command("APX: Forget a Message")
     window.choose("A conversation")
     window.choose("Press $(alert)")
     expect(window.notification("Forget 1 message")).to_contain_text("(command:apx.ui.forget)")
@@ -362,7 +364,7 @@ def test_every_command_of_the_manifest_is_registered(window):
 
 
 def test_upkeep_commands_report(window, sandbox):
-    window.command("APX: Capture")
+    window.command("APX: Capture Agents' Sessions Now")
     expect(window.notification("nothing new")).to_be_visible()
     window.command("APX: Link")
     window.answer("Link this folder", "")
