@@ -63,11 +63,15 @@ def _commands(settings: Settings) -> dict[str, list[list[str]]]:
     return PRESETS | {name: [runtime.command] for name, runtime in settings.runtimes.items()}
 
 
-def _installed(name: str, commands: list[list[str]]) -> Program | None:
+def on_path(program: str) -> str | None:
     # A relative path, or a relative entry of PATH, would be found in the repository.
     path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    found = shutil.which(os.path.expanduser(program), path=path)
+    return found if found and os.path.isabs(found) else None
+
+
+def _installed(name: str, commands: list[list[str]]) -> Program | None:
     for program, *arguments in filter(None, commands):
-        found = shutil.which(os.path.expanduser(program), path=path)
-        if found and os.path.isabs(found):
+        if found := on_path(program):
             return Program(name, [found, *arguments])
     return None

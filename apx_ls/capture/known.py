@@ -2,6 +2,7 @@
 
 import re
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import frozen
@@ -28,6 +29,10 @@ class KnownAgent:
     """The commands that start it as an ACP agent, in the order to look for them."""
     resume: tuple[str, ...] = ()
     """The command that reopens conversation `{session}` in a terminal."""
+    resumes_anywhere: bool = False
+    """Whether that command finds it from another folder than the one that it ran in."""
+    take_over: tuple[str, ...] = ()
+    """The command that starts it with `{prompt}`, and lets it read `{file}` in `{folder}`."""
     rough_times: bool = False
     """Whether its files leave the time of a prompt open by a minute or more."""
     hook: hooks.Hook | None = None
@@ -42,6 +47,11 @@ class KnownAgent:
             return None
         return [word.format(session=session) for word in self.resume]
 
+    def take_over_command(self, brief: Path) -> list[str]:
+        prompt = f"Take over the conversation that is described in {brief} - read it first."
+        fields = {"prompt": prompt, "file": brief, "folder": brief.parent}
+        return [word.format(**fields) for word in self.take_over]
+
 
 _ALL = (
     KnownAgent(
@@ -51,6 +61,7 @@ _ALL = (
         readers=("claude:ClaudeCode",),
         acp=(("claude-agent-acp",), ("claude-code-acp",)),
         resume=("claude", "--resume", "{session}"),
+        take_over=("claude", "{prompt}", "--add-dir", "{folder}"),
         hook=hooks.CLAUDE_CODE,
     ),
     KnownAgent(
@@ -59,6 +70,7 @@ _ALL = (
         readers=("codex:Codex",),
         acp=(("codex-acp",),),
         resume=("codex", "resume", "{session}"),
+        take_over=("codex", "{prompt}"),
         hook=hooks.CODEX,
     ),
     KnownAgent(
@@ -68,6 +80,7 @@ _ALL = (
         readers=("gemini:Gemini",),
         acp=(("gemini", "--acp"),),
         resume=("gemini", "--resume", "{session}"),
+        take_over=("gemini", "-i", "{prompt}", "--include-directories", "{folder}"),
         hook=hooks.GEMINI,
     ),
     KnownAgent(
@@ -76,6 +89,7 @@ _ALL = (
         readers=("copilot:Copilot", "copilot_cli:CopilotCli"),
         acp=(("copilot", "--acp"),),
         resume=("copilot", "--resume={session}"),
+        take_over=("copilot", "-i", "{prompt}", "--add-dir", "{folder}"),
         hook=hooks.COPILOT,
     ),
     KnownAgent(
@@ -84,6 +98,7 @@ _ALL = (
         readers=("opencode:OpenCode",),
         acp=(("opencode", "acp"),),
         resume=("opencode", "--session", "{session}"),
+        take_over=("opencode", "--prompt", "{prompt}"),
         hook=hooks.OPENCODE,
     ),
     KnownAgent(
@@ -93,6 +108,7 @@ _ALL = (
         readers=("qwen:Qwen",),
         acp=(("qwen", "--acp"),),
         resume=("qwen", "--resume", "{session}"),
+        take_over=("qwen", "-i", "{prompt}", "--include-directories", "{folder}"),
     ),
     KnownAgent(
         "cursor",
@@ -101,12 +117,25 @@ _ALL = (
         readers=("cursor:Cursor",),
         acp=(("cursor-agent", "acp"),),
         resume=("cursor-agent", "--resume", "{session}"),
+        take_over=("cursor-agent", "{prompt}"),
         rough_times=True,
     ),
     KnownAgent("goose", "Goose", acp=(("goose", "acp"),)),
     KnownAgent("cline", "Cline", readers=("cline:Cline",), resume=("cline", "--id", "{session}")),
-    KnownAgent("pi", "pi", readers=("pi:Pi",), resume=("pi", "--session", "{session}")),
-    KnownAgent("aider", "Aider", readers=("aider:Aider",), rough_times=True),
+    KnownAgent(
+        "pi",
+        "pi",
+        readers=("pi:Pi",),
+        resume=("pi", "--session", "{session}"),
+        take_over=("pi", "{prompt}"),
+    ),
+    KnownAgent(
+        "aider",
+        "Aider",
+        readers=("aider:Aider",),
+        take_over=("aider", "--read", "{file}"),
+        rough_times=True,
+    ),
 )
 KNOWN = {agent.name: agent for agent in _ALL}
 HOOKS = {agent.hook.name: agent.hook for agent in _ALL if agent.hook}

@@ -19,6 +19,7 @@ SUBCOMMANDS = {
     **dict.fromkeys(("exec", "run", "send", "compact"), "agents"),
     **dict.fromkeys(("sessions", "link", "doctor"), "plain"),
     "forget": "forget",
+    "resume": "resume",
     "brief": "brief",
     "note": "notes",
     "diff": "diff",

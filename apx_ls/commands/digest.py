@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TypedDict
 
-from attrs import evolve, field, frozen
+from attrs import asdict, evolve, field, frozen
 
 from apx_ls import clock
 from apx_ls.apc.notes import read_notes
@@ -63,9 +63,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     uncaptured = _uncaptured(call) if query.scope == "all" and not call.confined else []
 
     def page() -> Page:
-        name, wide = scope_name(call.log, query.scope), query.scope != "project"
+        name = scope_name(call.log, query.scope)
         times = [each.last.time for project in projects for each in project.conversations]
-        drawn = DigestPage(name, projects, (since, until), arguments.limit, wide)
+        drawn = DigestPage(name, projects, (since, until), asdict(arguments))
         before = [] if times else newest(call.log, evolve(query, since=None), 1)
         drawn.draw(before[0].time if before else None)
         drawn.add_uncaptured([(each["folder"], each["agents"]) for each in uncaptured])

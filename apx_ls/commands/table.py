@@ -52,6 +52,8 @@ COMMANDS = {
     "apx.sessions": Command(
         "sessions", "List conversations and threads", cli="sessions", rows="sessions"
     ),
+    "apx.digest": Command("digest", "Show what happened this week, and its cost", cli="digest"),
+    "apx.resume": Command("resume", "Pick a conversation up again", "session"),
     "apx.channels": Command("channels", "List the channels"),
     "apx.history": Command("history", "Give what one agent remembers of a thread"),
     "apx.saveNote": Command("save_note", "Save a project note", "body"),

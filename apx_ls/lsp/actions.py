@@ -21,8 +21,10 @@ from apx_ls.search.finding import glance
 from apx_ls.search.query import Query
 from apx_ls.search.subagents import subagent_of
 from apx_ls.secrets.scanning import find_secrets
+from apx_ls.views.conversation import RESUME
 from apx_ls.views.inert import INDENT, one_line, shown_lines
 from apx_ls.views.outline import Section, section_at
+from apx_ls.views.page import is_row
 from apx_ls.views.selection import Place, all_words, as_code, as_said, language_at, selected_words
 
 SAVE = "Save as project note"
@@ -81,8 +83,11 @@ def _in_view(
     editor: Editor, call: Call, document: Document, start: Place, end: Place
 ) -> list[types.CodeAction]:
     section, words, actions = section_at(document.sections, start[0]), None, []
-    if start == end and (section is None or start[0] in editor.shown.offers(document)):
-        lines = [start[0]] if section else list(editor.shown.offers(document))[:10]
+    offers = editor.shown.offers(document)
+    if start == end and (section is None or start[0] in offers):
+        notices = [at for at in offers if not is_row(document.lines[at])]
+        is_own = section or (start[0] in offers and start[0] not in notices)
+        lines = [start[0]] if is_own else notices[:10]
         return _plain([each for at in lines for each in offered(editor, call, document, at)])
     # A list of conversations shows each one's title with its last message's id.
     if start != end and document.view_kind != "sessions":
@@ -131,6 +136,8 @@ def _opening(
     if message.trace and document.view_kind in ("chat", "sessions"):
         whole = "Show the conversation's diff"
         commands.append(command(call, whole, "apx.diff", session=message.session))
+    if message.origin.runtime and document.view_kind in ("chat", "sessions"):
+        commands.append(command(call, RESUME, "apx.resume", session=message.id))
     if parent := message.origin.parent_session:
         commands.append(command(call, "Open parent conversation", "apx.chat", session=parent))
     return _plain(commands)

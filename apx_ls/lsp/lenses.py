@@ -17,6 +17,7 @@ from apx_ls.lsp.executing import EXPLAIN
 from apx_ls.search.finding import glance
 from apx_ls.search.query import Query
 from apx_ls.views.inert import counted, one_line
+from apx_ls.views.page import is_row
 from apx_ls.views.selection import all_words
 
 _COUNTS = re.compile(r" \+[\d,]+ −[\d,]+$")
@@ -50,6 +51,7 @@ def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, 
     placed = [
         (line, each)
         for line in editor.shown.offers(document)
+        if not is_row(document.lines[line])
         for each in offered(editor, call, document, line)
     ]
     if kind == "sessions" and editor.client_name == "Neovim":

@@ -20,7 +20,7 @@ from apx_ls.views.outline import section_at
 from apx_ls.views.steps import step_on
 
 _CODE = re.compile(r"(?<!\\)`([^`]+)`")
-_READING = ("apx.actions", "apx.chat", "apx.search")
+_READING = ("apx.actions", "apx.chat", "apx.digest", "apx.notes", "apx.search")
 """Editors ask for a definition as the mouse moves, so it may only ever draw a view."""
 
 

@@ -40,7 +40,7 @@ def folding_ranges(
 ) -> list[types.FoldingRange] | None:
     document = editor.document(params.text_document.uri)
     ranges = []
-    for section in document.sections if document.view_kind != "sessions" else ():
+    for section in document.sections if document.view_kind not in ("sessions", "digest") else ():
         ranges.append(types.FoldingRange(section.start, section.end))
         lines = range(section.start, section.end + 1)
         in_full = [at for at in lines if document.lines[at].startswith("### ")]

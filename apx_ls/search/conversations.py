@@ -1,16 +1,19 @@
 """The messages around a message."""
 
 from collections import deque
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 
 from attrs import evolve
 
+from apx_ls.errors import BadArgument
 from apx_ls.ledger.log import Log, stamp_of
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
-from apx_ls.search.finding import Source, find, merged
+from apx_ls.search.finding import Source, find, merged, newest
 from apx_ls.search.query import Query
+
+_LONGEST = 100_000
 
 
 def around(log: Log, store: Store, message: Message, filters: Query, limit: int) -> list[Message]:
@@ -32,6 +35,28 @@ def around(log: Log, store: Store, message: Message, filters: Query, limit: int)
                 break
     before = min(len(earlier), max(limit // 2, limit - 1 - len(later)))
     return [*earlier[:before][::-1], message, *later][:limit]
+
+
+def whole_conversation(log: Log, name: str) -> tuple[Store, list[Message]]:
+    """Oldest first, by its id or a message's, in any project. A subagent stands for its parent."""
+    seen = set()
+    while name not in seen:
+        seen.add(name)
+        store, message = _member_of(log, name)
+        name = message.origin.parent_session or name
+    messages = around(log, store, message, Query(), _LONGEST)
+    if kept := [each for each in messages if not each.is_forgotten]:
+        return store, kept
+    raise BadArgument("session", "that conversation was forgotten")
+
+
+def _member_of(log: Log, name: str) -> tuple[Store, Message]:
+    with suppress(BadArgument):
+        return log.locate(name, "session")
+    for query in (Query(session=name), Query(session=name, scope="all")):
+        for message in newest(log, query, 1):
+            return log.locate(message.id, "session")
+    raise BadArgument("session", f"no conversation or message has the id {name!r:.60}")
 
 
 def prompt_of(log: Log, reply: Message, confined: bool = False) -> Message | None:

@@ -11,6 +11,7 @@ from apx_ls.views.outline import outline
 from apx_ls.views.page import RULE, Offer, Page
 from apx_ls.views.transcript import transcript_page
 
+RESUME = "Resume conversation"
 _MORE = 1000
 
 
@@ -62,6 +63,10 @@ def conversation_page(
     if messages:
         parent = messages[0].origin.parent_session
         ways = [Offer("Open parent conversation", {"session": parent}, "apx.chat")] * bool(parent)
+        if messages[-1].origin.runtime and not parent:
+            named = {"session": messages[-1].id}
+            another = Offer("Hand over to another agent", named | {"choose": True}, "apx.resume")
+            ways += [Offer(RESUME, named, "apx.resume"), another]
         page.offer(" · ".join(shared_facts(project, messages)), *ways, at=2)
     return page
 

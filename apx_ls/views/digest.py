@@ -8,6 +8,7 @@ from typing import Any
 from apx_ls import clock
 from apx_ls.evidence.digest import Conversation, Entry, ProjectDigest, bill_of, by_model, is_turn
 from apx_ls.search.bills import added
+from apx_ls.views.conversation import RESUME
 from apx_ls.views.inert import code, counted, label, rounded
 from apx_ls.views.labels import plain_title
 from apx_ls.views.money import ESTIMATES, dollars
@@ -25,10 +26,11 @@ class DigestPage:
         name: str,
         projects: list[ProjectDigest],
         span: tuple[int, int],
-        limit: int,
-        wide: bool,
+        asked: dict[str, Any],
     ) -> None:
-        """`wide`: of more than one project, so that each row names its own."""
+        """`asked` holds the arguments of the command."""
+        limit, wide = asked["limit"], asked["scope"] != "project"
+        self._asked = asked
         self._projects, self._limit, self._wide = projects, limit, wide
         self._all = [each for project in projects for each in project.conversations]
         self._first, self._last = map(_day, span)
@@ -79,7 +81,7 @@ class DigestPage:
             filled = -(-turns[at] * _BAR // max(*turns, 1))
             facts = _joined(counted(turns[at], "turn"), dollars(bill_of(part))) if part else ""
             line = f"- {name} {'█' * filled}{'░' * (_BAR - filled)} {facts}".rstrip()
-            self.page.row(line, Offer("Show its digest", {"since": str(start), "until": str(end)}))
+            self.page.row(line, self._narrowed(since=str(start), until=str(end)))
         self.page.lines += [""] * (days > 1)
 
     def _conversations(self) -> None:
@@ -126,7 +128,7 @@ class DigestPage:
         named: dict[str, Any] = {"session": each.last.id}
         ways = (
             Offer("Open conversation", {"around": each.last.id}, "apx.chat"),
-            Offer("Resume conversation", named, "apx.resume"),
+            Offer(RESUME, named, "apx.resume"),
         )
         self.page.row(f"- {_joined(ending, place, facts)} · `{each.last.id}`", *ways)
         for detail in _details(each) if len(self._all) <= _FEW else ():
@@ -141,8 +143,8 @@ class DigestPage:
             facts = (note.kind or "", "" if note.stands else note.status, str(_day(note.time)))
             line = f"- {_joined(label(note.name, 70), label(project.name) * self._wide, *facts)}"
             way = Offer("Open conversation", {"around": note.message}, "apx.chat")
-            listing = Offer("List the notes", {"project": project.folder}, "apx.notes")
-            self.page.row(line, *([way] if note.message else []), listing)
+            listing = Offer("List the notes", {}, "apx.notes")
+            self.page.row(line, *([way] if note.message else [listing] * (not self._wide)))
         self._left_out(len(notes) - self._share, "note")
 
     def _costs(self) -> None:
@@ -154,7 +156,7 @@ class DigestPage:
             kinds = zip(bill.usage, ("in", "cached", "to cache", "out"), strict=False)
             tokens = ", ".join(f"{rounded(count)} {kind}" for count, kind in kinds if count)
             line = _joined(label(agent, 30), label(model, 50) or "no model", tokens, dollars(bill))
-            self.page.row(f"- {line}", Offer("Show this agent's digest", {"agent": agent}))
+            self.page.row(f"- {line}", self._narrowed(agent=agent))
         self._left_out(len(rows) - self._share, "model")
         notes = [ESTIMATES]
         if unpriced := sorted(filter(None, added(bill for *_, bill in rows).unpriced)):
@@ -168,6 +170,9 @@ class DigestPage:
         if any(usage.input == usage.all_input > _UNSPLIT for usage in usages):
             notes.append("Some long turns have no count of cached tokens, and may cost far less.")
         self.page.lines += [f"_{note}_" for note in notes] + [""]
+
+    def _narrowed(self, **filters: str) -> Offer:
+        return Offer("Show its digest", self._asked | filters, "apx.digest")
 
     @property
     def _share(self) -> int:

@@ -11,6 +11,11 @@ RULE = "---"
 """Ends the last message, so that what follows belongs to the view."""
 
 
+def is_row(line: str) -> bool:
+    """Of a list. Its offers get no lens, which would take a second line."""
+    return line.lstrip().startswith("- ")
+
+
 class Offer(NamedTuple):
     """A next step, which editors show as a lens and as a code action."""
 
@@ -61,7 +66,7 @@ class Page:
             self.focus += 2 * (self.focus >= at)
 
     def row(self, line: str, *offers: Offer) -> None:
-        """Add a row of a list. It gets no lens, which would take a second line."""
+        """Add a row of a list, which leads somewhere."""
         while line in self.offers:
             line += " "
         self.offers[line] = list(offers)

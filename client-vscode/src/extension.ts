@@ -13,6 +13,7 @@ import { registerPalette } from "./palette";
 import { registerPlain } from "./plain";
 import { evidentProject } from "./project";
 import { Logged, NoteArguments, Results } from "./protocol";
+import { registerResume, resume } from "./resume";
 import { Server } from "./server";
 import { showSidebar } from "./sidebar";
 import { showStatus } from "./status";
@@ -33,7 +34,9 @@ export function activate(context: vscode.ExtensionContext): Api {
   // Lenses, code actions and chat buttons name the server's own commands, and arrive here.
   const wrapped: Record<string, (args: object) => unknown> = {
     "apx.saveNote": (args) => notes.save(notes.withSource(args as NoteArguments)),
-    "apx.capture": () => vscode.commands.executeCommand("apx.ui.capture"),
+    "apx.capture": (args) =>
+      vscode.commands.executeCommand("all" in args ? "apx.ui.captureAll" : "apx.ui.capture"),
+    "apx.resume": (args) => resume(server, args),
     "apx.diff": (args) => diffs.open(args),
   };
   server.middleware.executeCommand = (command, [args = {}]: unknown[]) =>
@@ -49,6 +52,7 @@ export function activate(context: vscode.ExtensionContext): Api {
     showSidebar(server),
     registerPalette(server),
     registerAgentCommands(server),
+    registerResume(server),
     notes.register(),
     diffs.register(),
     showAuthors(server),

@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import { isFollowed, isTail, VIEW } from "./uris";
 
 const HEADING = /^## .* · `(\w+)`$/;
+const DIGEST_ROW = /^- [✓✗] .* · `(\w{12})`$/;
 const GROUP = /^(> )?\*\*\d/;
 const STEP = /^[->] /;
 
@@ -12,6 +13,9 @@ const folded = new WeakMap<vscode.TextDocument, { version: number; groups: Set<s
 
 /** The id in the heading above a line. Logged text is indented, so it cannot pass for one. */
 export function messageAt(document: vscode.TextDocument, line: number): string | undefined {
+  if (document.lineAt(0).text.startsWith("# Digest · ")) {
+    return DIGEST_ROW.exec(document.lineAt(line).text)?.[1];
+  }
   while (line > 0 && !document.lineAt(line).text.startsWith("## ")) {
     line--;
   }

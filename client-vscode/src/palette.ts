@@ -65,6 +65,16 @@ export function registerPalette(server: Server): vscode.Disposable {
     install: () => server.install(),
     output: () => server.output.show(),
 
+    async digest() {
+      const { since, scope } = await pick("Digest of", [
+        { label: "The last seven days", since: "7d", scope: "project" },
+        { label: "Today", since: "today", scope: "project" },
+        { label: "The last seven days, in all projects", since: "7d", scope: "all" },
+        { label: "Today, in all projects", since: "today", scope: "all" },
+      ]);
+      await call("apx.digest", { since, scope });
+    },
+
     async tail() {
       const project = await currentProject();
       const channel = await pickChannel(server, project);

@@ -87,6 +87,14 @@ export interface Results {
   "apx.chat": View;
   "apx.actions": View;
   "apx.sessions": View & { sessions: Session[] };
+  "apx.digest": View;
+  "apx.resume": {
+    command: string[] | null;
+    program: string | null;
+    folder: string;
+    brief: string | null;
+    report: [string, ...string[]];
+  };
   "apx.channels": { channels: string[] };
   "apx.history": { history: Speech[] };
   "apx.saveNote": { path: string; line: number };

@@ -18,7 +18,7 @@ export type State = "starting" | "running" | "installing" | "missing" | "stopped
 const MAX_CRASHES = 3;
 const CRASH_WINDOW_MS = 3 * 60 * 1000;
 const START_MS = 60 * 1000;
-const STARTS_AN_AGENT = ["apx.run", "apx.send"];
+const STARTS_AN_AGENT = ["apx.resume", "apx.run", "apx.send"];
 
 /** The library reports one crash in up to four notifications; `Server` gives one. */
 class QuietClient extends lsp.LanguageClient {

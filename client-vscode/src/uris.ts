@@ -11,6 +11,7 @@ const KINDS: Record<string, string> = {
   live: "Following",
   tail: "Latest in",
   sessions: "Conversations in",
+  digest: "Digest of",
 };
 
 export function toEditor(value: string): vscode.Uri {

@@ -27,7 +27,7 @@ if kind == "live" then
 end
 
 for name, value in pairs({
-  wrap = kind ~= "sessions",
+  wrap = kind ~= "sessions" and kind ~= "digest",
   linebreak = true,
   breakindent = true,
   smoothscroll = true,

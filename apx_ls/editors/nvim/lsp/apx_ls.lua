@@ -32,6 +32,7 @@ return {
     ["apx.saveNote"] = action("apx.notes", "save"),
     ["apx.editNote"] = action("apx.notes", "edit"),
     ["apx.diff"] = action("apx.diffs", "open"),
+    ["apx.resume"] = action("apx.resuming", "resume"),
     ["apx.ask"] = action("apx.asking", "ask"),
   },
   handlers = {

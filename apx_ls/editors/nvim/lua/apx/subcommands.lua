@@ -111,6 +111,26 @@ return {
       server.run("apx.sessions", arguments)
     end,
   },
+  digest = {
+    summary = "Show what happened this week, and its cost",
+    options = { "branch", unpack(FILTERS) },
+    text = "since",
+    run = function(arguments)
+      server.run("apx.digest", arguments)
+    end,
+  },
+  resume = {
+    summary = "Pick a conversation up again, in a terminal",
+    options = { "runtime" },
+    text = "session",
+    run = function(arguments, given)
+      arguments.choose = given.bang
+      arguments.session = arguments.session or view.message()
+      listing.with_session(arguments, "Resume which conversation?", function(session)
+        require("apx.resuming").resume(vim.tbl_extend("force", arguments, { session = session }))
+      end)
+    end,
+  },
   actions = {
     summary = "Show a reply's actions in full",
     text = "message",

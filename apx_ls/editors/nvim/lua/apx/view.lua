@@ -21,6 +21,9 @@ end
 
 --- The id of the message under the cursor, if this is a view.
 function M.message()
+  if M.kind(0) == "digest" then
+    return vim.fn.getline("."):match("^%- .* · `(%w+)`$")
+  end
   local heading = vim.bo.filetype == "apx" and vim.fn.search("^## ", "bcnW") or 0
   return heading > 0 and M.id_in(vim.fn.getline(heading)) or nil
 end
@@ -48,6 +51,10 @@ local function take_offer(client, params)
       end
     end
     local function take(offer)
+      local own = client.commands[offer.command.command]
+      if own then
+        return own(offer.command)
+      end
       server.run(offer.command.command, offer.command.arguments[1], function(result)
         if result.block then
           server.say(result.report[1])

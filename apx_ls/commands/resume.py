@@ -1,0 +1,178 @@
+"""`apx.resume`: the command that picks a conversation up again. The front end runs it."""
+
+import os
+import re
+import shlex
+import subprocess
+from contextlib import suppress
+from hashlib import blake2s
+from pathlib import Path
+from typing import TypedDict
+
+from attrs import field, frozen
+
+from apx_ls.agents.programs import on_path
+from apx_ls.apc.git import GitError, git
+from apx_ls.apc.notes import standing_notes
+from apx_ls.apc.project import Project
+from apx_ls.capture.known import KNOWN, KnownAgent, known_as
+from apx_ls.capture.originals import folder_of
+from apx_ls.commands.arguments import is_name
+from apx_ls.commands.call import Call, Result
+from apx_ls.errors import ApxError, BadArgument, Cancelled
+from apx_ls.home.private import replace_file
+from apx_ls.ledger.log import stamp_of
+from apx_ls.ledger.message import Message, text_of
+from apx_ls.ledger.store import Store
+from apx_ls.recall.handover import handover_brief
+from apx_ls.search.conversations import whole_conversation
+from apx_ls.search.finding import find
+from apx_ls.search.query import Query
+from apx_ls.shapes import about
+from apx_ls.views.labels import project_folder
+
+_TAKERS = [agent for agent in KNOWN.values() if agent.take_over]
+# Windows runs a .cmd or .bat file through cmd.exe, which reads these even in an argument list.
+_READ_BY_CMD = re.compile(r'[&|<>^%!"\r\n]')
+
+
+@frozen(kw_only=True)
+class Arguments:
+    session: str = field(
+        validator=is_name,
+        metadata=about("A conversation's id, or that of a message in it.", positional=True),
+    )
+    runtime: str | None = field(
+        default=None,
+        validator=is_name,
+        metadata=about("Hand it over to this agent.", flags=("--with",), metavar="AGENT"),
+    )
+    choose: bool = False
+    """Ask which of the installed agents takes it over."""
+
+
+class Answer(TypedDict):
+    command: list[str] | None
+    program: str | None
+    folder: str
+    brief: str | None
+    runtime: str | None
+    report: list[str]
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    store, messages = whole_conversation(call.log, arguments.session)
+    project = _project_of(call, store, messages[-1])
+    runtime, session = _as_the_agent_knows_it(messages)
+    own = known_as(runtime)
+    agent = _chosen(call, arguments) or own
+    resuming = own.resume_command(session) if own else None
+    ran_in = folder_of(own, session, project) if own and resuming else None
+    folder = ran_in if ran_in and ran_in.is_dir() else _worktree_of(project, messages)
+    brief = None
+    if own and agent is own and ran_in and (folder == ran_in or own.resumes_anywhere):
+        command, says = resuming, f"{own.title} resumes it in {folder}"
+    else:
+        brief = handover_brief(messages, _helpers(call, messages), standing_notes(project))
+        command = _taking_over(agent, store, session, brief) if agent else None
+        says = _why_a_brief(own, agent, ran_in)
+        if agent and command:
+            says += f"{agent.title} starts from a brief in {folder}"
+    if not command:
+        says += f"Hand it to one of {', '.join(each.name for each in _TAKERS)}"
+    answer: Answer = {
+        "command": command,
+        "program": _program(command) if command else None,
+        "folder": str(folder),
+        "brief": brief,
+        "runtime": agent.name if agent and command else None,
+        "report": [f"{says}.", *([_as_typed(command)] if command else [])],
+    }
+    return Result(answer)
+
+
+def _as_typed(command: list[str]) -> str:
+    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+
+
+def _project_of(call: Call, store: Store, message: Message) -> Project:
+    owner = store.owner or stamp_of(message)
+    if not owner or owner in call.log.stamps:
+        return call.project
+    root = project_folder(call.log, owner)
+    if root is None or not root.is_dir():
+        raise ApxError(f"Its project is not on this machine's disk: {root or owner}.")
+    return Project(root, owner, (owner,), root)
+
+
+def _as_the_agent_knows_it(messages: list[Message]) -> tuple[str, str]:
+    """The last runtime and its id for the conversation, which is ours unless `run` began anew."""
+    prompts = [each for each in messages if each.is_prompt and not each.is_interjection]
+    last = next((each for each in reversed(prompts) if each.origin.runtime), messages[-1])
+    return last.origin.runtime, text_of(last.meta.get("runtime_session_id")) or last.session
+
+
+def _chosen(call: Call, arguments: Arguments) -> KnownAgent | None:
+    if arguments.runtime:
+        agent = known_as(arguments.runtime)
+        if agent is None or not (agent.take_over or agent.resume):
+            names = ", ".join(each.name for each in _TAKERS)
+            raise BadArgument("runtime", f"{arguments.runtime!r:.60} is not one of {names}")
+        return agent
+    if not arguments.choose:
+        return None
+    installed = {each.title: each for each in _TAKERS if on_path(each.take_over[0])}
+    if not installed:
+        programs = ", ".join(each.take_over[0] for each in _TAKERS)
+        raise ApxError(f"No coding agent was found. Put one of {programs} on PATH.")
+    if answer := call.front.ask("Which agent takes the conversation over?", list(installed)):
+        return installed[answer]
+    raise Cancelled("No agent was chosen.")
+
+
+def _worktree_of(project: Project, messages: list[Message]) -> Path:
+    """Where its branch is checked out, if in another worktree; else the project."""
+    branch = next((each.branch for each in reversed(messages) if each.branch), "")
+    with suppress(GitError):
+        listed = git(project.root, "worktree list", "--porcelain") if branch else ""
+        for entry in (each.split("\n") for each in listed.split("\n\n")):
+            top = Path(entry[0].removeprefix("worktree "))
+            if f"branch refs/heads/{branch}" in entry and top.is_dir():
+                return project.root if project.root.is_relative_to(top) else top
+    return project.root
+
+
+def _helpers(call: Call, messages: list[Message]) -> list[Message]:
+    first, last = messages[0], messages[-1]
+    query = Query(channels=("subagent",), since=first.time, until=last.time, scope="all")
+    return [each for each in find(call.log, query) if each.origin.parent_session == last.session]
+
+
+def _taking_over(agent: KnownAgent, store: Store, session: str, brief: str) -> list[str] | None:
+    """The brief goes in a file, so that no logged text is ever an argument."""
+    if not agent.take_over:
+        return None
+    # A folder of its own, since the agent is let into it. `forget` removes it.
+    folder = store.state / "briefs" / blake2s(session.encode(), digest_size=6).hexdigest()
+    replace_file(folder / "brief.md", brief.encode())
+    return agent.take_over_command(folder / "brief.md")
+
+
+def _why_a_brief(own: KnownAgent | None, agent: KnownAgent | None, ran_in: Path | None) -> str:
+    if agent is not own:
+        return "" if agent and agent.take_over else "That agent cannot be given a brief. "
+    if own is None or not own.resume:
+        return "Its agent has no command to resume it. "
+    if ran_in is None:
+        return f"{own.title} has no file to resume it from. "
+    return f"The folder that it ran in, {ran_in}, is gone. "
+
+
+def _program(command: list[str]) -> str | None:
+    program = on_path(command[0])
+    through_cmd = program and program.lower().endswith((".cmd", ".bat"))
+    if through_cmd and (found := _READ_BY_CMD.search(" ".join([program or "", *command[1:]]))):
+        raise ApxError(
+            f"{program} runs through cmd.exe, which would obey the {found[0]} in a path."
+        )
+    return program
