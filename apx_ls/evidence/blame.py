@@ -12,7 +12,7 @@ from apx_ls.evidence.authors import Author
 from apx_ls.evidence.changes import work_in
 from apx_ls.evidence.deeds import Deed, Deeds
 from apx_ls.evidence.lineage import Checkout, Lineage, checkout_of, trace_back
-from apx_ls.evidence.moves import follow_moves, siblings_changed, vanished
+from apx_ls.evidence.moves import Moves, vanished
 from apx_ls.evidence.requests import Requests
 from apx_ls.home.forgotten import generation
 from apx_ls.ledger.log import Log
@@ -58,10 +58,9 @@ def blame_file(log: Log, path: str, lines: list[str]) -> Blame:
 def blame_at(checkout: Checkout, deeds: Deeds, path: str, lines: list[str] | None = None) -> Blame:
     """Without `lines`, the file as it is in the checkout's head, and who touched each line last."""
     # Git works in the background while this thread reads the log.
-    pool = ThreadPoolExecutor(3)
+    pool = ThreadPoolExecutor(2)
     try:
         traced = trace_back(pool, checkout, path, deeds.since)
-        others = pool.submit(siblings_changed, checkout, path, traced)
         deeds.load({path})
         committed = traced.result()
         lineage = committed if lines is None else committed.edited_to(lines)
@@ -69,8 +68,10 @@ def blame_at(checkout: Checkout, deeds: Deeds, path: str, lines: list[str] | Non
         if checkout.head and not committed.lines:
             paths.update(vanished(checkout, path))
         authors = attribute(lineage, deeds.on(paths), last_touch=lines is None)
-        if not all(authors):
-            follow_moves(path, lineage, authors, deeds, others.result())
+        moves = Moves(pool, checkout, path, lineage, authors)
+        for reply in {author.deed.reply for author in authors if author}:
+            deeds.requests.behind(reply)  # Every caller wants them, and git is at work.
+        moves.follow(deeds)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return Blame(lineage, authors, deeds.requests, _caveat(checkout, lineage))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -26,41 +26,44 @@ _LEAST_MOVED = 40
 _MOST_VANISHED = 20
 
 
-def siblings_changed(checkout: Checkout, path: str, traced: "Future[Lineage]") -> list[Commit]:
-    """What the file's commits did to other files of its type."""
-    lineage = traced.result()
-    names = {commit.hash for commit in lineage.commits} & {each.hash for each in lineage.history}
-    suffix = PurePosixPath(path).suffix
-    alike = [f"*{suffix}"] if suffix[1:].isalnum() else []
-    options = ("--stdin", "-r", "--diff-filter=MD", LOG_FORMAT, *PATCHES, "--", *alike)
-    with suppress(GitError):  # A commit may be huge, and the file's own record answers without it.
-        if asked := "".join(f"{name}\n" for name in names):
-            return commits_in(
-                git(checkout.root, "diff-tree", *options, stdin=asked, timeout=3, globs=True)
-            )
-    return []
+class Moves:
+    """Git is asked at once, in the background, about the commits that brought unexplained lines."""
 
+    def __init__(
+        self,
+        pool: Executor,
+        checkout: Checkout,
+        path: str,
+        lineage: Lineage,
+        authors: list[Author | None],
+    ) -> None:
+        self._path, self._lineage, self._authors = path, lineage, authors
+        self._keys = keys = keys_of("\n".join(lineage.lines))
+        self._open: dict[str | None, list[int]] = {}
+        for row in (row for row, author in enumerate(authors) if not author):
+            self._open.setdefault(lineage.birth(row, keys[row]).hash, []).append(row)
+        names = [
+            commit.hash
+            for commit in lineage.history
+            if sum(len(keys[row]) for row in self._open.get(commit.hash, ())) >= _LEAST_MOVED // 2
+        ]
+        self._commits = pool.submit(_siblings_changed, checkout, path, names)
 
-def follow_moves(
-    path: str, lineage: Lineage, authors: list[Author | None], deeds: Deeds, others: list[Commit]
-) -> None:
-    keys = keys_of("\n".join(lineage.lines))
-    open_rows: dict[str | None, list[int]] = {}
-    for row, author in enumerate(authors):
-        if not author:
-            open_rows.setdefault(lineage.birth(row, keys[row]).hash, []).append(row)
-    moved: dict[str, list[int]] = {}
-    for commit in others:
-        if _may_have_moved(commit, {keys[row] for row in open_rows.get(commit.hash, ())}):
-            for source, rows in _sources(commit, open_rows[commit.hash], keys):
-                moved.setdefault(source, []).extend(rows)
-    moved.pop(path, None)
-    deeds.load(set(moved))
-    for source, rows in moved.items():
-        if there := deeds.on([source]):
-            found = attribute(lineage, there)
-            for row in rows:
-                authors[row] = authors[row] or found[row]
+    def follow(self, deeds: Deeds) -> None:
+        """Gives the authors that it finds to the lines that had none."""
+        moved: dict[str, list[int]] = {}
+        for commit in self._commits.result():
+            rows = self._open[commit.hash]
+            if _may_have_moved(commit, {self._keys[row] for row in rows}):
+                for source, taken in _sources(commit, rows, self._keys):
+                    moved.setdefault(source, []).extend(taken)
+        moved.pop(self._path, None)
+        deeds.load(set(moved))
+        for source, rows in moved.items():
+            if there := deeds.on([source]):
+                found = attribute(self._lineage, there)
+                for row in rows:
+                    self._authors[row] = self._authors[row] or found[row]
 
 
 def vanished(checkout: Checkout, path: str) -> list[str]:
@@ -74,10 +77,20 @@ def vanished(checkout: Checkout, path: str) -> list[str]:
     return []
 
 
+def _siblings_changed(checkout: Checkout, path: str, names: list[str | None]) -> list[Commit]:
+    """What the commits did to other files of its type."""
+    suffix = PurePosixPath(path).suffix
+    alike = [f"*{suffix}"] if suffix[1:].isalnum() else []
+    options = ("--stdin", "-r", "--diff-filter=MD", LOG_FORMAT, *PATCHES, "--", *alike)
+    with suppress(GitError):  # A commit may be huge, and the file's own record answers without it.
+        if asked := "".join(f"{name}\n" for name in names):
+            patches = git(checkout.root, "diff-tree", *options, stdin=asked, timeout=3, globs=True)
+            return commits_in(patches)
+    return []
+
+
 def _may_have_moved(commit: Commit, keys: set[bytes]) -> bool:
     """By the lines' openings, which is much quicker than reading the patch."""
-    if sum(map(len, keys)) < _LEAST_MOVED // 2:
-        return False
     openings = {line[1 : TELLING + 1] for line in keys_of(commit.patch) if line[:1] == b"-"}
     return any(len(key) >= TELLING and key[:TELLING] in openings for key in keys)
 

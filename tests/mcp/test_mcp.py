@@ -78,7 +78,9 @@ async def test_every_tool_gives_masked_speech_and_writes_nothing(sandbox):
             text = await agent.text(name, **arguments)
             assert GITHUB_TOKEN[:12] not in text and PASSWORD not in text
             assert ("LINT DUMP" in text) == (name == "actions")
-            if name in ("recall", "search", "conversation", "file_history"):
+            if name == "recall":  # One message stands for its turn.
+                assert json.loads(text)["messages"][0]["body"] in said
+            if name in ("search", "conversation", "file_history"):
                 assert sorted(each["body"] for each in json.loads(text)["messages"]) == said
         (note,) = (await agent.ask("notes", query="tax"))["notes"]
         assert note["body"] == "In `cart.py`; see [redacted GitHub token]"

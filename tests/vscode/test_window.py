@@ -17,6 +17,7 @@ from support.openai_endpoint import Hold, OpenAIEndpoint, Status
 from support.rows import append, row
 from support.sandbox import Sandbox, eventually
 from support.secrets import GITHUB_TOKEN
+from support.story import ASKED, reformatted_and_moved, shell, write
 from vscode.code_server import CodeServer, chromium
 from vscode.window import ATTEMPT_MS, persist
 
@@ -356,6 +357,40 @@ def test_another_extension_logs_a_turn(window, sandbox):
     window.command("Companion: Log a Turn")
     expect(window.notification("Companion logged on exec")).to_be_visible()
     assert said(sandbox, "--agent", "companion") == ["Is the API there?", "It is."]
+
+
+def test_from_a_reformatted_and_moved_line_to_its_prompt_and_diff(window, sandbox):
+    story = reformatted_and_moved(sandbox)
+    window.open_file("offers.py")
+    window.line("loyal").click(position={"x": 3, "y": 5})
+    window.command("APX: Toggle Agent Blame on the Current Line")
+    [label] = eventually(window.annotations)
+    assert label.startswith("codex, ") and label.endswith(f" ago · {ASKED}")
+    window.command("Show or Focus Hover")
+    hover = window.page.locator(".monaco-hover", has_text="Request:")
+    expect(hover).to_contain_text(ASKED)
+    expect(hover).to_contain_text("Five percent keeps the margin.")
+    window.page.screenshot(path=sandbox.folder / "blame-hover.png")
+    hover.get_by_text("Show the turn's diff").click()
+    expect(window.page.locator(".tab.active")).to_contain_text(f"prices.py · {ASKED}")
+    expect(window.editor.locator(".editor.modified")).to_contain_text("percent_of(order")
+    expect(window.editor.locator(".editor.original")).not_to_contain_text("discount")
+    window.page.screenshot(path=sandbox.folder / "blame-diff.png")
+
+    window.open_file("offers.py")
+    window.command("APX: Toggle Agent Blame in the Margin")
+    eventually(lambda: [each[:8] for each in window.annotations()] == ["│ codex,", "│", "│", "│"])
+    window.page.screenshot(path=sandbox.folder / "blame-margin.png")
+    window.command("APX: Toggle Agent Blame in the Margin")
+    eventually(lambda: not window.annotations())
+
+    steps = write("one.py", "one = 1\n"), write("two.py", "two = 2\n"), shell("black .")
+    story.turn("Count to two", *steps, ts=None)
+    window.tree_row("Count to two").click()
+    window.lens("Show diff").click()
+    expect(window.page.locator(".tab.active")).to_contain_text("Count to two (incomplete)")
+    expect(window.notification("`black .` may have changed files")).to_be_visible()
+    expect(window.editor).to_contain_text(re.compile(r"two\s=\s2"))
 
 
 def test_every_command_of_the_manifest_is_registered(window):

@@ -107,6 +107,13 @@ class Window:
     def lens(self, title):
         return self.editor.locator(".codelens-decoration a", has_text=title)
 
+    def annotations(self):
+        """The texts that extensions draw before and after lines, which are in no element."""
+        drawn = """spans => spans.flatMap(span => ["::before", "::after"]
+            .map(side => getComputedStyle(span, side).content))"""
+        texts = self.editor.locator(".view-line span span").evaluate_all(drawn)
+        return [words for text in texts if text != "none" and (words := text.strip('"').strip())]
+
     def notification(self, text):
         return self.page.locator(".notification-toast", has_text=text).first
 
