@@ -69,8 +69,7 @@ def blame_at(checkout: Checkout, deeds: Deeds, path: str, lines: list[str] | Non
             paths.update(vanished(checkout, path))
         authors = attribute(lineage, deeds.on(paths), last_touch=lines is None)
         moves = Moves(pool, checkout, path, lineage, authors)
-        for reply in {author.deed.reply for author in authors if author}:
-            deeds.requests.behind(reply)  # Every caller wants them, and git is at work.
+        deeds.requests.expect({author.deed.reply for author in authors if author})
         moves.follow(deeds)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

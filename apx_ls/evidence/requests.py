@@ -1,5 +1,6 @@
 """The person's request that a reply's work goes back to."""
 
+from collections.abc import Iterable
 from contextlib import closing
 
 from apx_ls.clock import DAY
@@ -17,6 +18,17 @@ class Requests:
         self._log = log
         self._prompts: dict[str, Message | None] = {}
         self._chains: dict[str, list[Message]] = {}
+
+    def expect(self, replies: Iterable[Message]) -> None:
+        """Finds their prompts in one query, which is much quicker than one for each."""
+        turns = {(r.session, r.turn): r for r in replies if r.turn and r.id not in self._prompts}
+        if not turns:
+            return
+        times = [reply.time for reply in turns.values()]
+        query = Query(since=min(times) - DAY, until=max(times))
+        for prompt in find(self._log, query.narrowed("opens", frozenset(t for _, t in turns))):
+            if reply := turns.get((prompt.session, prompt.turn)):
+                self._prompts.setdefault(reply.id, prompt)
 
     def start_of(self, reply: Message) -> int:
         return (self._prompt(reply) or reply).time
@@ -42,10 +54,7 @@ class Requests:
 
     def _prompt(self, reply: Message) -> Message | None:
         if reply.id not in self._prompts:
-            # Nearly always the last before it, which spares reading the reply's row again.
-            last = self._last_prompt(reply.session, reply.time - 1)
-            is_own = last and reply.turn and last.turn == reply.turn
-            self._prompts[reply.id] = last if is_own else prompt_of(self._log, reply)
+            self._prompts[reply.id] = prompt_of(self._log, reply)
         return self._prompts[reply.id]
 
     def _last_prompt(self, session: str, until: int) -> Message | None:
@@ -60,6 +69,7 @@ def with_subagents(log: Log, replies: list[Message], requests: Requests) -> list
         return []
     since = requests.start_of(min(replies, key=lambda reply: reply.order))
     until = max(reply.time for reply in replies) + DAY  # A subagent may outlive its turn.
+    requests.expect(replies)
     prompts = {chain[-1].id for reply in replies if (chain := requests.behind(reply))}
     sessions = {reply.session for reply in replies}
     found = {reply.id: reply for reply in replies}

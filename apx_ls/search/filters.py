@@ -137,6 +137,12 @@ FILTERS = {
         field="changed",
         in_query=False,
     ),
+    "opens": Filter(
+        help="The prompts that opened any of these turns.",
+        has=lambda m: [m.turn] if m.turn and m.is_prompt and not m.is_interjection else [],
+        wants=list,
+        in_query=False,
+    ),
     "wrote": Filter(
         help="Replies that changed a file with one of these names, by a tool or in the shell.",
         has=_written_names,
