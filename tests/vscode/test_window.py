@@ -287,10 +287,18 @@ def test_exec_recall_and_compact(window, sandbox, model):
 
     turns = [{"session": "kiln", "prompt": f"Kiln step {n}?", "reply": "Fire."} for n in range(20)]
     sandbox.log(*turns, {"session": "glaze", "reply": "The celadon glaze needs reduction."})
-    window.command("APX: Recall")
-    window.answer("Recall", "what does a celadon need?")
+    window.command("APX: Search Messages")
+    window.field("Search messages").fill(r"cel\w+ glaze")
+    window.picker.get_by_role("button", name="Use a regular expression").click()
+    expect(window.row("celadon glaze")).to_be_visible()
+    window.picker.get_by_role("button", name="Use a regular expression").click()
+    window.field("Search messages").fill("what does a celadon need?")
+    window.choose("Recall what bears on this")
+    window.field("Recall")
+    expect(window.row("celadon glaze")).to_be_visible()
     window.choose("celadon glaze")
     expect(window.line("The celadon glaze needs reduction.")).to_be_visible()
+    window.reply("Recall can also find", "No")
 
     model.script("They fired the kiln.")
     window.command("APX: Compact")
