@@ -260,6 +260,30 @@ def test_a_long_reply_from_the_context_menu_is_edited_first(window, sandbox):
     expect(window.page.locator(".tab.active")).to_have_text("Say it all")
 
 
+def test_a_note_is_replaced_and_then_retired(window, sandbox):
+    def statuses():
+        return [(note["body"], note["status"]) for note in sandbox.json("notes", "parcels")]
+
+    sandbox.run("note", "-t", "Parcels", "--kind", "decision", "By post.")
+    window.command("APX: Replace a Note")
+    window.choose("Parcels")
+    window.select_line("By post.")
+    window.page.keyboard.type("By bike.")
+    window.lens("Save as project note").click()
+    window.answer("Save as project note (1/2)", "Parcels")
+    expect(window.notification("Saved the note")).to_be_visible()
+    assert statuses() == [("By bike.", "standing"), ("By post.", "replaced")]
+
+    window.command("APX: Show the Notes as an Agent Gets Them")
+    expect(window.line("| By bike.")).to_be_visible()
+    window.command("APX: Retire a Note")
+    window.choose("Parcels")
+    window.answer("Retire the note", "We ship nothing.")
+    expect(window.notification("Retired: Parcels")).to_be_visible()
+    expect(window.line("| By bike.")).to_be_hidden()
+    assert statuses() == [("By bike.", "retired"), ("By post.", "replaced")]
+
+
 def test_ask_about_a_selection_streams_and_can_be_cancelled(window, sandbox, model):
     model.script("It adds the lines up.", Hold("Let me think"))
     window.open_file("cart.py")
