@@ -1,6 +1,7 @@
 """After `forget` has changed the log: removing our copies, and finding those that are not ours."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -41,6 +42,7 @@ class Remains:
                 stuck += sweeping.remove([path])
             else:
                 self._left.append(("an export", path))
+        sweeping.unlist_exports([path for _, path in self._left if self._may_have_named(path)])
         self._left += [("a file that could not be deleted", path) for path in stuck]
         forgotten.announce()
 
@@ -49,6 +51,10 @@ class Remains:
         notes = [("a note", path) for path in self._notes() if self._is_quoted_in(path)]
         others = [("APX's file", p) for p in _apx_files() if self._wording.is_in_file(p)]
         return [*self._agents_files(), *notes, *self._left, *others]
+
+    def _may_have_named(self, path: Path) -> bool:
+        said = b" ".join(self._wording.texts).lower()
+        return any(word in said for word in re.findall(rb"\w{4,}", os.fsencode(path.stem).lower()))
 
     def _is_exported_in(self, path: Path) -> bool:
         sessions = {*self._sessions, *(m.origin.parent_session for m in self._messages)} - {""}

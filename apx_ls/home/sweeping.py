@@ -7,7 +7,7 @@ from pathlib import Path
 
 from apx_ls.home.folders import known_folders
 from apx_ls.home.paths import apx_home, machine_state, project_state
-from apx_ls.home.private import opener
+from apx_ls.home.private import opener, replace_file
 
 # These hold no logged text, and are in use. Exports are the user's, and go one by one.
 _KEPT = ("clock", "given-clock", "pending", "index/keys", "exports")
@@ -50,6 +50,13 @@ def exports() -> list[Path]:
         named = _export_list().read_bytes().split(b"\0")[:-1]
     found = {*apx_home().glob("projects/*/apx-ls/exports/*"), *map(Path, map(os.fsdecode, named))}
     return sorted(filter(os.path.isfile, found))
+
+
+def unlist_exports(unwanted: list[Path]) -> None:
+    """Those, and the ones that are gone, since a file's name may be made from logged text."""
+    if _export_list().exists():
+        kept = (os.fsencode(path) + b"\0" for path in exports() if path not in unwanted)
+        replace_file(_export_list(), b"".join(kept))
 
 
 def _export_list() -> Path:

@@ -100,7 +100,9 @@ def test_torn_lines_summaries_exports_and_views_go_and_the_rest_is_named(model, 
     prompt = inside.tail()[0]["id"]
     server.command("apx.export", session=c.session)
     unrelated = server.command("apx.export", session="other")["path"]
-    server.command("apx.export", session=c.session, path=str(elsewhere := inside.home / "x.md"))
+    server.command(
+        "apx.export", session=c.session, path=str(elsewhere := inside.home / f"{PASTED}.md")
+    )
     server.command("apx.notes", query=PASTED)
     note = write(inside.project / ".apc/notes/a.md", f"use {PASTED} to log in\n".encode())
     write(day.parents[1] / "apx-ls/made/by/another/feature", PASTED.encode())
