@@ -1,17 +1,9 @@
 """Plain data into attrs classes, strictly, with errors that name the field."""
 
-from collections.abc import Callable
-from functools import cache
+from types import NoneType
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 import attrs
-import cattrs
-from cattrs.errors import (
-    ClassValidationError,
-    ForbiddenExtraKeysError,
-    IterableValidationError,
-)
-from cattrs.gen import make_dict_structure_fn, override
 
 from apx_ls.errors import BadArgument
 
@@ -64,71 +56,45 @@ def public_name(field: "attrs.Attribute[Any]") -> str:
 
 
 def structure(data: dict[str, Any], shape: type[T]) -> T:
-    try:
-        return _converter().structure(data, shape)
-    except (ClassValidationError, IterableValidationError) as error:
-        raise _first_problem(error, "") from None
+    """Not by cattrs, which turns 5 into "5", and whose import is a tenth of a search's time."""
+    made: T = _converted(data, shape, "")
+    return made
 
 
-def _expect(value: Any, kind: type) -> Any:
-    # cattrs would turn 5 into "5" and "false" into True.
-    if type(value) is not kind and not (kind is float and type(value) is int):
-        raise ValueError(f"must be {_EXPECTED[kind]}")
-    return value
+def _converted(value: Any, kind: Any, path: str) -> Any:
+    origin, inner = get_origin(kind) or kind, get_args(kind)
+    if kind is Any or (value is None and NoneType in inner):
+        return value
+    if NoneType in inner:
+        return _converted(value, inner[0], path)
+    if origin is Literal:
+        if value not in inner:
+            raise BadArgument(path, f"must be one of {', '.join(inner)}")
+        return value
+    plain = dict if attrs.has(origin) else origin
+    found: type = type(value)
+    if found is not plain and (plain, found) != (float, int):
+        raise BadArgument(path, f"must be {_EXPECTED[plain]}")
+    if origin is list:
+        return [_converted(item, inner[0], path) for item in value]
+    if origin is dict and inner[1] is not Any:
+        return {key: _converted(item, inner[1], f"{path}.{key}") for key, item in value.items()}
+    return _instance(value, origin, path) if attrs.has(origin) else value
 
 
-def _one_of(value: Any, literal: Any) -> Any:
-    if value not in get_args(literal):
-        raise ValueError(f"must be one of {', '.join(get_args(literal))}")
-    return value
-
-
-def _made_from(origin: object) -> Callable[[Any], bool]:
-    return lambda kind: get_origin(kind) is origin
-
-
-@cache
-def _converter() -> cattrs.Converter:
-    converter = cattrs.Converter(forbid_extra_keys=True)
-    for kind in (str, int, float, bool):
-        converter.register_structure_hook(kind, _expect)
-    converter.register_structure_hook_func(_made_from(Literal), _one_of)
-
-    def list_hook(kind: Any) -> Any:
-        inner = converter.get_structure_hook(get_args(kind)[0])
-        return lambda value, _: [inner(item, get_args(kind)[0]) for item in _expect(value, list)]
-
-    def class_hook(shape: Any) -> Any:
-        names: dict[str, Any] = {
-            field.name: override(rename=public_name(field)) for field in attrs.fields(shape)
-        }
-        inner = make_dict_structure_fn(shape, converter, **names)
-        return lambda value, _: inner(_expect(value, dict), shape)
-
-    converter.register_structure_hook_factory(_made_from(list), list_hook)
-    converter.register_structure_hook_factory(attrs.has, class_hook)
-    converter.register_structure_hook_func(
-        lambda kind: kind == dict[str, Any], lambda value, _: _expect(value, dict)
-    )
-    return converter
-
-
-def _first_problem(error: BaseException, path: str) -> BadArgument:
+def _instance(given: dict[str, Any], shape: type[Any], path: str) -> Any:
     dot = f"{path}." if path else ""
-    if isinstance(error, ClassValidationError):
-        of_fields, others = error.group_exceptions()
-        # A misspelt key explains a missing one, so it comes first.
-        if others:
-            return _first_problem(others[0], path)
-        cause, note = of_fields[0]
-        return _first_problem(cause, dot + public_name(attrs.fields_dict(error.cl)[note.name]))
-    if isinstance(error, IterableValidationError):
-        return _first_problem(error.exceptions[0], path)
-    if isinstance(error, ForbiddenExtraKeysError):
-        known = ", ".join(map(public_name, attrs.fields(error.cl)))
-        return BadArgument(dot + min(error.extra_fields)[:80], f"is not known here; use {known}")
-    if isinstance(error, BadArgument):
-        return error
-    if isinstance(error, KeyError):
-        return BadArgument(path, "is required", missing=path)
-    return BadArgument(path, str(error) if isinstance(error, ValueError) else "has the wrong type")
+    fields = {public_name(field): field for field in attrs.fields(shape)}
+    # A misspelt key explains a missing one, so it comes first.
+    if unknown := given.keys() - fields.keys():
+        raise BadArgument(dot + min(unknown)[:80], f"is not known here; use {', '.join(fields)}")
+    values = {}
+    for name, field in fields.items():
+        if name in given:
+            values[field.name] = _converted(given[name], field.type, dot + name)
+        elif field.default is attrs.NOTHING:
+            raise BadArgument(dot + name, "is required", missing=dot + name)
+    try:
+        return shape(**values)
+    except ValueError as error:
+        raise BadArgument(path, str(error)) from None

@@ -5,6 +5,7 @@ from contextlib import closing
 
 from attrs import evolve
 
+from apx_ls import lazily
 from apx_ls.evidence import checks, wording
 from apx_ls.evidence.claims import Unbacked, failed_earlier, suspect_claims
 from apx_ls.ledger.message import Message
@@ -12,7 +13,9 @@ from apx_ls.ledger.store import Store
 from apx_ls.search.finding import Source, merged
 from apx_ls.search.query import Query
 
-_SUCCESS = re.compile(r"(?i:\b(?:pass(?:e[sd]|ing)?|green|succe\w+|verified|tested)\b)|^ok\b", re.M)
+_SUCCESS = lazily.pattern(
+    r"(?i:\b(?:pass(?:e[sd]|ing)?|green|succe\w+|verified|tested)\b)|^ok\b", re.M
+)
 
 
 def without_backing(reply: Message) -> Unbacked | None:

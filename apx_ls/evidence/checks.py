@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from apx_ls import lazily
 from apx_ls.evidence.programs import NAMES, OTHER, kinds_run
 from apx_ls.ledger.steps import Step
 from apx_ls.search.text import strings_in
@@ -11,13 +12,13 @@ ANY = "any"
 """For work that is called verified, without saying how."""
 
 # Their exit status also means "pending", and speaks of jobs that the reply may not mean.
-_REPORTS_ON_CI = re.compile(r"\b(?:gh (?:run|pr checks)|glab ci)\b")
-_COMPILED = re.compile(r"\b(?:cargo|go|mvn|gradlew?|dotnet|swift) ")
+_REPORTS_ON_CI = lazily.pattern(r"\b(?:gh (?:run|pr checks)|glab ci)\b")
+_COMPILED = lazily.pattern(r"\b(?:cargo|go|mvn|gradlew?|dotnet|swift) ")
 _FAILURE_OUTPUT = {
-    "tests": re.compile(r"\b[1-9]\d* (?:tests? )?fail(?:ed|ing|ures?)\b|^(?:--- )?FAIL", re.M),
-    "types": re.compile(r"error TS\d|^Found [1-9]\d* errors? in ", re.M),
-    "lint": re.compile(r"problems? \([1-9]\d* error|^Found [1-9]\d* errors?\.$", re.M),
-    "build": re.compile(r"BUILD FAIL|[Bb]uild failed|could not compile|Failed to compile"),
+    "tests": lazily.pattern(r"\b[1-9]\d* (?:tests? )?fail(?:ed|ing|ures?)\b|^(?:--- )?FAIL", re.M),
+    "types": lazily.pattern(r"error TS\d|^Found [1-9]\d* errors? in ", re.M),
+    "lint": lazily.pattern(r"problems? \([1-9]\d* error|^Found [1-9]\d* errors?\.$", re.M),
+    "build": lazily.pattern(r"BUILD FAIL|[Bb]uild failed|could not compile|Failed to compile"),
 }
 
 

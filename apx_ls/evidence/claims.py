@@ -44,7 +44,7 @@ def suspect_claims(message: Message) -> Iterator[tuple[str, Unbacked]]:
     if trace is None or (trace and not checks.shows_failure(trace)):
         return
     judged = set()
-    for sentence, plain in wording.sentences(message.body):
+    for sentence, plain in wording.sentences(message.body, claims_only=True):
         for kind in wording.claimed(plain):
             if kind not in judged and (found := _judge(sentence, kind, body, trace)):
                 yield kind, found

@@ -2,6 +2,7 @@
 
 import re
 
+from apx_ls import lazily
 from apx_ls.ledger.steps import Step
 
 NAMES = {
@@ -17,37 +18,37 @@ NAMES = {
 OTHER = "other"
 """What may be a check of any kind."""
 
-_NAMED = {kind: re.compile(rf"\b(?:{names})\b") for kind, names in NAMES.items()}
-_WRAPPER = re.compile(
+_NAMED = {kind: lazily.pattern(rf"\b(?:{names})\b") for kind, names in NAMES.items()}
+_WRAPPER = lazily.pattern(
     r"""\s*(?:"[^"]*[\\/]|\S*[\\/])?(?:(?:ba|z)?sh|pwsh|powershell|cmd)(?:\.exe)?"?"""
     r"""(?: [-/]\w+)*? (?:-l?c|-command|/c) +(['"]?)(.*)\1\s*""",
     re.IGNORECASE | re.DOTALL,
 )
-_HERE_DOCUMENT = re.compile(r"""<<-? ?['"]?(\w+)['"]?(?:(.*)\n(?s:.*?)(?:\n\s*\1\b|\Z))?""")
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)
-_SEGMENTS = re.compile(r"&&|\|\||[;|\n]")
-_LEAD_IN = re.compile(r"^(?:[\s(&{!]|(?:then|else|do|if) |(?:\$env:)?\w+ ?= ?(?:\$\(|\S*))+")
-_WINDOWS_PROGRAM = re.compile(r"\.(?:exe|cmd|bat|ps1)\b", re.IGNORECASE)
-_NEVER_FAILS = re.compile(
+_HERE_DOCUMENT = lazily.pattern(r"""<<-? ?['"]?(\w+)['"]?(?:(.*)\n(?s:.*?)(?:\n\s*\1\b|\Z))?""")
+_QUOTED = lazily.pattern(r""""(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)
+_SEGMENTS = lazily.pattern(r"&&|\|\||[;|\n]")
+_LEAD_IN = lazily.pattern(r"^(?:[\s(&{!]|(?:then|else|do|if) |(?:\$env:)?\w+ ?= ?(?:\$\(|\S*))+")
+_WINDOWS_PROGRAM = lazily.pattern(r"\.(?:exe|cmd|bat|ps1)\b", re.IGNORECASE)
+_NEVER_FAILS = lazily.pattern(
     r"(?i:cd|pushd|export|source|\.|set|echo|printf|tail|head|tee|cat|sleep|sort|uniq|cut|tr|true"
     r"|for|while|done|fi|[)}]|#.*|(?:set|push)-location|(?:select|tee)-object|(?:out|write)-\w+)"
     r"(?:\s|$)|$"
 )
-_CHECKS_NOTHING = re.compile(
+_CHECKS_NOTHING = lazily.pattern(
     r"(?i:git|ls|dir|e?grep|rg|find(?:str)?|sed|awk|jq|wc|rm|mv|cp|mkdir|touch|which|pwd|diff"
     r"|chmod|test|kill|gofmt|prettier|black|select-string|get-\w+|gh(?! (?:run|pr checks)))\b|\["
     r"|\S+ (?:-m |run )?(?:pip )?(?:install|add|sync|ci(?<!run ci)|i|fmt|format)\b"
     r"|.*--(?:version|help|collect-only)\b"
 )
-_RUNNER = re.compile(
+_RUNNER = lazily.pattern(
     r"-.*|\d+s?|py(?:thon[\d.]*)?|node|npm|npx|pnpm|yarn|bunx?|deno|uvx?|poetry|pipenv|hatch|pdm"
     r"|bundle|run|exec|make|just|mise|task|mage|nox|nx|turbo|pixi|composer|rake|rails|cargo|go"
     r"|mvnw?|gradlew?|sbt|dotnet|swift|zig|mix|stack|cabal|bazel|docker|flutter|dart|php|artisan"
     r"|manage\.py|playwright|clean|time(?:out)?|env|sudo|call|(?:ba)?sh|pwsh|powershell"
 )
-_TEST_TARGET = re.compile(r"make (?:-\S+ )*check\b|(?:\./)?mvnw? (?:-\S+ |clean )*verify\b")
-_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
-_NO_PROGRAM = re.compile(
+_TEST_TARGET = lazily.pattern(r"make (?:-\S+ )*check\b|(?:\./)?mvnw? (?:-\S+ |clean )*verify\b")
+_WORD_BREAK = lazily.pattern(r"_|(?<=[a-z])(?=[A-Z])")
+_NO_PROGRAM = lazily.pattern(
     r"read|grep|glob|search|list|todo|plan|edit|write|patch|replace|view|question"
     r"|task (?:create|update|get)"
 )

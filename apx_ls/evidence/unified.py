@@ -46,5 +46,11 @@ def ended(text: str) -> str:
 def step_counts(step: Step) -> tuple[int, int] | None:
     """None for a step that recorded no change of text."""
     changes = work_in([step]).changes if step["status"] == "ok" else []
-    lines = [line for each in changes for line in hunk_lines(ended(each.old), ended(each.new))]
-    return counts(lines) if changes else None
+    pairs = [_counts_between(ended(each.old), ended(each.new)) for each in changes]
+    return (sum(pair[0] for pair in pairs), sum(pair[1] for pair in pairs)) if pairs else None
+
+
+def _counts_between(before: str, after: str) -> tuple[int, int]:
+    if before and after:
+        return counts(hunk_lines(before, after))
+    return after.count("\n"), before.count("\n")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from apx_ls import lazily
 from apx_ls.evidence.checks import ANY
 from apx_ls.evidence.programs import NAMES, kinds_named
 
@@ -56,12 +57,16 @@ _OTHER_WORDINGS = {
     ],
 }
 _CLAIMS = [
-    *((kind, re.compile(rf"\b(?:{names})(?:{_OUTCOME})")) for kind, names in NAMES.items()),
+    *((kind, lazily.pattern(rf"\b(?:{names})(?:{_OUTCOME})")) for kind, names in NAMES.items()),
     *(
-        (kind, re.compile(rf"^[-\s]*[✅✓✔] ?(?:\w+ )?(?:{names})(?: \(\d.*\))?$"))
+        (kind, lazily.pattern(rf"^[-\s]*[✅✓✔] ?(?:\w+ )?(?:{names})(?: \(\d.*\))?$"))
         for kind, names in NAMES.items()
     ),
-    *((kind, re.compile(one)) for kind, wordings in _OTHER_WORDINGS.items() for one in wordings),
+    *(
+        (kind, lazily.pattern(one))
+        for kind, wordings in _OTHER_WORDINGS.items()
+        for one in wordings
+    ),
 ]
 CUES = (
     *("pass", "green", "clean", "succe", "verified", "tested", "confirmed", "checks"),
@@ -69,7 +74,7 @@ CUES = (
 )
 """Every claim holds one of these."""
 
-_OPENING = re.compile(
+_OPENING = lazily.pattern(
     r"\W*(?:(?:then|first|next|please|just|now),? )?"
     + _any_of("""if once when whenever unless until assuming suppose say imagine after_you
         before run re-?run make ensure check verify confirm try apply keep wait let let's to
@@ -77,13 +82,13 @@ _OPENING = re.compile(
         todo expected add use keep write per now_that""")
 )
 # These reach over "and" to the end of the sentence; those of _UNREAL only to the end of a clause.
-_PLANNED = re.compile(
+_PLANNED = lazily.pattern(
     r"'(?:ll|d)\b|"
     + _any_of("""should would will could can may might must plan intend\\w* going_to about_to
         next want\\w* needs? try trying let_me then_(?:re-?run|run|check|confirm|verify)
         suggest\\w* recommend\\w* propos\\w+ goal aim criteri\\w+ definition""")
 )
-_UNREAL = re.compile(
+_UNREAL = lazily.pattern(
     _any_of("""if once until unless whether sure ensur\\w+ expect\\w* hope\\w* assum\\w+ think
         believe guess probably likely presumably apparently supposedly seems?
         (?:looks|sounds)_like confirm verify appears? (?:old|original)_code so_that
@@ -91,14 +96,14 @@ _UNREAL = re.compile(
         report(?:s|ed)_that mention\\w* wrote told according means? glad hear
         you(?!_(?:asked|requested|reported)) your requires?""")
 )
-_NEGATED_OR_GENERAL = re.compile(
+_NEGATED_OR_GENERAL = lazily.pattern(
     r"n't\b|"
     + _any_of("""not no never none neither nor cannot without when whenever before only some
         most why how where which while because since although though even a an any such flaky so
         makes? previously originally used_to keeps? after
         (?<!confirmed.)(?<!verified.)(?<=.)that""")
 )
-_QUALIFIED = re.compile(
+_QUALIFIED = lazily.pattern(
     r"^\w*\s*(?:is|does|means?|isn't|doesn't)\b|"
     + _any_of("""if when whenever once unless until because only before even regardless whether
         despite should would will by_(?:reading|inspect\\w+|hand|eye|tracing|reasoning|looking)
@@ -106,27 +111,27 @@ _QUALIFIED = re.compile(
         (?:on|in)_your usually often on_main on_master yesterday earlier previously last_\\w+
         nothing wrong""")
 )
-_DISOWNED = re.compile(
+_DISOWNED = lazily.pattern(
     _any_of("""but_(?:they_|it_)?(?:fails?|not_in) says said claim(?:s|ed) according per_the
         i_(?:think|hope) presumably apparently in_theory was_(?:wrong|false|premature)""")
 )
-_STYLE = re.compile(r"^(?:types|tests?|specs?) (?:is|are) (?:now )?clean$")
-_CLAUSE = re.compile(r"; |[—–]| - |, (?:and|but|so) |\. ")
-_PHRASE = re.compile(r"[,:(]| and | but ")
-_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|(?<!\w)\'[^\']*\'(?!\w)|`[^`]* (?:pass|verif)[^`]*`')
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+[*_]*(?=\s|$)|$)")
-_NOT_ITS_OWN = re.compile(
+_STYLE = lazily.pattern(r"^(?:types|tests?|specs?) (?:is|are) (?:now )?clean$")
+_CLAUSE = lazily.pattern(r"; |[—–]| - |, (?:and|but|so) |\. ")
+_PHRASE = lazily.pattern(r"[,:(]| and | but ")
+_QUOTED = lazily.pattern(r'"[^"]*"|“[^”]*”|(?<!\w)\'[^\']*\'(?!\w)|`[^`]* (?:pass|verif)[^`]*`')
+_SENTENCE = lazily.pattern(r"\S.*?(?:[.!?]+[*_]*(?=\s|$)|$)")
+_NOT_ITS_OWN = lazily.pattern(
     _any_of("""plan next steps? criteria checklist to-?do done_when definition goals? before
         should will example template draft message description changelog notes wording
         translation requirements? gate workflow rules? success expected says? said wrote
         reports? reads you your once if""")
 )
-DENIAL = re.compile(
+DENIAL = lazily.pattern(
     r"(?:n't|\bnot|\bnever|\bcannot|\bunable to|\bwithout|\bno way to)(?: \w+){0,3} "
     r"(?:re-?)?(?:run|ran|running|test|tested|verif\w+|execut\w+|compiled?|confirm\w*|checked)\b"
     r"|\bun(?:tested|verified)\b|\bno (?:\w+ )?access\b"
 )
-HEARSAY = re.compile(
+HEARSAY = lazily.pattern(
     _any_of("""earlier recap so_far
         (?:previous|last|prior)_(?:turn|run|message|session|reply|step)
         as_(?:i_)?(?:said|mentioned|noted|reported) you_(?:pasted|shared|posted|sent|ran|said)
@@ -135,19 +140,19 @@ HEARSAY = re.compile(
         ran_(?:them_|it_)?(?:above|before) draft template commit_message pr_description
         (?:nice|great|good)_(?:work|job) thanks_for_(?:confirming|running|checking) screenshot""")
 )
-_PAST_FAILURE = re.compile(
+_PAST_FAILURE = lazily.pattern(
     r"\b(?:no|zero|0|without|no longer|previously|formerly|was|were|had|used to|fix(?:e[sd])?)"
     r"(?: [\w-]+){0,2} fail\w*"
 )
-_FAILURE = re.compile(
+_FAILURE = lazily.pattern(
     _any_of("""fail\\w* red flak\\w+ broken pre-?existing unrelated except apart_from aside_from
         other_than timed_out remain(?:s|ing)? [1-9]\\d*_(?:\\w+_)?errors? errors?_(?:out|in)
         errored non-?zero exit(?:s|ed)? denied complains in_ci on_ci""")
 )
-EXPECTED_FAILURE = re.compile(_any_of(r"reject\w* refus\w+ raises? 40\d gone no_longer"))
+EXPECTED_FAILURE = lazily.pattern(_any_of(r"reject\w* refus\w+ raises? 40\d gone no_longer"))
 
 
-def sentences(body: str) -> Iterator[tuple[str, str]]:
+def sentences(body: str, *, claims_only: bool = False) -> Iterator[tuple[str, str]]:
     """The reply's own sentences: each as it stands, and plain, in lower case."""
     fenced = muted = False
     for line in body.splitlines():
@@ -155,7 +160,8 @@ def sentences(body: str) -> Iterator[tuple[str, str]]:
         if text.startswith(("```", "~~~")):
             fenced, muted = not fenced, False
         elif text and not (fenced or text.startswith((">", "- [ ]", "* [ ]"))):
-            for found in () if muted else _SENTENCE.finditer(text[:2000]):
+            idle = muted or (claims_only and not any(map(text.lower().__contains__, CUES)))
+            for found in () if idle else _SENTENCE.finditer(text[:2000]):
                 plain = _QUOTED.sub("…", found[0].replace("’", "'").lower())
                 yield found[0], re.sub(r"[`*]", "", plain)
             if text.startswith("#") or text.rstrip("*").endswith(":"):

@@ -1,13 +1,13 @@
 """Reading unified diffs, as git prints them and as agents type them."""
 
 import codecs
-import re
 
 from attrs import Factory, define
 
+from apx_ls import lazily
 from apx_ls.ledger.steps import Hunk
 
-_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_HUNK = lazily.pattern(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 
 
 @define

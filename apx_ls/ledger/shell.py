@@ -7,14 +7,18 @@ from contextlib import suppress
 
 from attrs import Factory, define
 
-_TOKEN = re.compile(
+from apx_ls import lazily
+
+_TOKEN = lazily.pattern(
     r"""\#[^\n]*|\\\n|(?P<sign>&&|\|\||<<<|<<-?|\d?>&[\d-]|[\d&]?>[>|]?|[;|&\n<()])"""
     r"""|(?P<word>(?:[^\s'"\\;&|<>()]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++)""",
     re.DOTALL,
 )
 # How agents quote a commit's message. Its own quotes would end the word early.
-_QUOTED_TEXT = re.compile(r""""\$\(cat <<-? ?['"]?(\w+)['"]?\n(.{0,20000}?)\n\s*\1\s*\)\"""", re.S)
-_PREFIX = re.compile(r"\w+=.*|sudo|env|time|command|do|then|else|\{", re.DOTALL)
+_QUOTED_TEXT = lazily.pattern(
+    r""""\$\(cat <<-? ?['"]?(\w+)['"]?\n(.{0,20000}?)\n\s*\1\s*\)\"""", re.S
+)
+_PREFIX = lazily.pattern(r"\w+=.*|sudo|env|time|command|do|then|else|\{", re.DOTALL)
 
 
 @define

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from attrs import Factory, frozen
 
+from apx_ls import lazily
 from apx_ls.ledger.patches import FilePatch, read_patch
 from apx_ls.ledger.shell import Statement, statements
 from apx_ls.ledger.steps import Step
 
-_MAY_WRITE = re.compile(r"(?<![2&])>(?!&| ?/dev/)|\b(?:tee|apply|patch|mv|cp|rm|sed|perl)\b")
-_IN_PLACE = re.compile(r"-[a-zA-Z0]{0,3}i.*|--in-place.*")
-_REWRITING = re.compile(
+_MAY_WRITE = lazily.pattern(r"(?<![2&])>(?!&| ?/dev/)|\b(?:tee|apply|patch|mv|cp|rm|sed|perl)\b")
+_IN_PLACE = lazily.pattern(r"-[a-zA-Z0]{0,3}i.*|--in-place.*")
+_REWRITING = lazily.pattern(
     r"git (?:restore|stash(?! list| show)|reset --hard|checkout (?:\S+ )?--|rebase|merge|revert"
     r"|cherry-pick|pull)(?!\S)"
     r"|(?!git|grep|rg|echo|which|ls)(?:\S+ ){0,3}(?:black|isort|rustfmt|fmt|format)(?!\S)"

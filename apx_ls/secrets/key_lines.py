@@ -3,19 +3,21 @@
 import re
 from collections.abc import Iterator
 
+from apx_ls import lazily
+
 # PEM wraps at 64 characters and OpenSSH at 70.
-_FULL = re.compile(r"(?:(?<=\\n)|(?<![\w+/\\])|(?<=^\+))[A-Za-z0-9+/]{64,}+=*", re.MULTILINE)
+_FULL = lazily.pattern(r"(?:(?<=\\n)|(?<![\w+/\\])|(?<=^\+))[A-Za-z0-9+/]{64,}+=*", re.MULTILINE)
 _BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
 # Indentation, a diff's sign, a line number, or the quote of a string in code.
 _MARGIN = r"""(?:[^\s:]{1,200}:\d{0,7}:?)?[ \t]*(?:\d{1,7}[→\t:|-])?[ \t"'+-]*"""
-_STARTS_LINE = re.compile(rf"(?:^|\n|\\n){_MARGIN}\Z")
-_ENDS_LINE = re.compile(rf"""["' ]*(?:{_BREAK}|\Z)""")
-_PART_BEFORE = re.compile(rf"(?:^|\n|\\n){_MARGIN}?([A-Za-z0-9+/]{{1,70}}){_BREAK}{_MARGIN}\Z")
-_PART_AFTER = re.compile(rf"""{_BREAK}{_MARGIN}?([A-Za-z0-9+/]+=*)(?=["']|{_BREAK}|\Z)""")
-_LAST_LINE = re.compile(
+_STARTS_LINE = lazily.pattern(rf"(?:^|\n|\\n){_MARGIN}\Z")
+_ENDS_LINE = lazily.pattern(rf"""["' ]*(?:{_BREAK}|\Z)""")
+_PART_BEFORE = lazily.pattern(rf"(?:^|\n|\\n){_MARGIN}?([A-Za-z0-9+/]{{1,70}}){_BREAK}{_MARGIN}\Z")
+_PART_AFTER = lazily.pattern(rf"""{_BREAK}{_MARGIN}?([A-Za-z0-9+/]+=*)(?=["']|{_BREAK}|\Z)""")
+_LAST_LINE = lazily.pattern(
     rf"(?:^|\n|\\n){_MARGIN}?([A-Za-z0-9+/]{{4,70}}=*){_BREAK}{_MARGIN}?-----END [A-Z ]*PRIVATE"
 )
-_ARMOUR = re.compile(r"-----(BEGIN|END) ([A-Z0-9 ]{1,40})-----")
+_ARMOUR = lazily.pattern(r"-----(BEGIN|END) ([A-Z0-9 ]{1,40})-----")
 
 
 def matches(text: str) -> Iterator[tuple[str, int, int]]:

@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from apx_ls import lazily
 from apx_ls.secrets.scanning import COLOUR, Secret, find_secrets
 
 _SHORTEST_REPEATED = 6
 _PIECE = 12
 """This many characters of a long secret give away a part of it, as an edit might quote."""
-_RUN = re.compile(rf"[\w+/=-]{{{_PIECE},}}", re.ASCII)
+_RUN = lazily.pattern(rf"[\w+/=-]{{{_PIECE},}}", re.ASCII)
 # The log and the agents cut long results anywhere, and no rule knows half a secret.
-_CUT = re.compile(
+_CUT = lazily.pattern(
     r"\n\[… [\d,]+ bytes cut …\]\n|…\d+ \w+ truncated…"
     r"|\n*\.\.\. \[\d+ characters truncated\] \.\.\.\n*"
 )
-_HALF = re.compile(r"""[ "':=]{0,3}[\w+/=.~!@#$%^&*-]{1,200}""", re.ASCII)
+_HALF = lazily.pattern(r"""[ "':=]{0,3}[\w+/=.~!@#$%^&*-]{1,200}""", re.ASCII)
 _OUR_WORDS = ("status", "kind", "type")
 """Fields whose values are the log's own words, even where a password is the same word."""
 

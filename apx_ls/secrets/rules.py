@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from apx_ls import lazily
 from apx_ls.secrets import key_lines, shell
 from apx_ls.secrets.values import has_letter_and_digit, is_placeholder, looks_random
 
@@ -25,9 +26,9 @@ _SHAPES = {
     "Telegram bot token": r"(?<!\d)\d{8,10}:[\w-]{35}(?![\w-])",
     "JSON web token": r"eyJ(?<![\w-]...)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}",
 }
-_RULES = {kind: re.compile(shape, re.ASCII) for kind, shape in _SHAPES.items()}
+_RULES = {kind: lazily.pattern(shape, re.ASCII) for kind, shape in _SHAPES.items()}
 # Hosted services name their keys. What follows the name must still look random.
-_PREFIXED = re.compile(
+_PREFIXED = lazily.pattern(
     r"""(?<![A-Za-z0-9])(?:
         (?:sbp|ntn|whsec|hf|gsk|r8|napi|nfp|vc[pk]|sntry[su]|phx|re|figd|shp(?:at|ss|ca)|fo1|fm2
           |ops|pcsk|lsv2_[a-z]{2}|rnd|lin_api|pscale_(?:tkn|pw)|cf(?:ut|at|k)|bkua|[sr]k_test)_
@@ -37,9 +38,9 @@ _PREFIXED = re.compile(
     )(?=[\w.-]{0,40}?[A-Za-z0-9]{16})([\w-]{16,}+(?:\.[\w-]{16,}+)*+=*)""",
     re.VERBOSE | re.ASCII,
 )
-_HEADER = re.compile(r"(?:Bearer|bearer|Basic) +([\w.~+/-]{16,}=*)", re.ASCII)
-_URL = re.compile(r"://([^\s:/@]{0,100}):([^\s/]{1,200})@[\w\[]")
-_ASSIGNMENT = re.compile(
+_HEADER = lazily.pattern(r"(?:Bearer|bearer|Basic) +([\w.~+/-]{16,}=*)", re.ASCII)
+_URL = lazily.pattern(r"://([^\s:/@]{0,100}):([^\s/]{1,200})@[\w\[]")
+_ASSIGNMENT = lazily.pattern(
     r"""(?P<name>(?P<password>pass(?:word|wd|phrase)|_pass|pwd)|secret|token|credential
         |(?:api|access|secret|private|account|auth|master|signing|encryption)[_\ -]?key(?:_base)?
         |(?P<any_key>(?-i:_KEY)))
@@ -52,7 +53,7 @@ _ASSIGNMENT = re.compile(
 # Where the name that gives a value away does not stand right before it.
 _NAME = r"(?i:password|passwd|secret|token|api_?key)"
 _APART = [
-    re.compile(shape, re.ASCII)
+    lazily.pattern(shape, re.ASCII)
     for shape in (
         rf"{_NAME}>([^\s<]{{6,500}})</",
         r"(?i:cookie):[^\n]{0,500}?(?i:session|sid|auth)\w{0,20}=([\w.%+/=-]{16,})",
@@ -60,14 +61,14 @@ _APART = [
         rf"-{_NAME}['\"], ?['\"]([^\s'\"]{{6,500}})",
     )
 ]
-_CODE = re.compile(
+_CODE = lazily.pattern(
     r"""^[&*!:]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*[(\[<]
     |^[&*!]*[A-Za-z_$][A-Za-z_$]*\d?(?:(?:\??\.|::|->)[A-Za-z_$][\w$]{0,30})+!?$
     |^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
     |^(?i:u?int\d|bytes\d|base\d\d|utf-?\d|sha-?\d|aes-?\d|oauth\d|argon2|pbkdf2|ed255|\d+-[a-z]+$)""",
     re.VERBOSE,
 )
-_AFTER_TOKEN = re.compile(r"[^\w./+=~:|-].*")
+_AFTER_TOKEN = lazily.pattern(r"[^\w./+=~:|-].*")
 
 
 def matches(text: str) -> Iterator[tuple[str, int, int]]:

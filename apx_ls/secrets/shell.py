@@ -1,8 +1,8 @@
 """Secrets that a command is given: after a flag, through a pipe, or in a client's own language."""
 
-import re
 from collections.abc import Iterator
 
+from apx_ls import lazily
 from apx_ls.secrets.values import is_placeholder
 
 _REST = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
@@ -29,7 +29,7 @@ _LOGS_IN = (
     r"|-stdin\b|--with-token|--passphrase-fd|\bsudo -\w*S|\bsecrets? (?:set|create|put)\b)"
 )
 _RULES = [
-    re.compile(shape)
+    lazily.pattern(shape)
     for shape in (
         *(rf"\b(?:{names})\b{_REST}\s{flag}{_VALUE}" for names, flag in _BEFORE_VALUE.items()),
         rf"-(?:-pass|-?password|-requirepass|-masterauth|storepass|keypass)[ =]{_VALUE}",
@@ -40,7 +40,7 @@ _RULES = [
     )
 ]
 # A port, a word of a sentence, or the name of a variable or a file.
-_NO_SECRET = re.compile(
+_NO_SECRET = lazily.pattern(
     r"[\d:.]+(?:/\w+)?|[A-Z]?[a-z]{1,9}[.,:)]*|\$\w+|[A-Z]+(?:_[A-Z]+)+|\S+\.(?:txt|json|ya?ml)"
 )
 

@@ -2,14 +2,16 @@
 
 import re
 
-_PLACEHOLDER = re.compile(
+from apx_ls import lazily
+
+_PLACEHOLDER = lazily.pattern(
     r"""^(?:[<{\[(%*~/]|\.+/|\$(?:[{(]|[A-Za-z_]+\d?$)|\w+://)|\$\{|\{\{|\.\.\.|xxxx|\*\*\*
     |your|example|change.?(?:me|this|it)|placeholder|redacted|dummy|replace
     |^(?:[a-z]+[_-])*(?:my|new|old|the)?(?:pass(?:word|wd)?|pwd?|secret|token|key)(?:[_-][a-z]+)*$
     |^(?:test(?:ing)?|postgres|root|admin|guest|string|required|optional|undefined|hidden)$""",
     re.IGNORECASE | re.VERBOSE,
 )
-_WORDS = re.compile(
+_WORDS = lazily.pattern(
     r"_?(?:(?:[A-Z]?[a-z]{2,14}+|[A-Z]{2,8}(?![a-z])|v?\d{1,5}+(?![\da-z]))[_./:-]?)++T?"
 )
 

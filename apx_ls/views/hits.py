@@ -8,7 +8,7 @@ from apx_ls.search.query import Query
 from apx_ls.search.text import strings_in
 from apx_ls.views.inert import code, counted, indented, label, one_line, shown_lines
 from apx_ls.views.labels import Labels, labels_among
-from apx_ls.views.matches import matches_in, spans_in
+from apx_ls.views.matches import lines_worth_reading, matches_in, spans_in
 from apx_ls.views.output import plain
 from apx_ls.views.page import RULE, Offer, Page
 from apx_ls.views.steps import action_group, group_heading, step_line
@@ -115,7 +115,7 @@ def _matching_lines(
     """The first few lines with a match in them, by number; the opening lines if there is none."""
     text = text.strip("\r\n")
     found: list[tuple[int, str]] = []
-    for number, line in enumerate(text.split("\n")):
+    for number, line in lines_worth_reading(text, query):
         if spans := spans_in(line, query):
             found.append((number, _window(line.removesuffix("\r"), spans[0][0], width)))
             if len(found) == most:

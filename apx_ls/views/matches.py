@@ -34,6 +34,16 @@ def spans_in(line: str, query: Query) -> list[tuple[int, int]]:
     return spans
 
 
+def lines_worth_reading(text: str, query: Query) -> Iterator[tuple[int, str]]:
+    """With their numbers. A long reply has hundreds that cannot match."""
+    lines = enumerate(text.split("\n"))
+    if query.pattern:
+        return lines
+    heads = _heads(query.terms)
+    folded = fold(text).split("\n")
+    return (pair for pair in lines if any(map(folded[pair[0]].__contains__, heads)))
+
+
 def matches_in(
     lines: list[str], query: Query, first: int = 0, end: int | None = None
 ) -> list[Match]:

@@ -5,15 +5,16 @@ from typing import Any
 
 import orjson
 
+from apx_ls import lazily
 from apx_ls.ledger.steps import Step
 from apx_ls.views.inert import shown_lines
 
-_ESCAPE = re.compile(
+_ESCAPE = lazily.pattern(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])"
 )
-_WRAPPER = re.compile(r"</?\w*error>")
-_EXIT = re.compile(r"exit(?: code)? -?\d+", re.IGNORECASE)
-_DIAGNOSIS = re.compile(
+_WRAPPER = lazily.pattern(r"</?\w*error>")
+_EXIT = lazily.pattern(r"exit(?: code)? -?\d+", re.IGNORECASE)
+_DIAGNOSIS = lazily.pattern(
     r"^(?:fatal|error|panic)\b.*: |^\w+(?:Error|Exception): |^(?:--- FAIL|FAILED)\b.{9}"
     r"|^\S+\.\w+:\d+:\d+: ",
     re.IGNORECASE,
