@@ -81,6 +81,6 @@ def _turn(blame: Blame, reply: Message) -> Turn:
     return {
         "agent": agent_of(reply),
         "ts": reply.ts,
-        "request": first_words(request_of(blame, reply), 300),
+        "request": first_words(request_of(blame, reply)),
         "label": annotation(blame, reply),
     }

@@ -140,7 +140,7 @@ class _Attribution:
         if not (added and deed.precedes(birth.time)) or deed.old.stream == deed.new.stream:
             return None if blind or standing.was_spent(deed, key, last) else How.RESHAPED
         once = file.counts[key] == 1
-        if blind and once and standing.was_there(deed, key):
+        if blind and (standing.came_later(deed, birth) or (once and standing.was_there(deed, key))):
             return None
         if not restored and (
             standing.was_spent(deed, key, birth)

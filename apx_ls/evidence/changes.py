@@ -1,5 +1,6 @@
 """A reply's changes to files, in one shape whether a tool, a patch or the shell made them."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from attrs import Factory, define, frozen
@@ -8,6 +9,9 @@ from apx_ls.ledger.message import Message
 from apx_ls.ledger.patches import side
 from apx_ls.ledger.shell_writes import ShellWrite, shell_writes
 from apx_ls.ledger.steps import EditKind, Hunk, Step, changed_paths, edit_kind
+from apx_ls.search.text import strings_in
+
+_CHUNK = re.compile(r"^(?:@@|\*\*\* ).*$", re.MULTILINE)
 
 
 @frozen(eq=False)
@@ -20,7 +24,9 @@ class Change:
     old: str
     new: str
     line: int | None = None
-    """Where it starts, from 1. Only then is it sure to be whole lines."""
+    """Where it starts, from 1."""
+    whole_lines: bool = False
+    """Whether it is sure not to start or end inside a line."""
 
     @property
     def everywhere(self) -> bool:
@@ -73,13 +79,31 @@ def time_of(step: Step, reply: Message) -> int:
 def _recorded(step: Step) -> Iterator[Change]:
     hunks = step.get("hunks", ())
     patched = {hunk["path"] for hunk in hunks}
-    whole = set()
+    whole, in_context = set(), {} if "hunks" in step else _patch_contexts(step)
     for edit in step.get("edits", ()):
         kind = edit_kind(step, edit)
         if kind in ("create", "delete") or not (edit["path"] in patched or hunks == []):
             whole.add(edit["path"])
-            yield Change(step, edit["path"], kind, edit["old"], edit["new"])
+            sides = edit["old"], edit["new"]
+            if kind in ("insert", "replace") and (wider := in_context.get(sides)):
+                yield Change(step, edit["path"], "replace", *wider.pop(0), whole_lines=True)
+            else:
+                yield Change(step, edit["path"], kind, *sides)
     yield from (_of_hunk(step, each["path"], each) for each in hunks if each["path"] not in whole)
+
+
+def _patch_contexts(step: Step) -> dict[tuple[str, str], list[tuple[str, str]]]:
+    """Edits leave out the unchanged lines of a `*** Begin Patch`, which say where they belong."""
+    found: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for patch in (text for text in strings_in(step["args"]) if "*** Begin Patch" in text):
+        for chunk in _CHUNK.split(patch):
+            lines = [line or " " for line in chunk.strip("\n").split("\n")]
+            old, new, was, now = (
+                "".join(f"{line[1:]}\n" for line in lines if line[0] in signs)
+                for signs in ("-", "+", "- ", "+ ")
+            )
+            found.setdefault((old, new), []).append((was, now))
+    return found
 
 
 def _typed(step: Step, write: ShellWrite) -> Iterator[Change]:
@@ -94,4 +118,4 @@ def _typed(step: Step, write: ShellWrite) -> Iterator[Change]:
 def _of_hunk(step: Step, path: str, hunk: Hunk, kind: EditKind = "replace") -> Change:
     new = side(hunk, "+")
     # An empty side is numbered by the line before it.
-    return Change(step, path, kind, side(hunk, "-"), new, hunk["new_start"] + (not new))
+    return Change(step, path, kind, side(hunk, "-"), new, hunk["new_start"] + (not new), True)

@@ -20,7 +20,7 @@ class Fragments:
         target, old, new = self._target, deed.old, deed.new
         before = target.stream[target.offsets[position] : run.start]
         after = target.stream[run.end : target.offsets[position + 1]]
-        if deed.change.line is not None or not old.keys or run.weight < _SHORTEST:
+        if deed.change.whole_lines or not old.keys or run.weight < _SHORTEST:
             return False
         opens, closes = new.rows[run.first] == 0, new.rows[run.last] == len(new.lines) - 1
         if (before and not opens) or (after and not closes):
@@ -39,7 +39,7 @@ class Fragments:
         for commit in set(self._target.commits):
             known.update(commit.removed.keys)
         for deed in self._deeds:
-            whole = deed.change.line is not None or not deed.change.old
+            whole = deed.change.whole_lines or not deed.change.old
             known.update(deed.new.keys if whole else deed.new.keys[1:-1])
         return known
 

@@ -3,7 +3,7 @@
 import re
 from concurrent.futures import Executor, Future
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from attrs import Factory, define, field, frozen
@@ -123,8 +123,8 @@ def trace_back(pool: Executor, checkout: Checkout, path: str, since: int) -> "Fu
     if checkout.head is None:
         return pool.submit(Lineage, [])
     window = (f"--max-age={max(since // 1000, 0)}", checkout.head, "--", path)
-    log = pool.submit(git, checkout.root, "log", LOG_FORMAT, *PATCHES, "--follow", *window)
-    return pool.submit(_lineage, checkout.root, checkout.head, path, log)
+    log = pool.submit(_remembered, checkout, "log", LOG_FORMAT, *PATCHES, "--follow", *window)
+    return pool.submit(_lineage, checkout, path, log)
 
 
 def commits_in(log: str) -> list[Commit]:
@@ -141,9 +141,16 @@ def signed(files: list[FilePatch], sign: str) -> Keyed:
     return Keyed("\n".join(line[1:] for line in lines if line[:1] == sign))
 
 
-def _lineage(root: Path, revision: str, path: str, log: "Future[str]") -> Lineage:
+@lru_cache(maxsize=8)
+def _remembered(checkout: Checkout, *arguments: str) -> str:
+    """A commit's history does not change, and an editor asks again at every pause in typing."""
+    return git(checkout.root, *arguments)
+
+
+def _lineage(checkout: Checkout, path: str, log: "Future[str]") -> Lineage:
     try:
-        blamed = _BLAMED.findall(git(root, "blame", "--porcelain", revision, "--", path))
+        porcelain = _remembered(checkout, "blame", "--porcelain", checkout.head, "--", path)
+        blamed = _BLAMED.findall(porcelain)
         history = commits_in(log.result())
     except GitError as error:
         return Lineage([], trouble=None if "no such path" in str(error) else str(error))

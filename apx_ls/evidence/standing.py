@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from apx_ls.evidence.deeds import Deed
+from apx_ls.evidence.keyed import TELLING, keys_of
 from apx_ls.evidence.lineage import Commit, Lineage
 
 
@@ -11,6 +12,7 @@ class Standing:
         self._lineage, self._deeds = lineage, deeds
         self._order = {deed: at for at, deed in enumerate(deeds)}
         self._landings: dict[tuple[Deed, Commit], Commit | None] = {}
+        self._own_commits: dict[Deed, bool] = {}
 
     def was_there(self, deed: Deed, key: bytes) -> bool:
         """Whether the last that the log saw of the line, it was in the file already."""
@@ -35,6 +37,16 @@ class Standing:
             self._landings[deed, birth] = self._landing(deed, birth)
         landing = self._landings[deed, birth]
         return landing is not None and landing.added.holds(key)
+
+    def came_later(self, deed: Deed, birth: Commit) -> bool:
+        """Whether a whole-file write followed the commit, which a rebase has dated after it."""
+        if birth.hash is None or deed.precedes(birth.authored):
+            return False
+        if deed not in self._own_commits:
+            keys = zip(keys_of("\n".join(self._lineage.lines)), self._lineage.commits, strict=False)
+            commits = {each for key, each in keys if len(key) >= TELLING and key in deed.new.counts}
+            self._own_commits[deed] = any(deed.precedes(each.authored) for each in commits)
+        return self._own_commits[deed]
 
     def _landing(self, deed: Deed, birth: Commit) -> Commit | None:
         added = [key for key, new in zip(deed.new.keys, deed.added, strict=True) if new]

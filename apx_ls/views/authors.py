@@ -1,17 +1,24 @@
 """Who wrote a file's lines: in a few words beside a line, in a hover, and as a page."""
 
-import re
-
 from apx_ls import clock
 from apx_ls.evidence.authors import Author
 from apx_ls.evidence.blame import Blame
 from apx_ls.ledger.message import Message
+from apx_ls.search.titles import WIDTH, title_from
 from apx_ls.secrets.scanning import shortened
-from apx_ls.views.inert import INDENT, code, counted, indented, label, shown_lines, visible
+from apx_ls.views.inert import (
+    INDENT,
+    code,
+    counted,
+    indented,
+    label,
+    one_line,
+    shown_lines,
+    visible,
+)
 from apx_ls.views.page import Page
 
 _UNITS = {"year": 525_600, "month": 43_200, "week": 10_080, "day": 1440, "hour": 60, "minute": 1}
-_PLAN = re.compile(r"\A(?:Implement the following plan:\s*)?(?:#+ (?:Plan: )?)?")
 _GUTTER = 46
 
 
@@ -24,13 +31,11 @@ def age(time: int) -> str:
 def agent_of(reply: Message) -> str:
     """A subagent's own name, such as `general-purpose`, would not say whose it is."""
     name = (reply.origin.parent_session and reply.origin.runtime) or reply.author
-    return first_words(name, 24)
+    return one_line(name, 24)
 
 
-def first_words(text: str, width: int) -> str:
-    line = " ".join(_PLAN.sub("", text[:2000].lstrip()).split())
-    short = shortened(line, width)
-    return visible(short if short != "…" else f"{line[:8]}…")
+def first_words(text: str, width: int = WIDTH) -> str:
+    return visible(shortened(title_from(text), width))
 
 
 def request_of(blame: Blame, reply: Message) -> str:
@@ -83,5 +88,5 @@ def authors_page(path: str, blame: Blame, rows: range) -> Page:
     for reply, turn in numbers.items():
         when = clock.local(reply.time)
         lines += ["", f"## {turn}. {label(agent_of(reply))} · {when} · `{reply.id}`", ""]
-        lines.append(f"_Request: {label(first_words(request_of(blame, reply), 300), 300)}_")
+        lines.append(f"_Request: {label(first_words(request_of(blame, reply)))}_")
     return Page(f"lines {path.rpartition('/')[2]}", lines, replies)

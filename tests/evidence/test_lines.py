@@ -131,6 +131,27 @@ def test_rewritten_history(story, who, how):
     assert who() == [None, "tax", "tax", "fee", "fee"]
 
 
+def test_a_rebase_gives_no_persons_line_to_a_later_whole_file_write(story, who):
+    story.commit({"other.py": ""})
+    story.git("switch", "-qc", "work")
+    story.commit({"a.py": TAX})
+    story.turn("fee", write("a.py", TAX + FEE))
+    story.commit({"a.py": TAX + FEE})
+    story.git("rebase", "-q", "--force-rebase", "main", at=story.later())
+    assert who() == [None, None, "fee", "fee"]
+
+
+def test_a_patchs_context_tells_repeated_lines_apart(story, ask, who):
+    patch = (
+        "*** Begin Patch\n*** Update File: a.py\n@@\n def fee(order):\n+    log()\n*** End Patch"
+    )
+    before = "def tax(order):\n    log()\ndef fee(order):\n"
+    reply = story.turn("log", edit("a.py", "", "    log()\n", args={"input": patch}))
+    story.commit({"a.py": f"{before}    log()\n"})
+    assert who() == [None, None, None, "log"]
+    assert ask("apx.diff", message=reply, sides=True).data["files"][0]["before"] == before
+
+
 def test_brackets_and_blank_lines_go_with_their_neighbours(story, who):
     mine = "func mine() {\n\tby(hand)\n}\n"
     one, two = (
