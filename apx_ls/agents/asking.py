@@ -7,6 +7,7 @@ from attrs import evolve
 from apx_ls.agents.caller import Caller
 from apx_ls.agents.compaction import compact, is_long
 from apx_ls.agents.exchange import Exchange
+from apx_ls.agents.failures import failure
 from apx_ls.agents.model import Answer, Model, choose_model
 from apx_ls.agents.programs import Program, runtime_name
 from apx_ls.apc.agents import Agent
@@ -66,13 +67,16 @@ def ask_runtime(
         await exchange.resources.enter_async_context(client.running())
         session = await client.open_session(earlier)
         _join(exchange, session)
-        context = await _context(exchange, brief, history, None, remembered=session == earlier)
+        lacking = history.unknown_to(session) if session == earlier else None
+        context = await _context(exchange, brief, history, None, lacking)
         caller.front.progress(f"{program.name} is working")
         exchange.so_far = lambda: "".join(live.draft() for live in client.turns[:1])
         try:
             await client.prompt(session, context.for_runtime(_request(turn)))
         finally:
             _take_outcome(exchange, client.turns)
+        if turn.status == "failed":
+            raise ApxError(failure(program.name, turn.error or "it gave no cause"))
         if turn.status == "ok" and not (turn.reply or turn.trace or turn.interim):
             raise ApxError(f"{program.name} gave an empty answer. Try again.")
 
@@ -80,13 +84,18 @@ def ask_runtime(
 
 
 async def _context(
-    exchange: Exchange, brief: str, history: History, model: Model | None, remembered: bool = False
+    exchange: Exchange,
+    brief: str,
+    history: History,
+    model: Model | None,
+    lacking: list[Message] | None = None,
 ) -> Context:
-    caller = exchange.caller
+    """With `lacking`, the agent has the rest of the conversation itself."""
+    caller, remembered = exchange.caller, lacking is not None
     if is_long(history) and not remembered:
         with suppress(ApxError):  # Without a summary the history is cut, and says so.
             history = await compact(caller, model or choose_model(caller.settings.model), history)
-    context = build_context(caller, exchange.turn, brief, history, remembered)
+    context = build_context(caller, exchange.turn, brief, history, remembered, lacking)
     exchange.turn.reply_meta["recalled"] = context.recalled
     return context
 

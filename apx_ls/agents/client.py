@@ -16,7 +16,7 @@ from acp.schema import (
 )
 
 from apx_ls import __version__, clock
-from apx_ls.agents import permissions
+from apx_ls.agents import failures, permissions
 from apx_ls.agents.caller import Caller
 from apx_ls.agents.process import AgentProcess, started
 from apx_ls.agents.programs import Program
@@ -24,7 +24,7 @@ from apx_ls.agents.waiting import patience
 from apx_ls.capture.acp.calls import ToolCall
 from apx_ls.capture.acp.live import LiveTurn
 from apx_ls.capture.acp.recorder import Recorder, describe_error
-from apx_ls.capture.fields import Fields, text_at
+from apx_ls.capture.fields import Fields, at, text_at
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
 from apx_ls.views.inert import one_line
@@ -33,7 +33,6 @@ T = TypeVar("T")
 
 _START_SECONDS = 60
 _CANCEL_SECONDS = 1.5
-_LOGIN_CODES = (-32000, 401)
 
 
 class AgentClient:
@@ -49,6 +48,7 @@ class AgentClient:
         self._asking = asyncio.Lock()
         self._stopping = asyncio.Event()
         self._heard = asyncio.Event()
+        self._out_of_quota = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -121,7 +121,8 @@ class AgentClient:
             if answer.done():
                 return answer.result()
         except acp.RequestError as error:
-            raise ApxError(self._refused(error)) from None
+            said = describe_error(error.to_error_obj())
+            raise ApxError(failures.failure(self._program.name, said, error.code)) from None
         except ValueError:
             raise ApxError(f"{self._program.name} gave an answer that is not ACP.") from None
         except ConnectionError:
@@ -132,13 +133,9 @@ class AgentClient:
         ended = "closed its output" if status is None else f"exited with status {status}"
         raise ApxError(f"{self._program.name} {ended} before it answered.{self._hint()}")
 
-    def _refused(self, error: acp.RequestError) -> str:
-        name, said = self._program.name, describe_error(error.to_error_obj()).rstrip(".")
-        if error.code in _LOGIN_CODES:
-            return f"{name} needs a login: {said}. Start it in a terminal, sign in, and try again."
-        return f"{name} failed: {said}."
-
     def _silent(self, seconds: float) -> str:
+        if self._out_of_quota or failures.is_retrying_for_quota(self._process.last_words):
+            return failures.out_of_quota(self._program.name)
         said = f"Timed out: {self._program.name} sent nothing for {seconds:g} s, and was stopped."
         if seconds == self._timeout:
             said += f" If it needs longer, raise timeout_seconds under [run] in {settings_file()}."
@@ -152,10 +149,19 @@ class AgentClient:
         self._heard.set()
         with suppress(ValueError, TypeError):  # One malformed update does not end the turn.
             self._recorder.take(from_agent, frame, clock.now())
-        if text_at(frame, "params", "update", "sessionUpdate") == "tool_call":
-            title = one_line(text_at(frame, "params", "update", "title"))
-            if self.turns and title:
-                self._caller.front.progress(title)
+        if self.turns:  # Before that, it is replaying the past.
+            self._tell_of(at(frame, "params", "update"))
+
+    def _tell_of(self, update: Any) -> None:
+        kind, progress = text_at(update, "sessionUpdate"), self._caller.front.progress
+        notice = text_at(update, "content", "text") if kind == "agent_thought_chunk" else ""
+        if notice.startswith("[Retry ") and failures.is_retrying_for_quota(notice):  # Gemini CLI.
+            self._out_of_quota = True
+            progress(f"{self._program.name} has met a rate limit or a quota, and is trying again")
+        elif kind in ("agent_message_chunk", "tool_call"):
+            self._out_of_quota = False
+        if kind == "tool_call" and (title := one_line(text_at(update, "title"))):
+            progress(title)
 
     def _report(self, turn: LiveTurn) -> None:
         if turn not in self.turns:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from apx_ls.agents.caller import Caller
 from apx_ls.agents.model import Answer, Model
 from apx_ls.clock import DAY
@@ -65,7 +67,7 @@ async def compact(caller: Caller, model: Model, history: History) -> History:
         name = rows.turn_name(f"compact {history.session} {time}")
         meta |= {"id": (row_id := ids.message_id(time // DAY, name)), "turn": name}
         log.store.append([rows.row(time, older[-1].channel, "compact", "compact", summary, meta)])
-    return History(history.session, log.locate(row_id, "session")[1], history.speech[cut:])
+    return evolve(history, summary=log.locate(row_id, "session")[1], speech=history.speech[cut:])
 
 
 def _batches(speech: list[Message], size: int) -> Iterator[str]:

@@ -6,10 +6,11 @@ undoing each other. The wire knows how a turn ended; the file knows the tools, m
 
 from typing import Any, cast
 
+from apx_ls.capture.fields import text_at
 from apx_ls.capture.logged import names_of
 from apx_ls.ledger import rows
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import Step, tool_summary
+from apx_ls.ledger.steps import STOPPED, UNFINISHED, Step, outcome_of, tool_summary
 from apx_ls.ledger.turn import Turn
 
 _ENDING = ("status", "failed", "failure_reason")
@@ -48,6 +49,19 @@ def _joined(leading: list[Step], other: list[Step]) -> list[Step]:
     joined = []
     for step in leading:
         twin = by_id.pop(step["id"], step)
-        status = "denied" if (step["status"], twin["status"]) == ("failed", "denied") else None
-        joined.append(cast(Step, {**twin, **step, "status": status or step["status"]}))
+        ending = twin if _knows_better(twin, step) else step
+        merged = {**twin, **step, "status": ending["status"], "result": ending["result"]}
+        if outcome_of(ending) != "unknown":
+            merged.pop("unknown", None)
+        else:
+            merged["unknown"] = True
+        joined.append(cast(Step, merged))
     return joined + [step for step in other[len(leading) :] if step["id"] in by_id]
+
+
+def _knows_better(twin: Step, leading: Step) -> bool:
+    """A file may lack a step's end, and may call one that was refused or stopped a success."""
+    if outcome_of(leading) == "unknown" or text_at(leading, "result", "error") == UNFINISHED:
+        return True
+    overruled = twin["status"] == "denied" or text_at(twin, "result", "error") == STOPPED
+    return overruled and leading["status"] != "denied"

@@ -12,6 +12,7 @@ from apx_ls.capture.amending import reply_changes
 from apx_ls.capture.correcting import corrections, is_misplaced
 from apx_ls.capture.logged import Logged, days_naming, logged_on, names_of, twins_of
 from apx_ls.ledger import channels, rows
+from apx_ls.ledger.awaited import awaited_ids
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.recording import Recorded, half_of, next_time
@@ -28,7 +29,7 @@ class Merged(Recorded):
     new: bool = False
     """Whether the log did not know the turn before."""
     deferred: bool = False
-    """Whether the reply is APX's to write, so that the turn should be offered again later."""
+    """Whether the reply is its caller's to write, so that the turn is to be offered again."""
 
 
 def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> list[Merged]:
@@ -51,12 +52,17 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
         results = {}
         elsewhere: dict[str, dict[str, Turn]] = {}
         barred = _entangled_with_forgotten(latest, known, route)
+        awaited = awaited_ids(log.project) if route == "file" else set()
         for name, turn in latest.items():
             if name in barred:
                 results[name] = Merged([], channels.route(turn))
                 continue
             if (logged := known.get(name)) and log.project.id not in logged.under:
                 elsewhere.setdefault(logged.under[0], {})[name] = turn
+                continue
+            if logged and logged.reply is None and logged.first.id in awaited:
+                # A file that has gone quiet may only be waiting for a permission.
+                results[name] = Merged([logged.first.id], logged.first.channel, deferred=True)
                 continue
             results[name], turn_rows = _merged(known.get(name), turn, name, route, result_bytes)
             new += turn_rows

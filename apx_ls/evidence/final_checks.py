@@ -9,7 +9,7 @@ from apx_ls.evidence.deeds import Deeds
 from apx_ls.evidence.programs import OTHER, kinds_run
 from apx_ls.evidence.requests import with_subagents
 from apx_ls.ledger.log import Log
-from apx_ls.ledger.steps import Step, changed_paths
+from apx_ls.ledger.steps import Step, changed_paths, outcome_of
 from apx_ls.search.finding import newest
 from apx_ls.search.query import Query
 
@@ -69,4 +69,5 @@ def _check(step: Step) -> Check | None:
     if not kinds or "command" not in step or step["status"] == "denied":
         return None
     passed = step["status"] == "ok" and all(failed_run([step], kind) is None for kind in kinds)
-    return Check(step["command"], kinds, None if passed and step["result"] is None else passed)
+    untold = step["result"] is None or outcome_of(step) == "unknown"
+    return Check(step["command"], kinds, None if passed and untold else passed)

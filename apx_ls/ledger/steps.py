@@ -9,7 +9,9 @@ import orjson
 from apx_ls import jsontext
 
 StepStatus = Literal["ok", "failed", "denied"]
-
+UNFINISHED = "did not finish"
+STOPPED = "stopped before it ended"
+"""The errors of a step whose end never came, and of one that was ended with its turn."""
 
 EditKind = Literal["insert", "replace", "create", "write", "delete"]
 """The last three are of a whole file. `write` may have replaced one; `create` did not."""
@@ -39,6 +41,10 @@ class Step(TypedDict):
     args: Any
     result: Any
     status: StepStatus
+    unknown: NotRequired[bool]
+    """Beside `ok`: it ran, and nothing recorded whether it succeeded. See `outcome_of`."""
+    permission: NotRequired[str]
+    """What the person answered, if they were asked."""
     time: NotRequired[int]
     """When a command or a write was called, in milliseconds."""
     command: NotRequired[str]
@@ -90,6 +96,11 @@ def bounded(step: Step, result_bytes: int) -> Step:
     kept["args"] = _without_binary(kept["args"])
     kept["result"] = _fitted(_without_binary(kept["result"]), result_bytes)
     return kept
+
+
+def outcome_of(step: Step) -> StepStatus | Literal["unknown"]:
+    """What to tell a person. `status` has only the three values that programs switch on."""
+    return "unknown" if step["status"] == "ok" and step.get("unknown") is True else step["status"]
 
 
 def tool_summary(trace: list[Step]) -> dict[str, Any]:

@@ -37,6 +37,8 @@ class Context:
     history: list[dict[str, str]] = Factory(list)
     recalled: list[str] = Factory(list)
     """`note:TITLE` or a message id for each thing recalled."""
+    ending: str = ""
+    """How the last turn of the history ended, if it was cut short."""
 
     def for_model(self, request: str) -> list[dict[str, str]]:
         messages = [{"role": "system", "content": self.system}] if self.system else []
@@ -52,7 +54,8 @@ class Context:
         """ACP has only the prompt to carry it in."""
         sides = {"user": "You were asked", "assistant": "You answered"}
         said = [f"{sides[each['role']]}:\n{quoted(each['content'])}" for each in self.history]
-        text = _joined(self.system, _section("The conversation so far", "\n\n".join(said)))
+        so_far = _section("The conversation's latest turns", _joined(*said, self.ending))
+        text = _joined(self.system, so_far)
         return (
             [f"<project-context>\n{text}\n</project-context>\n\n", request] if text else [request]
         )
@@ -76,25 +79,30 @@ def briefing(project: Project, agent: Agent | None, sender: str | None = None) -
 
 
 def build_context(
-    caller: Asker, turn: Turn, brief: str, history: History, remembered: bool = False
+    caller: Asker,
+    turn: Turn,
+    brief: str,
+    history: History,
+    remembered: bool = False,
+    lacking: list[Message] | None = None,
 ) -> Context:
-    """`remembered`: the agent still has this conversation, so only news is added."""
+    """`remembered`: the agent still has this conversation, but for the speech in `lacking`."""
     settings = caller.settings.context
-    room = settings.budget_chars
-    context = Context("")
-    parts, known = [], history.speech
-    if not remembered:
-        share = room * 6 // 10
-        summary = clipped(history.summary.body, share // 2) if history.summary else ""
-        known = history.within(share - len(summary))
-        context.history = [_line(turn, message, share - len(summary)) for message in known]
-        room -= len(summary) + sum(len(line["content"]) for line in context.history)
-        parts = [
-            brief,
-            _section(f"Summary of this conversation's start, {_QUOTED}", quoted(summary)),
-        ]
-        if left_out := len(history.speech) - len(known):
-            parts.append(f"[{left_out:,} earlier messages were left out to fit the budget.]")
+    share = settings.budget_chars * 6 // 10
+    told = History(speech=lacking or []) if remembered else history
+    summary = clipped(told.summary.body, share // 2) if told.summary else ""
+    given = told.within(share - len(summary))
+    known = history.speech if remembered else given
+    context = Context("", [_line(turn, message, share - len(summary)) for message in given])
+    context.ending = _ending(history.outcome_of(given[-1]) if given else None)
+    room = settings.budget_chars - len(summary)
+    room -= sum(len(line["content"]) for line in context.history)
+    parts = [
+        "" if remembered else brief,
+        _section(f"Summary of this conversation's start, {_QUOTED}", quoted(summary)),
+    ]
+    if left_out := len(told.speech) - len(given):
+        parts.append(f"[{left_out:,} earlier messages were left out to fit the budget.]")
     lines = active_threads(caller.log, route(turn), history.session, settings.global_channels)
     threads = ""
     for line in lines:
@@ -140,6 +148,14 @@ def _memories(
         if message.id not in ids and text not in seen and message.body != turn.prompt:
             seen.add(text)
             yield message.id, origin(message), text
+
+
+def _ending(reply: Message | None) -> str:
+    if reply is None or reply.status == "ok":
+        return ""
+    how = "was stopped" if reply.status == "cancelled" else "failed"
+    acted = " What its tools had done by then still stands." * bool(reply.step_count)
+    return f"That last turn {how} before you had finished it.{acted}"
 
 
 def _line(turn: Turn, message: Message, room: int) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import math
 from contextlib import closing, suppress
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve
 
 from apx_ls import clock
 from apx_ls.ledger.log import Log
@@ -18,11 +18,30 @@ class History:
     summary: Message | None = None
     """The `compact` row that stands for everything before `speech`."""
     speech: list[Message] = Factory(list)
+    outcomes: dict[str, Message] = Factory(dict)
+    """Each turn's reply, with or without words."""
 
     def last(self, field: str) -> str:
         """That field of `meta`, from the latest message that has it."""
         values = (text_of(message.meta.get(field)) for message in reversed(self.speech))
         return next(filter(None, values), "")
+
+    def outcome_of(self, message: Message) -> Message | None:
+        return message if message.is_reply else self.outcomes.get(message.turn)
+
+    def unknown_to(self, session: str) -> list[Message] | None:
+        """The speech after the last turn that an agent finished in that session of its own.
+
+        Agents drop a turn that was cut short, or its half answer. None if it finished none there.
+        """
+        known, own = 0, False
+        for count, message in enumerate(self.speech, 1):
+            if message.is_prompt and not message.is_interjection:
+                ran_in = text_of(message.meta.get("runtime_session_id")) or self.session
+                own = bool(message.origin.runtime) and ran_in == session
+            if own and (outcome := self.outcome_of(message)) and outcome.status == "ok":
+                known = count
+        return self.speech[known:] if known else None
 
     def within(self, room: int) -> list[Message]:
         """The latest speech that fits. The very last is always there, to be clipped."""
@@ -44,6 +63,9 @@ def read_history(
         for message in found:
             if message.time <= covered or len(history.speech) >= most:
                 break
+            if message.is_reply and message.turn:
+                history.outcomes[message.turn] = message
+                message = _as_far_as_it_came(message)
             if message.type == "compact" and message.body and history.summary is None:
                 history.summary, covered = message, message.time
                 with suppress(ValueError):
@@ -52,6 +74,14 @@ def read_history(
                 history.speech.append(message)
     history.speech.reverse()
     return history
+
+
+def _as_far_as_it_came(reply: Message) -> Message:
+    """A turn that was cut short has no final reply, so what it had said stands for one."""
+    if reply.status == "ok" or reply.thread or not reply.remarks:
+        return reply
+    said = [remark.text for remark in reply.remarks] + [reply.body] * is_said(reply)
+    return evolve(reply, body="\n\n".join(said))
 
 
 def is_said(message: Message) -> bool:

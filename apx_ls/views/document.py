@@ -5,7 +5,7 @@ from html import escape
 
 from apx_ls import clock
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import Step, changed_paths
+from apx_ls.ledger.steps import Step, changed_paths, outcome_of
 from apx_ls.search.files import recorded_paths
 from apx_ls.search.subagents import Subagent
 from apx_ls.views import output
@@ -72,12 +72,14 @@ def _conversation(messages: list[Message], children: Children, facts: bool) -> l
 
 def _step(step: Step) -> list[str]:
     """Folded, where the reader's Markdown allows it."""
-    summary = f"{MARKS[step['status']]} {escape(one_line(step['tool'], 60))}"
+    summary = f"{MARKS[outcome_of(step)]} {escape(one_line(step['tool'], 60))}"
     paths = [] if "command" in step else recorded_paths(step)
     if subject := one_line(" ".join(paths) or subject_of(step), 120):
         summary += f" <code>{escape(subject, quote=False)}</code>"
     if step["status"] != "ok":
         summary += f" — {output.ending(step)}"
+    elif outcome_of(step) == "unknown":
+        summary += " — outcome unknown"
     elif paths and not changed_paths(step):
         return [f"<p>{summary}</p>", ""]  # What it read is in the repository.
     details = step_details(step, _MOST_LINES)

@@ -4,15 +4,23 @@ from collections import Counter
 
 from apx_ls.evidence.unified import signed_counts, step_counts
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import Step, changed_paths
+from apx_ls.ledger.steps import Step, changed_paths, outcome_of
 from apx_ls.search.files import recorded_paths
 from apx_ls.search.text import strings_in
 from apx_ls.views import output
 from apx_ls.views.inert import code, counted, indented, label
 
-MARKS = {"ok": "✓", "failed": "✗", "denied": "⊘"}
+MARKS = {"ok": "✓", "failed": "✗", "denied": "⊘", "unknown": "?"}
 ASIDE = "> "
 """Opens the lines of steps between remarks. After a list, indented text would be live Markdown."""
+_DECISIONS = {
+    "allow_once": "you allowed it",
+    "allow_always": "you allowed it, and others like it",
+    "reject_once": "you rejected it",
+    "reject_always": "you rejected it, and others like it",
+    "unanswered": "nobody answered the request",
+    "cancelled": "the turn ended before you answered",
+}
 _MOST_LISTED = 1000
 _MOST_UNFOLDED = 3
 _WIDEST_SUBJECT = 300
@@ -37,14 +45,13 @@ def run_lines(steps: list[Step]) -> list[str]:
         return lines
     tools = Counter(step["tool"] for step in steps).most_common(6)
     names = ", ".join(label(tool, 40) + f" ×{count}" * (count > 1) for tool, count in tools)
-    denied = sum(step["status"] == "denied" for step in steps)
-    failed = sum(step["status"] == "failed" for step in steps)
-    return [f"{ASIDE}{_counts(len(steps), failed, denied)} · {names}", *lines]
+    return [f"{ASIDE}{_counts(len(steps), Counter(map(outcome_of, steps)))} · {names}", *lines]
 
 
 def group_heading(message: Message, facts: bool) -> str:
-    denied = sum(step["status"] == "denied" for step in message.trace or ())
-    heading = _counts(message.step_count, message.failed_steps - denied, denied)
+    ends: Counter[str] = Counter(map(outcome_of, message.trace or ()))
+    ends["failed"] = message.failed_steps - ends["denied"]
+    heading = _counts(message.step_count, ends)
     return " · ".join([heading, *(_facts(message.trace or []) if facts else ())])
 
 
@@ -52,11 +59,17 @@ def step_line(step: Step) -> str:
     paths = [] if "command" in step else recorded_paths(step)
     subject = " ".join(code(path, 200) for path in paths[:3])
     subject = subject or code(subject_of(step), _WIDEST_SUBJECT if "command" in step else 100)
-    line = f"{MARKS[step['status']]} {label(step['tool'], 60)} {subject}".rstrip()
-    if step["status"] == "ok":
-        counts = step_counts(step)
-        return f"{line} {signed_counts(*counts)}" if counts else line
-    return f"{line} — {output.ending(step)} {code(output.cause(step), 160)}".rstrip()
+    outcome, decision = outcome_of(step), _DECISIONS.get(str(step.get("permission")))
+    line = f"{MARKS[outcome]} {label(step['tool'], 60)} {subject}".rstrip()
+    if outcome == "denied" and decision and "allowed" not in decision:
+        return f"{line} — denied: {decision}"
+    if outcome == "unknown":
+        line += " — outcome unknown"
+    elif outcome != "ok":
+        line = f"{line} — {output.ending(step)} {code(output.cause(step), 160)}".rstrip()
+    line += f" · {decision}" if decision else ""
+    counts = step_counts(step)
+    return f"{line} {signed_counts(*counts)}" if counts else line
 
 
 def step_details(step: Step, most_lines: int | None = None) -> list[str]:
@@ -96,10 +109,9 @@ def _listed(steps: list[Step], opening: str) -> list[str]:
     return lines
 
 
-def _counts(steps: int, failed: int, denied: int) -> str:
-    ends = {"failed": failed, "denied": denied}
-    unwell = "".join(f", {count:,} {status}" for status, count in ends.items() if count > 0)
-    return f"**{counted(steps, 'action')}{unwell}**"
+def _counts(steps: int, ends: Counter[str]) -> str:
+    told = [f", {ends[end]:,} {end}" for end in ("failed", "denied", "unknown") if ends[end] > 0]
+    return f"**{counted(steps, 'action')}{''.join(told)}**"
 
 
 def _part(title: str, value: object, most_lines: int | None) -> list[str]:

@@ -43,6 +43,8 @@ def test_subagents_in_their_folder_and_beside_their_parent(inside):
     write(transcript_of(inside, "u2"), turn("Look", "Seen."))
     write(parent.parent / "subagents" / "u3.jsonl", turn("Count", "Three."))
     capture(inside)
+    (step,) = messages(inside, channel="runtime")[1]["trace"]
+    assert (step["status"], step["unknown"]) == ("ok", True)
     delegated = messages(inside, channel="subagent")
     assert {(each["body"], each["meta"]["parent_session"]) for each in delegated} == {
         (body, "u1") for body in ("Look", "Seen.", "Count", "Three.")

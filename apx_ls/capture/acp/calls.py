@@ -8,10 +8,12 @@ from typing import Any
 from apx_ls.capture.acp.diffs import changes_in
 from apx_ls.capture.acp.terminals import Terminal
 from apx_ls.capture.fields import Fields, at, objects_at, text_at, text_in
-from apx_ls.ledger.steps import Step, read_step
+from apx_ls.ledger.steps import STOPPED, UNFINISHED, Step, read_step
 
 # Gemini CLI gives no tool names, but begins each id with one.
 _NAME_IN_ID = re.compile(r"([A-Za-z][\w.-]*?)(?:__\1|-\d{13}\b)")
+# All that it says of an exit status, and only when the command printed nothing.
+_EXITED = re.compile(r"Command exited with code: (\d{1,9})")
 _CHANGING = ("edit", "delete", "move")
 
 
@@ -22,6 +24,9 @@ class ToolCall:
         self.fields: Fields = {}
         self.permission = ""
         """The kind of option that was chosen, `cancelled` or `unanswered`; empty if not asked."""
+        self.interrupted = False
+        """Whether it was under way when its turn was told to stop."""
+        self._fails_by_exit = False
         self._name = named[1] if (named := _NAME_IN_ID.match(call_id)) else ""
         self._first_title = ""
         self._diffs: list[Fields] = []
@@ -36,6 +41,8 @@ class ToolCall:
             or text_at(update, "_meta", "claudeCode", "toolName")
             or self._name
         )
+        # Claude's adapter gives no exit status, but fails the call for any but 0.
+        self._fails_by_exit |= bool(at(update, "_meta", "claudeCode"))
         self._first_title = self._first_title or text_at(update, "title")
         self._own_terminal.take_meta(update.get("_meta"))
         # The last update often replaces these with a line of text.
@@ -52,6 +59,13 @@ class ToolCall:
 
     def append(self, item: Fields) -> None:
         self.update({"content": [*objects_at(self.fields, "content"), item]})
+
+    def interrupt(self) -> None:
+        self.interrupted |= self.fields.get("status") not in ("completed", "failed")
+
+    @property
+    def diffs(self) -> list[Fields]:
+        return self._diffs
 
     @property
     def title(self) -> str:
@@ -81,7 +95,7 @@ class ToolCall:
     def as_step(self, terminals: dict[str, Terminal], relative: Callable[[str], str]) -> Step:
         used = [terminals[name] for name in self._terminal_ids if name in terminals]
         result = self._result([self._own_terminal, *used])
-        state = self.fields.get("status")
+        state, code = self.fields.get("status"), result.get("exit_code")
         step: Fields = {"id": self.id, "tool": self.tool, "status": "ok", "result": result}
         step["args"] = self.fields.get("rawInput") or {"title": self.title}
         if self.permission:
@@ -89,10 +103,14 @@ class ToolCall:
         by_own_rules = state == "failed" and self.text.endswith("denied by policy.")  # Gemini CLI.
         if by_own_rules or (self.permission and not self.permission.startswith("allow")):
             step["status"] = "denied"
-        elif state == "failed" or result.get("exit_code"):
+        elif self.interrupted and (state != "completed" or (self.command and code != 0)):
+            step |= {"status": "failed", "result": result | {"error": STOPPED}}
+        elif state == "failed" or code:
             step["status"] = "failed"
         elif state != "completed":
-            step |= {"status": "failed", "result": {"error": "did not finish"}}
+            step |= {"status": "failed", "result": {"error": UNFINISHED}}
+        elif self.command and code is None and not self._fails_by_exit:
+            step["unknown"] = True  # To most agents a command that failed is a call that completed.
         if self.command:
             step["command"] = self.command
         return read_step(step | self._files(relative), 0)
@@ -101,6 +119,9 @@ class ToolCall:
         raw = self.fields.get("rawOutput")
         codes = [terminal.exit_code for terminal in terminals]
         codes += [at(raw, "exit_code"), at(raw, "exitCode"), at(raw, "metadata", "exit")]
+        codes += [part.get("exitCode") for part in objects_at(raw, "contents")]  # Copilot CLI.
+        if self.command and (exited := _EXITED.fullmatch(self.text)):
+            codes.append(int(exited[1]))
         code = next((code for code in codes if type(code) is int), None)
         printed = b"".join(terminal.output for terminal in terminals).decode(errors="replace")
         output: Any = printed or self.text or (None if raw == {"exit_code": code} else raw)

@@ -9,6 +9,7 @@ from attrs import Factory, define, evolve
 
 from apx_ls.apc.project import Project
 from apx_ls.capture.acp.calls import ToolCall
+from apx_ls.capture.acp.complaints import in_words
 from apx_ls.capture.acp.terminals import Terminal
 from apx_ls.capture.fields import Fields, at, objects_at, text_at, text_in
 from apx_ls.ledger.message import count_of
@@ -19,6 +20,8 @@ _CUT_SHORT = {
     "max_turn_requests": "the agent reached its limit of model requests for one turn",
     "refusal": "the model refused to continue",
 }
+# Notices that Gemini CLI and Copilot CLI send as if the model had said them.
+_FOR_THE_EDITOR = ("[MODE_UPDATE] ", "Info: Operation cancelled by user")
 
 
 @define
@@ -56,13 +59,20 @@ class LiveTurn:
         self._before_last_call = len(self._remarks)
         return self.calls.setdefault(call_id, ToolCall(call_id, time))
 
+    def interrupt(self) -> None:
+        for turn in (self, *self.delegated.values()):
+            for call in turn.calls.values():
+                call.interrupt()
+
     def stop(self, outcome: Any, time: int) -> None:
         """End it as a prompt's response, or an idle state, says."""
         self._count(at(outcome, "usage"), replace=True)
         for used in objects_at(outcome, "_meta", "quota", "model_usage")[:1]:
             self.turn.model = text_at(used, "model") or self.turn.model
         reason = text_at(outcome, "stopReason")
-        if reason in ("", "end_turn", "cancelled"):
+        if reason == "end_turn" and (complaint := self._take_complaint()):
+            self.end("failed", time, complaint)
+        elif reason in ("", "end_turn", "cancelled"):
             self.end("cancelled" if reason == "cancelled" else "ok", time)
         else:
             said = text_at(outcome, "error", "message")
@@ -102,7 +112,7 @@ class LiveTurn:
             case "agent_message_chunk":
                 self._count(at(update, "_meta", "usage"))
                 text = text_in(objects_at(update, "content"))
-                if text and not text.startswith("[MODE_UPDATE] "):  # Gemini CLI, to its editor.
+                if text and not text.startswith(_FOR_THE_EDITOR):
                     self._remark(text_at(update, "messageId")).pieces.append(text)
             case "agent_message" if "content" in update:
                 text = text_in(objects_at(update, "content"))
@@ -116,6 +126,13 @@ class LiveTurn:
                     self.call(text_at(update, "toolCallId"), time).append(item)
             case "terminal_update" | "terminal_output_chunk":
                 self.terminals[text_at(update, "terminalId")].take_update(update)
+
+    def _take_complaint(self) -> str:
+        """Copilot CLI sends a failed call to its model as one last piece of a turn that ended."""
+        pieces = [each.pieces for each in self._remarks[self._before_last_call :] if each.pieces]
+        if self.turn.runtime == "copilot" and pieces and pieces[-1][-1].startswith("Error: "):
+            return in_words(pieces[-1].pop().removeprefix("Error: "))
+        return ""
 
     def _remark(self, message_id: str) -> _Remark:
         for remark in self._remarks[self._before_last_call :]:

@@ -7,6 +7,7 @@ from typing import Any
 from attrs import Factory, define
 
 from apx_ls.capture.acp.calls import ToolCall
+from apx_ls.capture.acp.complaints import in_words
 from apx_ls.capture.acp.live import LiveTurn
 from apx_ls.capture.acp.prompts import words_of
 from apx_ls.capture.acp.runtimes import runtime_named
@@ -73,6 +74,8 @@ class Recorder:
             return self._prompted(name, objects_at(params, "prompt"))
         if method == "session/cancel":
             self._session(name).cancelling = True
+            for live in self._session(name).waiting:
+                live.interrupt()
         elif method == "session/set_model":
             self._session(name).model = text_at(params, "modelId")
         elif method == "session/set_config_option":
@@ -181,7 +184,8 @@ def describe_error(error: Any) -> str:
     """A JSON-RPC error in words. Agents put the real cause under "Internal error"."""
     data = at(error, "data")
     detail = text_at(data) or text_at(data, "details") or text_at(data, "message")
-    return ": ".join(filter(None, (text_at(error, "message"), detail)))[:1000] or "unknown error"
+    said = ": ".join(filter(None, map(in_words, (text_at(error, "message"), detail))))
+    return said or "unknown error"
 
 
 def _model_in(value: Any) -> str:

@@ -18,7 +18,6 @@ _QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
 _STAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
 _FOLLOW_UPS = ("Perform any necessary follow-up actions", "Briefly inform the user about the task")
 _REASONING = re.compile(r"\s*^\[REDACTED\]\s*\Z", re.MULTILINE)
-_UNRECORDED = "Cursor does not record how a call ended."
 _FOLDER = "agent-transcripts"
 _DAY_SECONDS = 86_400
 
@@ -102,7 +101,9 @@ def _respond(draft: Draft, blocks: list[Fields]) -> None:
         elif block.get("type") == "tool_use":
             if block.get("name") == "CreatePlan":
                 draft.remark(text_at(block, "input", "plan"))
-            settle(draft.call("", text_at(block, "name"), block.get("input")), _UNRECORDED)
+            step = draft.call("", text_at(block, "name"), block.get("input"))
+            settle(step, None)
+            step["unknown"] = True
 
 
 def _stated_time(context: str) -> int:

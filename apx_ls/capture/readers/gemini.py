@@ -37,6 +37,7 @@ _STEERING = re.compile(r"^User steering update:\n<user_input>(.*)</user_input>",
 _COMMENT = re.compile(
     r"Plan rejected\. User feedback: (.*?)(?:\n\nThe plan is stored|\Z)", re.DOTALL
 )
+_KILLED = re.compile(r"(?:<untrusted_context>\s*)?Command was (?:automatically )?cancelled")
 _REFUSAL = re.compile(
     r"denied by policy|User denied|did not allow|was declined|canceled by the user"
 )
@@ -172,6 +173,7 @@ def settle_response(step: Fields, response: Any, failed: bool) -> None:
     output = error or text_at(response, "output") or response
     codes = exit_codes(output) if "command" in step and type(output) is str else []
     refused = not codes and _REFUSAL.search(error)
+    failed = failed or (type(output) is str and bool(_KILLED.match(output)))
     status: Any = "denied" if refused else "failed" if failed or error else "ok"
     settle(step, output, status, codes[-1] if codes else None)
 

@@ -54,6 +54,7 @@ def test_a_recording_gives_its_turns(name, sandbox, play):
     check = messages[3]["trace"][0]
     assert check["command"] == "sh check.sh"
     assert check["result"]["output"].count("expected 19.00, got 9.50") == 1
+    assert check.get("unknown", False) == (name in NO_EXIT_CODE)
     assert check["result"].get("exit_code") == (None if name in NO_EXIT_CODE else 1)
     if AGENTS[name] != "codex":
         (write,) = messages[9]["trace"]
