@@ -9,9 +9,9 @@ from apx_ls.cli.flags import Subcommand
 from apx_ls.cli.printing import print_answer, say
 from apx_ls.cli.terminal import open_call
 from apx_ls.commands.table import COMMANDS
+from apx_ls.evidence.revisions import names_commit
 
 _NUMBERED = re.compile(r"(.+):(\d{1,9})(?:[-,](\d{1,9}))?")
-_REVISION = re.compile(r"[0-9a-f]{7,64}|(?:HEAD|@)(?:[~^]\d*)*|\S*[\w@]\.{2,3}[\w@]?\S*")
 
 
 @click.command(cls=Subcommand, of="apx.fileHistory", without=["path", "line"])
@@ -36,7 +36,8 @@ def blame(
     if numbered and not os.path.lexists(path):
         path = path[: numbered.end(1) - len(numbered[0])]
         start, end = int(numbered[2]), int(numbered[3] or numbered[2])
-    if commit or (_REVISION.fullmatch(place or "") and not numbered and not os.path.lexists(path)):
+    is_path = numbered or each_line or os.path.lexists(path)
+    if commit or (place and not is_path and names_commit(call.project.root, place)):
         print_answer(COMMANDS["apx.commit"].run(call, {"revision": commit or place}), None, as_json)
     elif each_line or (numbered and numbered[3]):
         asked = {"path": path, "start": start, "end": end}

@@ -1,7 +1,7 @@
 """Which recorded change wrote each line of a file."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -62,8 +62,13 @@ class _Attribution:
             most = sum(run.weight for run in runs) * 2 >= len(deed.new.stream)
             for run in runs:
                 self._claim(deed, order, run, most)
-        for position, row in enumerate(self._file.rows):
-            self._authors[row] = self._authors[row] or self._by_spare_copy(position)
+        rows, keys = self._file.rows, self._file.keys
+        held = (self._authors[row] for row in rows)
+        used = Counter((each.deed, key) for each, key in zip(held, keys, strict=True) if each)
+        for position, row in enumerate(rows):
+            if not self._authors[row] and (author := self._by_spare_copy(position, used)):
+                self._authors[row] = author
+                used[author.deed, keys[position]] += 1
         fill_in(self._file, self._lineage.commits, self._authors, self._places)
         return self._authors
 
@@ -84,7 +89,7 @@ class _Attribution:
             birth, row = self._birth(position), file.rows[position]
             added = any(deed.added[first : last + 1])
             if how := self._title(deed, position, added, stretches[birth] >= _RESTORED):
-                self._found.setdefault(birth, {}).setdefault(deed, []).append(position)
+                insort(self._found.setdefault(birth, {}).setdefault(deed, []), position)
                 # A whole file repeats what earlier ones held, so there the first counts.
                 strength = How.WROTE if self._last_touch and how == How.RESHAPED else how
                 rank = strength, singular, -order if how == How.WHOLE_FILE else order
@@ -105,7 +110,7 @@ class _Attribution:
             if touched and (not partly or self._fragments.explain(deed, run, position)):
                 yield _Match(position, first, last, partly)
 
-    def _by_spare_copy(self, position: int) -> Author | None:
+    def _by_spare_copy(self, position: int, used: Counter[tuple[Deed, bytes]]) -> Author | None:
         """Repeated lines defeat placing, but a change of the same commit may have one left over."""
         file = self._file
         key, row = file.keys[position], file.rows[position]
@@ -116,17 +121,14 @@ class _Attribution:
             copies = deed.new.counts.get(key, 0) - deed.old.counts.get(key, 0)
             if not copies and piece and not deed.old.holds(key):
                 copies = key not in deed.new.counts and key in deed.new.stream
-            if copies > 0 and copies > sum(self._has(deed, at, key) for at in positions):
-                spare.append((min(abs(at - position) for at in positions), deed))
+            if copies > 0 and copies > used[deed, key]:
+                after = bisect_right(positions, position)
+                nearest = positions[max(after - 1, 0) : after + 1]
+                spare.append((min(abs(at - position) for at in nearest), deed))
         for _, deed in sorted(spare, key=lambda each: each[0]):
             if how := self._title(deed, position, added=True, restored=False):
-                found[deed].append(position)
                 return Author(deed, how)
         return None
-
-    def _has(self, deed: Deed, position: int, key: bytes) -> bool:
-        author = self._authors[self._file.rows[position]]
-        return self._file.keys[position] == key and author is not None and author.deed is deed
 
     def _title(self, deed: Deed, position: int, added: bool, restored: bool) -> How | None:
         file, standing = self._file, self._standing

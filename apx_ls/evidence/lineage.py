@@ -2,14 +2,14 @@
 
 import re
 from concurrent.futures import Executor, Future
-from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from attrs import Factory, define, field, frozen
 
 from apx_ls.apc.git import GitError, GitRefused, git
-from apx_ls.evidence.keyed import Keyed, shared_ends
+from apx_ls.evidence.comparing import Comparison
+from apx_ls.evidence.keyed import Keyed
 from apx_ls.ledger.patches import FilePatch, read_patch
 
 NOT_YET = 2**62
@@ -98,9 +98,10 @@ class Lineage:
         """The same for the text in the work tree or an editor."""
         commits: list[Commit | None] = [None] * len(lines)
         gone = dict(enumerate(self.lines))
-        for was, now in _unchanged(self.lines, lines):
-            commits[now] = self.commits[was]
-            del gone[was]
+        for was, now, size in Comparison(self.lines, lines).get_matching_blocks():
+            commits[now : now + size] = self.commits[was : was + size]
+            for row in range(was, was + size):
+                del gone[row]
         pending = Commit(None, NOT_YET)
         pending.removed = Keyed("\n".join(gone.values()))
         new = (line for line, commit in zip(lines, commits, strict=True) if not commit)
@@ -166,11 +167,3 @@ def _lineage(checkout: Checkout, path: str, log: "Future[str]") -> Lineage:
 
 def _end_of(second: str) -> int:
     return int(second) * 1000 + 999
-
-
-def _unchanged(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    head, tail = shared_ends(old, new)
-    middle = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
-    blocks = [(head + was, head + now, size) for was, now, size in middle.get_matching_blocks()]
-    blocks += [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]
-    return [(was + at, now + at) for was, now, size in blocks for at in range(size)]

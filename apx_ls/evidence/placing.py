@@ -11,6 +11,8 @@ from apx_ls.evidence.keyed import Keyed
 from apx_ls.evidence.lineage import Commit
 
 _MOST_SPOTS = 200
+_MOST_TRIED = 20_000
+"""For one change. Only generated data repeats its lines so often."""
 _SHORTEST_SOUGHT = 6
 
 
@@ -66,13 +68,17 @@ def place(deed: Deed, target: Target) -> list[Run]:
     seeds = [at for at, touched in enumerate(deed.touched) if touched]
     runs: list[Run] = []
     taken: set[int] = set()
+    tried = 0
     # A line that the file has once is the surest start.
     for at in sorted(seeds, key=lambda at: (target.counts[keys[at]] != 1, -len(keys[at]))):
         if at in taken:
             continue
+        spots = target.spots(keys[at])
+        if (tried := tried + len(spots[1:])) > _MOST_TRIED:
+            break
         found = [
             _grown(keys, at, spot, target.stream, taken.__contains__)
-            for spot in target.spots(keys[at])
+            for spot in spots
             if deed.precedes(target.commit_at(spot).time)
         ]
         for run in _best(found, deed, target) if len(found) > 1 else found:

@@ -1,16 +1,19 @@
 """A commit or a range, as someone named it: its commits, and what they change in all."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import frozen
 
-from apx_ls.apc.git import GitRefused, git
+from apx_ls.apc.git import GitError, GitRefused, git
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.evidence.lineage import LOG_FORMAT, PATCHES, Checkout, Commit, checkout_of, commits_in
 from apx_ls.ledger.patches import FilePatch, read_patch
 
 MOST_COMMITS = 1000
 MOST_FILES = 1000
+_SHAPED = re.compile(r"[0-9a-f]{7,64}|\S*\w\.{2,3}(?:\w\S*)?")
 
 
 @frozen
@@ -61,6 +64,13 @@ def span_of(root: Path, revision: str) -> Span:
         raise BadArgument("revision", f"changes more than {MOST_FILES:,} files. Narrow it.")
     subjects = {each: each.patch.strip() for each in commits}
     return Span(checkout, tip, commits, subjects, files, len(parents) > 1)
+
+
+def names_commit(root: Path, name: str) -> bool:
+    """True also of a range or a hash that git does not know, whose error will say so."""
+    with suppress(BadArgument, GitError):
+        return bool(_SHAPED.fullmatch(name) or _resolve(root, name))
+    return False
 
 
 def _resolve(root: Path, name: str) -> str:

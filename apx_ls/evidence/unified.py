@@ -1,31 +1,26 @@
 """Two texts as the hunks of a unified diff."""
 
 import re
-from difflib import unified_diff
-from itertools import islice
 
 from apx_ls.evidence.changes import work_in
-from apx_ls.evidence.keyed import shared_ends
+from apx_ls.evidence.comparing import Comparison
 from apx_ls.ledger.steps import Step
 
 _CONTEXT = 3
-_START = re.compile(r"(?<=[-+])(\d+)")
 
 
 def hunk_lines(before: str, after: str, old_line: int = 1, new_line: int = 1) -> list[str]:
     """The texts start at those lines of their files."""
     old, new = (re.findall(r".*\n|.+", text) for text in (before, after))
-    # Comparing costs the square of the length, and most of a file is the same.
-    head, tail = (max(count - _CONTEXT, 0) for count in shared_ends(old, new))
-    compared = unified_diff(old[head : len(old) - tail], new[head : len(new) - tail], n=_CONTEXT)
     lines = []
-    for line in islice(compared, 2, None):
-        if line.startswith("@@"):
-            _, was, between, now, end = _START.split(line)
-            line = f"@@ -{int(was) + head + old_line - 1}{between}"
-            line += f"{int(now) + head + new_line - 1}{end}"
-        lines.append(line.removesuffix("\n"))
-        lines += [] if line.endswith("\n") else ["\\ No newline at end of file"]
+    for group in Comparison(old, new).get_grouped_opcodes(_CONTEXT):
+        was = _range(old_line + group[0][1], group[-1][2] - group[0][1])
+        lines.append(f"@@ -{was} +{_range(new_line + group[0][3], group[-1][4] - group[0][3])} @@")
+        for kind, start, end, new_start, new_end in group:
+            signed = [(" " if kind == "equal" else "-") + line for line in old[start:end]]
+            signed += [f"+{line}" for line in new[new_start:new_end] if kind != "equal"]
+            for line in signed:
+                lines += [line[:-1]] if line[-1] == "\n" else [line, "\\ No newline at end of file"]
     return lines
 
 
@@ -54,3 +49,8 @@ def _counts_between(before: str, after: str) -> tuple[int, int]:
     if before and after:
         return counts(hunk_lines(before, after))
     return after.count("\n"), before.count("\n")
+
+
+def _range(start: int, count: int) -> str:
+    """An empty one is numbered by the line before it."""
+    return str(start) if count == 1 else f"{start - (not count)},{count}"

@@ -1,6 +1,7 @@
 """Reading unified diffs, as git prints them and as agents type them."""
 
 import codecs
+import re
 
 from attrs import Factory, define
 
@@ -59,6 +60,6 @@ def _body(lines: list[str], start: int, old: int, new: int) -> list[str]:
 
 def _path(header: str) -> str | None:
     name = header[4:].partition("\t")[0].rstrip("\r")
-    if name.startswith('"'):
-        name = codecs.escape_decode(name[1:-1].encode(), "replace")[0].decode(errors="replace")
+    if re.fullmatch(r'"(?:[^"\\]|\\["\\abtnvfr]|\\[0-3][0-7]{2})*"', name):
+        name = codecs.escape_decode(name[1:-1].encode(errors="replace"))[0].decode(errors="replace")
     return None if name == "/dev/null" else name[2:] if name[:2] in ("a/", "b/") else name

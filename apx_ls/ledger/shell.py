@@ -3,7 +3,6 @@
 import posixpath
 import re
 import shlex
-from contextlib import suppress
 
 from attrs import Factory, define
 
@@ -16,8 +15,9 @@ _TOKEN = lazily.pattern(
 )
 # How agents quote a commit's message. Its own quotes would end the word early.
 _QUOTED_TEXT = lazily.pattern(
-    r""""\$\(cat <<-? ?['"]?(\w+)['"]?\n(.{0,20000}?)\n\s*\1\s*\)\"""", re.S
+    r""""\$\(cat <<-? ?['"]?(\w+)['"]?\n(.{0,8000}?)\n\s*\1\s*\)\"""", re.S
 )
+_QUOTING = re.compile(r"""'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\(?:\n|(.))""", re.DOTALL)
 _PREFIX = lazily.pattern(r"\w+=.*|sudo|env|time|command|do|then|else|\{", re.DOTALL)
 
 
@@ -99,11 +99,10 @@ def _read_document(command: str, at: int, statement: Statement, mark: str, tabbe
 
 
 def _unquoted(word: str) -> str:
-    if re.fullmatch(r"'[^']*'", word):
-        return word[1:-1]
-    with suppress(ValueError):
-        return "".join(shlex.split(word)) if re.search(r"""['"\\]""", word) else word
-    return word
+    """shlex would take seconds for a file's worth of text."""
+    return _QUOTING.sub(
+        lambda part: part[1] or part[3] or re.sub(r'\\([$`"\\])', r"\1", part[2] or ""), word
+    )
 
 
 def _plain_git(statement: Statement) -> Statement:

@@ -117,7 +117,7 @@ def _printed(statement: Statement, made: dict[str, str]) -> str | None:
         form = _unescaped(words[0])
         if len(words) == 1:
             return form.replace("%%", "%")
-        if form.count("%") == form.count("%s") == 1:
+        if form.count("%") == form.count("%s") == 1 and len(form) < 100:
             return "".join(form.replace("%s", word) for word in words[1:])
     return None
 

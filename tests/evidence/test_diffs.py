@@ -92,6 +92,14 @@ LINES = st.lists(
 )
 
 
+def test_long_texts_are_cut_where_nothing_moved():
+    before = [f"line {number}\n" for number in range(2000)]
+    after = [f"new {line}" if at % 10 == 5 else line for at, line in enumerate(before)]
+    after.append(after.pop(1000))
+    signs = [line[0] for line in hunk_lines("".join(before), "".join(after))]
+    assert (signs.count("+"), signs.count("-")) == (201, 201)
+
+
 @given(LINES, LINES)
 def test_a_diff_that_is_read_back_turns_one_text_into_the_other(before, after):
     hunks = hunk_lines("".join(before), "".join(after))

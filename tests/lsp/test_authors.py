@@ -43,6 +43,7 @@ def test_the_command_line(sandbox):
     listing = sandbox.run("blame", "offers.py", "--lines").stdout
     assert "4 of 5 lines" in listing and "2 │ def discount(order):" in listing
     assert sandbox.json("blame", added[:8])[0]["sessions"] == [ASKED]
+    assert sandbox.json("blame", "main")[0]["commits"] == [head]
     assert sandbox.run("diff", theirs["message"]).stdout == (
         "--- a/prices.py\n+++ b/prices.py\n@@ -1,2 +1,3 @@\n"
         f" def total(items):\n     return sum(items)\n+{DISCOUNT}"
