@@ -4,13 +4,13 @@ import json
 import os
 import shutil
 import subprocess
-import sys
+import sysconfig
 import time
 from pathlib import Path
 
 from support import peers
 
-BIN = Path(sys.executable).parent
+BIN = Path(sysconfig.get_path("scripts"))
 APX_LS = shutil.which("apx-ls", path=str(BIN))
 
 
@@ -60,7 +60,7 @@ class Sandbox:
 
     def settings(self, text):
         self.apx_home.mkdir(exist_ok=True)
-        (self.apx_home / "apx-ls.toml").write_text(text, encoding="utf-8")
+        (self.apx_home / "apx-ls.toml").write_bytes(text.encode())
 
     def rows(self):
         """Every row on disk, as stored."""
