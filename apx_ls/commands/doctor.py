@@ -14,10 +14,16 @@ from apx_ls.home.paths import apx_home, settings_file
 from apx_ls.ledger import fingerprints
 from apx_ls.ledger.dayfile import read_day
 from apx_ls.search.index import backlog
+from apx_ls.search.query import lack_of_patterns
+from apx_ls.secrets.scanning import has_kingfisher
 from apx_ls.views.inert import counted, indented, label, shown_lines
 from apx_ls.views.page import Page
 
 _MOST_LISTED = 100
+_NO_SCANNER = (
+    "kingfisher-secret-scanner is not installed (it has no build for musl), so only apx-ls's own "
+    "rules look for secrets, and rarer providers' keys get through."
+)
 
 
 @frozen
@@ -71,6 +77,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             f"Version:  {__version__}",
         ],
         "Capture": sources,
+        "Missing": list(filter(None, (not has_kingfisher() and _NO_SCANNER, lack_of_patterns()))),
         f"Unreadable lines ({len(unreadable):,}, skipped)": [
             f"{line['file']}:{line['line']}: {line['reason']}" for line in unreadable[:_MOST_LISTED]
         ],

@@ -1,12 +1,13 @@
 """The query language, and what it means for a message to match."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import evolve, frozen
 
 from apx_ls import forwarding
+from apx_ls.errors import BadArgument
 from apx_ls.ledger.channels import matched_by
 from apx_ls.ledger.message import Message
 from apx_ls.search.filters import FILTERS
@@ -97,8 +98,18 @@ def parse_query(text: str, base: Query | None = None) -> Query:
     return query
 
 
+@cache
+def lack_of_patterns() -> str | None:
+    from importlib.util import find_spec
+
+    problem = "google-re2 is not installed (it has no build for musl), so search takes only words."
+    return None if find_spec("re2") else problem
+
+
 def parse_pattern(text: str, base: Query | None = None) -> Query:
     """What is not a filter is one regular expression. Raises BadArgument for a bad one."""
+    if lack := lack_of_patterns():
+        raise BadArgument("regex", lack)
     from apx_ls.search.patterns import Pattern
 
     query, kept, start = base or Query(), "", 0
