@@ -95,8 +95,7 @@ def save_note(
     ends: notes.Ending | None = None,
 ) -> Saved:
     """Append a tidied note to today's file."""
-    parts = (_closed(_escaped(body)), _ending_line(ends), _closing_line(kind, origin))
-    body = "\n\n".join(filter(None, parts))
+    body = stored_body(body, kind, origin, ends)
     try:
         with locked(project.state / "notes.lock"):
             ts = _to_the_second(clock.now())
@@ -109,6 +108,13 @@ def save_note(
             f"The note was not saved: {explain(error)}. Make room or allow writing, and save again."
         ) from None
     return Saved(path, block, len(path.read_bytes()[: start + 1].splitlines()))
+
+
+def stored_body(
+    body: str, kind: notes.Kind | None, origin: Origin | None, ends: notes.Ending | None
+) -> str:
+    parts = (_closed(_escaped(body)), _ending_line(ends), _closing_line(kind, origin))
+    return "\n\n".join(filter(None, parts))
 
 
 def retire_note(project: Project, note: notes.Note, reason: str, by: notes.Note | None) -> Saved:

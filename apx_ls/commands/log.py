@@ -43,6 +43,11 @@ class Answer(TypedDict):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    recorded = record(call.log, turn_of(call, arguments), call.settings.log.tool_result_bytes)
+    return Result({"ids": recorded.ids, "channel": recorded.channel})
+
+
+def turn_of(call: Call, arguments: Arguments) -> Turn:
     turn = Turn(
         prompt=arguments.prompt,
         reply=arguments.reply,
@@ -61,8 +66,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         reply_meta={"recalled": arguments.recalled},
     )
     _check(turn)
-    recorded = record(call.log, turn, call.settings.log.tool_result_bytes)
-    return Result({"ids": recorded.ids, "channel": recorded.channel})
+    return turn
 
 
 def _check(turn: Turn) -> None:

@@ -48,13 +48,19 @@ class Statement:
 
 
 def statements(command: str, folder: str = "") -> list[Statement]:
-    if "$(cat <<" in command:
-        command = _QUOTED_TEXT.sub(lambda found: shlex.quote(found[2]), command)
     found = [Statement(folder)]
     awaited: list[tuple[Statement, str, bool]] = []
     outer: list[str] = []
     sign, at = "", 0
+    quoted = _QUOTED_TEXT.search(command)
     while token := _TOKEN.search(command, at):
+        if quoted and quoted.start() < at:  # It lay in a here-document, where it is only text.
+            quoted = _QUOTED_TEXT.search(command, at)
+        if quoted and quoted.start() < token.end() + bool(token["word"]):
+            head = command[: quoted.start()] + shlex.quote(quoted[2])
+            command = head + command[quoted.end() :]
+            quoted = _QUOTED_TEXT.search(command, len(head))
+            continue
         at, current = token.end(), found[-1]
         if word := token["word"]:
             if sign in ("<<", "<<-"):

@@ -1,5 +1,7 @@
 """ACP frames, as `{"dir": …, "msg": …}` a line: every prompt is logged, and ends."""
 
+from collections.abc import Callable
+
 import orjson
 
 from apx_ls import clock
@@ -8,7 +10,8 @@ from apx_ls.capture.acp.recorder import Recorder
 from apx_ls.capture.acp.subagents import with_subagents
 from apx_ls.capture.fields import Fields, frames_in, objects_at
 from apx_ls.capture.merging import merge
-from fuzzing.stage import FOLDER, Stage, recordings
+from apx_ls.ledger.turn import Turn
+from fuzzing.stage import FOLDER, Stage, assert_storable, recordings
 
 _AGENT, _EDITOR = "agent_to_client", "client_to_agent"
 _START = clock.parse("2026-09-21T23:59:59.990Z")
@@ -22,13 +25,23 @@ def seeds(stage: Stage) -> list[bytes]:
 
 
 def check(stage: Stage, data: bytes) -> None:
+    _record(stage, data, lambda turns: [*map(assert_storable, turns)])
+
+
+def follow(stage: Stage, data: bytes) -> None:
     stage.clear()
+    turns = _record(stage, data, lambda turns: merge(stage.log, turns, "acp", 256))
+    bodies = {message.body for message in stage.logged()}
+    assert {live.turn.prompt for live in turns} - {None, ""} <= bodies, "a prompt is missing"
+
+
+def _record(stage: Stage, data: bytes, log: Callable[[list[Turn]], object]) -> list[LiveTurn]:
     turns: list[LiveTurn] = []
 
     def report(live: LiveTurn) -> None:
         turns.append(live)
         live.cwd = str(stage.project.root)  # Whatever the frames say, stay in the scratch folder.
-        merge(stage.log, with_subagents(live, stage.project), "acp", 256)
+        log(with_subagents(live, stage.project))
 
     recorder = Recorder("agent", FOLDER, report)
     for time, line in enumerate(stage.placed(data).split(b"\n"), _START):
@@ -37,8 +50,7 @@ def check(stage: Stage, data: bytes) -> None:
                 recorder.take(sent.get("dir") == _AGENT, frame, time)
     recorder.close(_START)
     assert all(live.over for live in turns), "a turn never ended"
-    bodies = {message.body for message in stage.logged()}
-    assert {live.turn.prompt for live in turns} - {None, ""} <= bodies, "a prompt is missing"
+    return turns
 
 
 def _conversation(version: int) -> bytes:

@@ -1,11 +1,16 @@
 """Arguments of `apx.log`, an object a line: each is logged as given, or refused unwritten."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
+from apx_ls.commands.call import Call
+from apx_ls.commands.log import Arguments, turn_of
+from apx_ls.commands.table import _check_limits
 from apx_ls.errors import BadArgument
+from apx_ls.shapes import structure
 from fuzzing.rows import TRACE
-from fuzzing.stage import Stage
+from fuzzing.stage import Stage, assert_storable
 
 
 def seeds(stage: Stage) -> list[bytes]:
@@ -22,12 +27,16 @@ def seeds(stage: Stage) -> list[bytes]:
 
 
 def check(stage: Stage, data: bytes) -> None:
+    for given in _calls(data):
+        with suppress(BadArgument):
+            for name, value in given.items():
+                _check_limits(name, value)
+            assert_storable(turn_of(Call(stage.project), structure(given, Arguments)))
+
+
+def follow(stage: Stage, data: bytes) -> None:
     stage.clear()
-    for line in data.splitlines()[:6]:
-        try:
-            given = dict(json.loads(line))
-        except (ValueError, TypeError, RecursionError):
-            continue
+    for given in _calls(data):
         before = len(stage.logged())
         try:
             ids = stage.run("log", **given)["ids"]
@@ -41,3 +50,11 @@ def check(stage: Stage, data: bytes) -> None:
             assert said <= {bodies[each] for each in ids}, "other words"
     stage.index()
     stage.run("sessions")
+
+
+def _calls(data: bytes) -> list[dict[str, Any]]:
+    calls = []
+    for line in data.splitlines()[:6]:
+        with suppress(ValueError, TypeError, RecursionError):
+            calls.append(dict(json.loads(line)))
+    return calls

@@ -8,7 +8,6 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-_PRODUCT = Path(__file__).parents[2] / "apx_ls"
 _TEXTS = [
     *("", " ", "\n", "\r", "\0", "\x1b[2J", "\x85", "\u2028", "\u202e", "\ufeff", "\uffff"),
     *(
@@ -42,32 +41,43 @@ _VALUES: list[Any] = [
 class Mutator:
     """For inputs of one JSON value a line. Other inputs are changed as text."""
 
-    def __init__(self, seeds: list[bytes], mutate_bytes: Callable[[bytes, int], bytes]) -> None:
+    def __init__(
+        self, seeds: list[bytes], files: list[Path], mutate_bytes: Callable[[bytes, int], bytes]
+    ) -> None:
         self._mutate_bytes = mutate_bytes
         self._records = [record for seed in seeds for record in _records(seed)]
         self._fields = [(key, at[key]) for at, key in _places(self._records) if type(key) is str]
         # The names that the product looks for, including those that no seed has.
-        source = "".join(path.read_text("utf-8") for path in sorted(_PRODUCT.rglob("*.py")))
-        self._words = re.findall(r'"([\w$/<>:-]{2,40})"', source)
+        source = "".join(path.read_text("utf-8") for path in files)
+        self._words = re.findall(r'"([^"\s]{2,40} ?)"', source)
+        self._lines = [json.dumps(record).encode() for record in self._records]
+        self._by_name: dict[Any, list[Any]] = {}
+        for name, value in self._fields:
+            self._by_name.setdefault(name, []).append(value)
+        self._is_json = 2 * sum(bool(_records(seed)) for seed in seeds) > len(seeds)
 
     def __call__(self, data: bytes, most: int, seed: int) -> bytes:
         chance = Random(seed)
-        records = _records(data)
-        if not records:
+        if not self._is_json:
             return self._text(data.decode(errors="replace"), chance).encode(errors="replace")[:most]
         if chance.random() < 0.05:
             return self._mutate_bytes(data, most)
-        for _ in range(chance.choice((1, 2, 4, 8))):
-            self._change(records, chance)
-        return "".join(json.dumps(record) + "\n" for record in records).encode()[:most]
+        lines = data.splitlines()
+        for _ in range(chance.choice((1, 2, 4))):
+            if not lines or chance.random() < 0.15:
+                line = chance.choice(chance.choice((lines or self._lines, self._lines)))
+                lines.insert(chance.randint(0, len(lines)), line)
+            else:
+                at = chance.randrange(len(lines))
+                if (records := _records(lines[at])) and chance.random() < 0.9:
+                    self._change(records, chance)
+                    lines[at : at + 1] = [json.dumps(record).encode() for record in records]
+                else:
+                    del lines[at]
+        return b"".join(line + b"\n" for line in lines)[:most]
 
     def _change(self, records: list[Any], chance: Random) -> None:
-        if not records or chance.random() < 0.15:
-            record = _copy(chance.choice(chance.choice((records or self._records, self._records))))
-            records.insert(chance.randint(0, len(records)), record)
-            return
-        at = chance.randrange(len(records))
-        holder, key = chance.choice([(records, at), *_places(records[at])])
+        holder, key = chance.choice([*_places(records)])
         name, value = chance.choice(self._fields)
         match chance.randrange(7):
             case 0:
@@ -77,8 +87,7 @@ class Mutator:
             case 2 if type(holder) is dict:
                 holder[chance.choice(self._words)] = _copy(chance.choice([value, *_VALUES[:20]]))
             case 3:
-                alike = [other for field, other in self._fields if field == key]
-                holder[key] = _copy(chance.choice(alike or [value]))
+                holder[key] = _copy(chance.choice(self._by_name.get(key, [value])))
             case 4 | 5 if type(holder[key]) is str:
                 holder[key] = self._text(holder[key], chance)
             case _:

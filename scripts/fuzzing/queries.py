@@ -1,7 +1,13 @@
 """Queries: any text is one, and the index finds what reading every message finds."""
 
+from contextlib import suppress
+from functools import cache
+from itertools import product
+
 from apx_ls.commands.arguments import MAX_QUERY
-from apx_ls.search.query import as_one_term, parse_query
+from apx_ls.errors import BadArgument
+from apx_ls.ledger.message import Message
+from apx_ls.search.query import as_one_term, parse_pattern, parse_query
 from fuzzing import rows
 from fuzzing.stage import Stage
 from support.rows import line, row
@@ -24,12 +30,26 @@ def seeds(stage: Stage) -> list[bytes]:
 
 def check(stage: Stage, data: bytes) -> None:
     text = data.decode(errors="replace")[:MAX_QUERY]
-    parse_query(as_one_term(text))
-    query, store = parse_query(text), stage.log.store
-    everything = [message for day in store.days() for message in store.read(day).messages]
+    assert len(parse_query(as_one_term(text)).terms) <= 1, "not one term"
+    queries = [parse_query(text)]
+    with suppress(BadArgument):
+        queries.append(parse_pattern(text))
+    for query, message in product(queries, _everything(stage)[:2]):
+        query.matches(message)
+
+
+def follow(stage: Stage, data: bytes) -> None:
+    text = data.decode(errors="replace")[:MAX_QUERY]
+    query, everything = parse_query(text), _everything(stage)
     found = [message["id"] for message in stage.run("search", query=text)["messages"]]
     try:
         stage.assert_indexed()
     finally:
         stage.index()
     assert found == [message.id for message in reversed(everything) if query.matches(message)]
+
+
+@cache
+def _everything(stage: Stage) -> list[Message]:
+    store = stage.log.store
+    return [message for day in store.days() for message in store.read(day).messages]

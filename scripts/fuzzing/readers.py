@@ -1,44 +1,64 @@
 """An agent's session file: a bad record costs only itself, and no turn is logged twice."""
 
-import os
-import sqlite3
-from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 import orjson
-from capture import samples
+from capture import samples, test_aider, test_cline
 
 from apx_ls.capture.capturing import Capturer
 from apx_ls.capture.catalog import AGENTS
+from apx_ls.capture.readers.aider import Aider
+from apx_ls.capture.readers.source import Source
 from apx_ls.home.settings import load_settings
-from fuzzing.stage import Stage, recordings
+from fuzzing.stage import Stage, assert_storable, recordings
 
 _RECORDED = {
     "claude-code": "public/claude-code/*.jsonl",
     "copilot": "public/copilot-chat/*.jsonl",
 }
-_TABLES = ("session", "message", "part")
+_SEED_LINES = 12
+
+
+class _UncommittedAider(Aider):
+    """Saves asking git at every execution."""
+
+    def _came_with_repository(self) -> bool:
+        return False
 
 
 def seeds(stage: Stage) -> list[bytes]:
-    if stage.target == "opencode":
-        return [stage.portable(_opencode_sample(stage))]
-    _, records = samples.LINE_FORMATS[stage.target](stage.sandbox)
-    pattern = _RECORDED.get(stage.target, f"agents/{stage.target}/home/**/*.jsonl")
+    if stage.target == "aider":
+        return [test_aider.HISTORY]
+    if stage.target == "cline":
+        return [orjson.dumps({"sessionId": "n1", "messages": test_cline.conversation()})]
+    formats = [stage.target, *["codex-scripts"] * (stage.target == "codex")]
+    made = [samples.lines(samples.LINE_FORMATS[name](stage.sandbox)[1]) for name in formats]
+    pattern = _RECORDED.get(stage.target, f"agents/{stage.target}*/home/**/*.jsonl")
     recorded = [path.read_bytes() for path in recordings(pattern)]
-    return [stage.portable(samples.lines(records)), *recorded]
+    return [*map(stage.portable, made), *(piece for each in recorded for piece in _pieces(each))]
 
 
 def check(stage: Stage, data: bytes) -> None:
-    stage.clear()
-    path, agent = _path(stage), AGENTS[stage.target]
-    (_store if stage.target == "opencode" else samples.write)(path, stage.placed(data))
-    # Capture hides a reader's crash, which loses the rest of the file, so it is also run bare.
-    source = agent(str(path))
+    agent = _UncommittedAider if stage.target == "aider" else AGENTS[stage.target]
+    (path := _path(stage)).write_bytes(data)
+    read_bare(agent(str(path)))
+
+
+def follow(stage: Stage, data: bytes) -> None:
+    samples.write(_path(stage), stage.placed(data))
+    capture_twice(stage, _path(stage))
+
+
+def read_bare(source: Source) -> None:
+    """Capture would hide a reader's crash, which loses the rest of the file."""
     source.origin()
     for draft in source.read(lambda folder: True):
-        draft.as_turn(agent.runtime, True, stage.project.relative)
+        assert_storable(draft.as_turn(source.runtime, True, str.strip))
+
+
+def capture_twice(stage: Stage, path: Path) -> None:
+    stage.clear()
     logged = _captured(stage, path)
     assert _captured(stage, path) == logged, "a second reading logs more"
 
@@ -52,37 +72,21 @@ def _captured(stage: Stage, path: Path) -> list[str]:
     return [message.id for message in stage.logged()]
 
 
+def _pieces(recording: bytes) -> list[bytes]:
+    """Short inputs run more often. Each keeps the first record, which may be a header."""
+    first, *rest = [line for line in recording.splitlines(True) if len(line) < 3000] or [b""]
+    starts = range(0, min(len(rest), 10 * _SEED_LINES), _SEED_LINES)
+    return [b"".join([first, *rest[at : at + _SEED_LINES]]) for at in starts]
+
+
 @cache
 def _path(stage: Stage) -> Path:
-    if stage.target == "opencode":
-        return Path(stage.sandbox.home, ".local", "share", "opencode", "opencode.db")
-    return Path(samples.LINE_FORMATS[stage.target](stage.sandbox)[0])
-
-
-def _opencode_sample(stage: Stage) -> bytes:
-    """Its database as a row a line, with the JSON in it open to mutation."""
-    with samples.opencode_database(stage.sandbox) as database:
-        samples.store_opencode(database, stage.project.root.as_posix(), samples.opencode_rows())
-        rows = [
-            [table, *row[:-1], row[-1] and orjson.loads(row[-1])]
-            for table in _TABLES
-            for row in database.execute(f"SELECT * FROM {table}")
-        ]
-    return bytes(samples.lines(rows))
-
-
-def _store(path: Path, data: bytes) -> None:
-    with closing(sqlite3.connect(path)) as database, database:
-        for table in _TABLES:
-            database.execute(f"DELETE FROM {table}")
-        for line in data.splitlines():
-            try:
-                table, *row = orjson.loads(line)
-                row = [orjson.dumps(v).decode() if isinstance(v, dict | list) else v for v in row]
-                if table in _TABLES:
-                    database.execute(
-                        f"REPLACE INTO {table} VALUES ({','.join('?' * len(row))})", row
-                    )
-            except (ValueError, TypeError, OverflowError, sqlite3.Error):
-                continue
-    os.utime(path, (samples.START / 1000 + 600,) * 2)
+    if stage.target == "aider":
+        return stage.project.root / test_aider.NAME
+    if stage.target == "cline":
+        folder = stage.sandbox.home / ".cline" / "data" / "sessions" / "n1"
+        samples.write(folder / "n1.json", [{"cwd": str(stage.project.root)}])
+        return folder / "n1.messages.json"
+    path = Path(samples.LINE_FORMATS[stage.target](stage.sandbox)[0])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,9 +1,12 @@
 """Day files: whatever is read from one can be indexed, searched and shown."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from apx_ls import clock
+from apx_ls.ledger.assembling import rebuild
+from apx_ls.ledger.dayreading import Reading
 from apx_ls.ledger.message import Message
 from fuzzing.stage import Stage, recordings
 from support.rows import line, row
@@ -12,6 +15,7 @@ _DAY = clock.day_number("2026-09-21")
 _QUERIES = ("e", "in:tools e", "is:failed", "is:unbacked", "file:cart.py")
 _LATE, _EARLY = "2026-09-21T23:59:59Z", "2026-09-22T00:00:00Z"
 _EDIT = {"path": "cart.py", "old": "a", "new": "total = 1"}
+_LONG_STEP = {"tool": "Read", "result": "long " * 500}
 TRACE = [
     {"id": "t1", "tool": "Edit", "args": {"n": 1}, "reads": ["a.py"], "edits": [_EDIT]},
     {"tool": "Bash", "command": "pytest -q", "result": {"output": "1 failed", "exit_code": 1}},
@@ -23,12 +27,17 @@ def conversations() -> list[list[dict[str, Any]]]:
     said = {"usage": {"input_tokens": 5}, "interim": ["Looking."], "recalled": ["a note"]}
     tool = {"tool": "edit_file", "args": {"path": "cart.py", "search": "a", "replace": "b"}}
     summary = {"total": 1, "failed": 1, "tools": [{"name": "run_shell"}]}
+    splice, places = {"trace": [_LONG_STEP], "interim": ["b"]}, {"trace": [1], "interim": [1]}
     return [
         [
             row("Fix the café total", kind="user", id="fzh000000001", **turn),
             row("All tests pass.", id="fzh000000002", trace=TRACE, **turn, **said),
             row("Done", kind="system", amends="fzh000000002", set={"trace": TRACE[:1]}),
             row("", kind="system", amends="fzh000000001", set={"to": None}, replaces_body=True),
+        ],
+        [
+            row("Long", id="fzh000000003", trace=[*TRACE, _LONG_STEP], interim=["a"], **turn),
+            row("", kind="system", amends="fzh000000003", splice=splice, splice_at=places),
         ],
         [
             row("Go", kind="user", apc_session="run", agent="builder"),
@@ -62,21 +71,29 @@ def write(stage: Stage, data: bytes) -> None:
             file.write(text + b"\n")
 
 
-def folded(stage: Stage, data: bytes) -> list[Message]:
-    """The messages, each of which its own rows must give again."""
+def check(stage: Stage, data: bytes) -> None:
+    """Each message's own rows give it again, and a busy day is read like a quiet one."""
+
+    def rebuilt(message: Message) -> Message:
+        lines = ((span, data[span.offset :][: span.length]) for span in message.spans)
+        return rebuild(message.id, lines)
+
+    quiet, busy = (Reading(_DAY, lambda message: rebuilt(message).trace) for _ in range(2))
+    quiet.extend(BytesIO(data), cutting=False)
+    busy.extend(BytesIO(data), cutting=True)
+    for message, light in zip(quiet.messages, busy.messages, strict=True):
+        facts = _facts(message)
+        assert _facts(light) == facts, "different on a busy day"
+        assert (light.step_count, light.failed_steps) == (message.step_count, message.failed_steps)
+        _assert_rebuilt(rebuilt(message), message)
+
+
+def follow(stage: Stage, data: bytes) -> None:
     write(stage, data)
     store = stage.log.store
     messages = [message for day in store.days() for message in store.read(day).messages]
     for message in messages:
-        rebuilt = store.read_message(message.id, list(message.spans))
-        if message.type == "user" and "apc_session" in message.meta:
-            rebuilt.session = message.session  # The index keeps it, since its rows do not.
-        assert _facts(rebuilt) == _facts(message), "rebuilt differently"
-    return messages
-
-
-def check(stage: Stage, data: bytes) -> None:
-    messages = folded(stage, data)
+        _assert_rebuilt(store.read_message(message.id, list(message.spans)), message)
     scanned = _answers(stage)
     stage.index()
     assert _answers(stage) == scanned, "the index changes an answer"
@@ -91,6 +108,12 @@ def check(stage: Stage, data: bytes) -> None:
     for message in messages[-1:]:
         stage.run("chat", session=message.session)
         stage.run("export", session=message.session, format=("json", "markdown")[len(data) % 2])
+
+
+def _assert_rebuilt(rebuilt: Message, message: Message) -> None:
+    if message.type == "user" and "apc_session" in message.meta:
+        rebuilt.session = message.session  # The index keeps it, since its rows do not.
+    assert _facts(rebuilt) == _facts(message), "rebuilt differently"
 
 
 def _facts(message: Message) -> tuple[object, ...]:

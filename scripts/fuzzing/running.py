@@ -8,21 +8,30 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from io import StringIO
 from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-from fuzzing import READERS
+from fuzzing import PRODUCT, TARGETS, files_of
 from fuzzing.mutating import Mutator
+
+if TYPE_CHECKING:
+    from fuzzing.stage import Stage
 
 Check = Callable[[bytes], None]
 
-_MOST_BYTES = 96 * 1024
+_MOST_BYTES = 16 * 1024
+_MOST_FOLLOWED = 30
 
 
 def replay(name: str, scratch: Path, work: Path) -> None:
-    seeds, check = _prepare(name, scratch)
-    inputs = seeds + [path.read_bytes() for path in sorted(work.glob("finding-*"))]
+    stage, target = _prepare(name, scratch)
+    inputs = target.seeds(stage) + [path.read_bytes() for path in sorted(work.glob("finding-*"))]
     for data in inputs:
-        check(data)
+        target.check(stage, data)
+        if hasattr(target, "follow"):
+            target.follow(stage, data)
     print(f"{name}: {len(inputs)} inputs passed")
 
 
@@ -31,56 +40,77 @@ def fuzz(name: str, scratch: Path, work: Path, seconds: int) -> None:
 
     (corpus := work / "corpus").mkdir(parents=True, exist_ok=True)
     (seeded := scratch / "seeds").mkdir()
+    guides = [".".join(f.relative_to(PRODUCT.parent).with_suffix("").parts) for f in files_of(name)]
     # Kept open, since the product imports much of itself on first use.
-    with atheris.instrument_imports(include=["apx_ls"]), open(work / "libfuzzer.log", "w") as log:
+    with atheris.instrument_imports(include=guides), open(work / "libfuzzer.log", "w") as log:
         os.dup2(log.fileno(), 2)
-        seeds, check = _prepare(name, scratch)
-        for number, seed in enumerate(seeds):
+        stage, target = _prepare(name, scratch)
+        for number, seed in enumerate(seeds := target.seeds(stage)):
             (seeded / str(number)).write_bytes(seed)
-        run = _Run(name, check, work, seconds)
+        check, executions = _Findings(name, partial(target.check, stage), work), 0
+        deadline = time.process_time() + seconds
+
+        def run(data: bytes) -> None:
+            nonlocal executions
+            executions += 1
+            check(data)
+            if time.process_time() > deadline:
+                print(f"{name}: {executions:,} executions in {seconds} s", flush=True)
+                os._exit(bool(check.smallest))
+
         flags = [f"-max_len={_MOST_BYTES}", "-timeout=30", f"-artifact_prefix={work}/finding-"]
-        arguments = [name, *flags, str(corpus), str(seeded)]
         # Fuzz() replaces atheris.Mutate, so it is looked up late.
-        mutator = Mutator(seeds, lambda data, most: atheris.Mutate(data, most))
-        atheris.Setup(arguments, run, custom_mutator=mutator)
+        mutator = Mutator(seeds, files_of(name), lambda data, most: atheris.Mutate(data, most))
+        atheris.Setup([name, *flags, str(corpus), str(seeded)], run, custom_mutator=mutator)
         atheris.Fuzz()
 
 
-def _prepare(name: str, scratch: Path) -> tuple[list[bytes], Check]:
+def review(name: str, scratch: Path, work: Path) -> None:
+    """Measure what the kept inputs cover, and follow the latest of them all the way."""
+    from coverage import Coverage
+
+    kept = sorted(work.glob("corpus/*"), key=os.path.getmtime)
+    measure = Coverage(data_file=None, config_file=False, include=[*map(str, files_of(name))])
+    with measure.collect():
+        stage, target = _prepare(name, scratch)
+        check = _Findings(name, partial(target.check, stage), work)
+        for data in target.seeds(stage) + [path.read_bytes() for path in kept]:
+            check(data)
+    covered = measure.report(file=(report := StringIO()), show_missing=True)
+    (work / "coverage.txt").write_text(report.getvalue())
+    print(f"{name}: {len(kept):,} inputs kept, which run {covered:.0f}% of its files' lines")
+    follow = _Findings(name, lambda data: target.follow(stage, data), work)
+    for path in kept[-_MOST_FOLLOWED:] if hasattr(target, "follow") else ():
+        follow(path.read_bytes())
+    sys.exit(bool(check.smallest or follow.smallest))
+
+
+def _prepare(name: str, scratch: Path) -> tuple["Stage", ModuleType]:
     from fuzzing.stage import Stage
 
-    stage = Stage(scratch, name)
-    target = import_module(f"fuzzing.{'readers' if name in READERS else name}")
-    return target.seeds(stage), partial(target.check, stage)
+    return Stage(scratch, name), import_module(f"fuzzing.{TARGETS[name][0]}")
 
 
-class _Run:
-    """Counts executions, and goes on after a failure: one run should find every kind."""
+class _Findings:
+    """A check that goes on after a failure: one run should find every kind."""
 
-    def __init__(self, name: str, check: Check, work: Path, seconds: int) -> None:
-        self._name, self._check, self._work, self._seconds = name, check, work, seconds
-        self._began = time.monotonic()
-        self._executions = 0
-        self._smallest: dict[str, int] = {}
+    def __init__(self, name: str, check: Check, work: Path) -> None:
+        self._name, self._check, self._work = name, check, work
+        self.smallest: dict[str, int] = {}
 
     def __call__(self, data: bytes) -> None:
-        self._executions += 1
         try:
             self._check(data)
         except Exception as error:
             self._keep(error, data)
-        if (spent := time.monotonic() - self._began) >= self._seconds:
-            counts = f"{self._executions:,} executions, {len(self._smallest)} findings"
-            print(f"{self._name}: {spent:.0f} s, {counts}", flush=True)
-            os._exit(bool(self._smallest))
 
     def _keep(self, error: Exception, data: bytes) -> None:
         frames = traceback.extract_tb(error.__traceback__)
         ours = [f for f in frames if {"apx_ls", "fuzzing"} & set(Path(f.filename).parts)][-1]
         place = f"{type(error).__name__} at {Path(ours.filename).name}:{ours.lineno}"
         path = self._work / f"finding-{hashlib.sha1(place.encode()).hexdigest()[:8]}"
-        if place not in self._smallest:
+        if place not in self.smallest:
             print(f"{self._name}: {place}: {error!a:.300}\n  {path}", flush=True)
-        if len(data) < self._smallest.get(place, sys.maxsize):
-            self._smallest[place] = len(data)
+        if len(data) < self.smallest.get(place, sys.maxsize):
+            self.smallest[place] = len(data)
             path.write_bytes(data)

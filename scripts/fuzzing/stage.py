@@ -10,8 +10,11 @@ import orjson
 from apx_ls.apc.project import open_project
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
+from apx_ls.ledger import rows
 from apx_ls.ledger.dayfile import read_day
-from apx_ls.ledger.message import Message
+from apx_ls.ledger.message import Message, Span
+from apx_ls.ledger.parsing import parse_row
+from apx_ls.ledger.turn import Turn
 from apx_ls.search import index, indexing
 from apx_ls.views.inert import visible
 from apx_ls.views.outline import outline
@@ -73,6 +76,24 @@ class Stage:
                 messages += store.read(day).messages
         self.run("tail", scope="all")
         return messages
+
+
+def read_back(row: rows.Row) -> Message:
+    line = orjson.dumps(row)
+    return parse_row(line, Span(0, 0, len(line)))
+
+
+def assert_storable(turn: Turn) -> None:
+    """Its rows can be written, and give its words back."""
+    time = turn.time or 0
+    if turn.prompt is not None:
+        assert read_back(rows.prompt_rows(turn, "k", time)[0]).body == turn.prompt
+    for said in turn.interjections:
+        assert read_back(rows.interjection_row(turn, "k", said)).body == said.text
+    if turn.finished:
+        reply = read_back(rows.reply_rows(turn, "k", turn.reply_time or time, 256)[0])
+        assert len(reply.trace or ()) == len(turn.trace or ()), "a step was lost"
+        assert (turn.reply or "") in reply.said
 
 
 def recordings(pattern: str) -> list[Path]:

@@ -10,6 +10,7 @@ from capture.reading import command, messages
 
 from apx_ls.capture.acp.listening import listen
 from apx_ls.capture.acp.relay import Piece
+from apx_ls.ledger.shell import statements
 from support import peers
 from support.rows import append, day_file, line, row
 
@@ -21,7 +22,7 @@ def test_every_fuzz_target_passes_its_seeds(sandbox):
     env = sandbox.env | {"APX_LS_FIXTURES": str(sandbox.folder)}  # Its own samples are enough.
     ran = subprocess.run(script, env=env, capture_output=True, encoding="utf-8", timeout=300)
     assert ran.returncode == 0, ran.stderr
-    assert ran.stdout.count("inputs passed") == 15
+    assert ran.stdout.count("inputs passed") == 23
 
 
 @pytest.mark.parametrize(
@@ -118,3 +119,9 @@ def test_terminal_output_that_is_not_base64_is_kept_as_text(inside, output):
 def test_a_session_id_that_is_given_twice_keeps_its_open_turn(inside):
     logged = recorded(inside, ask(1, "Hi"), *opening(inside.project)[2:], say("Hello"), done(1))
     assert [message["body"] for message in logged] == ["Hi", "Hello"]
+
+
+def test_a_here_document_that_quotes_a_commit_message_is_written_as_it_stands():
+    commit = 'git commit -m "$(cat <<\'E\'\nSay "it\nE\n)"\n'
+    writing, committing = statements(f"cat > a.sh <<'END'\n{commit}END\n{commit}")
+    assert (writing.given, committing.words) == (commit, ["git", "commit", "-m", 'Say "it'])
