@@ -65,6 +65,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     folder = call.log.store.folder
     if not os.access(next(up for up in (folder, *folder.parents) if up.exists()), os.W_OK):
         problems.append(f"{folder} cannot be written. Check its owner and its disk.")
+    lacks = (None if has_kingfisher() else _NO_SCANNER, lack_of_patterns())
     sections = {
         "Project": [
             f"Folder:   {project.root}",
@@ -77,7 +78,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             f"Version:  {__version__}",
         ],
         "Capture": sources,
-        "Missing": list(filter(None, (not has_kingfisher() and _NO_SCANNER, lack_of_patterns()))),
+        "Missing": [each for each in lacks if each],
         f"Unreadable lines ({len(unreadable):,}, skipped)": [
             f"{line['file']}:{line['line']}: {line['reason']}" for line in unreadable[:_MOST_LISTED]
         ],

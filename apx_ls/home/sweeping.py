@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from apx_ls.home.folders import known_folders
 from apx_ls.home.paths import apx_home, machine_state, project_state
-from apx_ls.home.private import opener, replace_file
+from apx_ls.home.private import opener, replace_file, when_closed
 
 # These hold no logged text, and are in use. Exports are the user's, and go one by one.
 _KEPT = ("clock", "given-clock", "pending", "index/keys", "exports")
@@ -31,10 +32,19 @@ def remove(files: Iterable[Path]) -> list[Path]:
     left = []
     for file in files:
         try:
-            file.unlink(missing_ok=True)
+            when_closed(partial(file.unlink, missing_ok=True))
         except OSError:
-            left.append(file)
+            if not (file.suffix == ".md" and _emptied(file)):
+                left.append(file)
     return left
+
+
+def _emptied(document: Path) -> bool:
+    """All that Windows allows while a program keeps it open. It would damage an open database."""
+    with suppress(OSError):
+        os.truncate(document, 0)
+        return True
+    return False
 
 
 def note_export(path: Path) -> None:

@@ -15,7 +15,7 @@ from apx_ls.apc.project import Project
 from apx_ls.errors import ApxError
 from apx_ls.home.id_holders import path_id
 from apx_ls.home.paths import apx_home
-from apx_ls.home.private import replace_file
+from apx_ls.home.private import opener, replace_file
 from apx_ls.views.page import Page
 
 SUFFIX = ".apx.md"
@@ -58,7 +58,11 @@ def write_view(
         replace_file(marker, os.fsencode(project.root))
     if recipe and recipe != recipe_of(path):
         replace_file(_recipe_file(path), orjson.dumps(list(recipe)))
-    replace_file(path, page.text.encode())
+    try:
+        replace_file(path, page.text.encode())
+    except PermissionError:  # On Windows, a program keeps it open.
+        with open(path, "wb", opener=opener) as file:
+            file.write(page.text.encode())
     if next(_written) % 100 == 0:
         _prune(path.parent, {each.name for each in in_use if each})
 

@@ -37,8 +37,13 @@ def add_conversation(sandbox, name, day):
     return said
 
 
-def test_kills_at_random_moments_lose_and_double_nothing(sandbox, long_run):
-    rng = random.Random(7)
+def pytest_generate_tests(metafunc):
+    """Each round has a new log, since a growing one makes every kill slower than the last."""
+    metafunc.parametrize("seed", range(7, 17 if metafunc.config.getoption("--long") else 8))
+
+
+def test_200_kills_at_random_moments_lose_and_double_nothing(sandbox, seed):
+    rng = random.Random(seed)
     given, printed = sandbox.folder / "given", sandbox.folder / "printed"
     acknowledged, captured, kills = [], [], Counter()
     longest = {"log": 0.06, "capture": 0.06, "index": 0.06}
@@ -46,7 +51,7 @@ def test_kills_at_random_moments_lose_and_double_nothing(sandbox, long_run):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=sandbox.project, env=sandbox.env, **pipes) as runner:
         for attempt in range(20_000):
-            if kills.total() >= (2000 if long_run else 200):
+            if kills.total() >= 200:
                 break
             work = rng.choice(list(longest))
             # Half of the turns have a key and are sent again, as after a lost answer.
