@@ -61,7 +61,8 @@ _ALL = (
         readers=("claude:ClaudeCode",),
         acp=(("claude-agent-acp",), ("claude-code-acp",)),
         resume=("claude", "--resume", "{session}"),
-        take_over=("claude", "{prompt}", "--add-dir", "{folder}"),
+        # It attaches a file that is named so, where --add-dir would ask for trust.
+        take_over=("claude", 'Take over the conversation that is described in @"{file}"'),
         hook=hooks.CLAUDE_CODE,
     ),
     KnownAgent(

@@ -18,7 +18,7 @@ from apx_ls.search.bills import Prices
 from apx_ls.search.finding import newest
 from apx_ls.search.periods import work_within
 from apx_ls.search.query import Query
-from apx_ls.search.sessions import titles_of
+from apx_ls.search.sessions import summaries_of
 from apx_ls.shapes import about
 from apx_ls.views.digest import DigestPage
 from apx_ls.views.labels import project_folder, project_name, scope_name
@@ -99,14 +99,15 @@ def _projects(call: Call, query: Query) -> list[ProjectDigest]:
         project.conversations = conversations_in(project.id, entries[project])
         _add_notes(call, project, query)
     wanted = {each.id for project in known.values() for each in project.conversations}
-    titles = {
-        (by_owner.get(owner), session): title
-        for (owner, session), title in titles_of(log, query, wanted).items()
+    wholes = {
+        (by_owner.get(owner), session): summary
+        for (owner, session), summary in summaries_of(log, query, wanted).items()
     }
     for project in known.values():
         for each in project.conversations:
-            named = titles.get((project, each.id)) or titles.get((None, each.id), "")
-            each.title = each.last.thread.replace("~", " ⇄ ") or named
+            if whole := wholes.get((project, each.id)) or wholes.get((None, each.id)):
+                each.title = whole.thread.replace("~", " ⇄ ") or whole.title
+                each.goes_on |= query.until is not None and whole.last > query.until
     active = [each for each in known.values() if each.conversations or each.notes]
     return sorted(active, key=lambda each: -len(entries[each]))
 

@@ -56,7 +56,7 @@ def totals_json(conversations: list[Conversation]) -> TotalsJson:
     return {
         "sessions": len(conversations),
         "turns": sum(each.turns for each in conversations),
-        "unfinished": sum(each.outcome != "finished" for each in conversations),
+        "unfinished": sum(each.is_unfinished for each in conversations),
         **_bill(added(each.bill for each in conversations)),
         "models": [
             {"agent": agent, "model": model or None, **_bill(bill)}

@@ -12,7 +12,7 @@ from apx_ls.clock import DAY
 from apx_ls.search.bills import Bill, Prices, added
 from apx_ls.search.work import Work
 
-Outcome = Literal["finished", "stopped", "failed", "failed check", "unanswered"]
+Outcome = Literal["finished", "continued", "stopped", "failed", "failed check", "unanswered"]
 _OUTCOMES: dict[str, Outcome] = {"cancelled": "stopped", "failed": "failed", "asked": "unanswered"}
 
 
@@ -43,6 +43,8 @@ class Conversation:
     id: str
     entries: list[Entry] = Factory(list)
     title: str = ""
+    goes_on: bool = False
+    """After the period, or as the plan that opens another conversation."""
 
     @cached_property
     def own(self) -> list[Work]:
@@ -77,8 +79,14 @@ class Conversation:
 
     @property
     def outcome(self) -> Outcome:
+        if self.goes_on:
+            return "continued"
         ended_well: Outcome = "failed check" if self.failed_checks else "finished"
         return _OUTCOMES.get(self.last.ending, ended_well)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.outcome not in ("finished", "continued")
 
     @cached_property
     def bill(self) -> Bill:
@@ -107,6 +115,10 @@ def conversations_in(project: str, entries: list[Entry]) -> list[Conversation]:
         if session not in found:
             found[session] = Conversation(project, session)
         found[session].entries.append(entry)
+    # Approving a plan in a fresh context stops the turn that proposed it.
+    begun = {each.own[0].plan: each for each in found.values() if each.own[0].ending == "asked"}
+    for each in found.values():
+        each.goes_on = bool(each.last.plan) and begun.get(each.last.plan, each) is not each
     return sorted(found.values(), key=lambda each: each.last.time, reverse=True)
 
 

@@ -44,7 +44,10 @@ def read(data: bytes) -> Settings:
                 sound.setdefault(table, {})[key] = value
             except BadArgument as error:
                 strays = [] if key in _KEYS[table] or not _KEYS[table] else [key]
-                mistakes.append(Mistake(str(error), _meant_for(strays) | {table}))
+                problem = str(error)
+                if isinstance(value, dict) and dict in map(type, value.values()):
+                    problem = f"{table}.{key:.80}: a name with a dot in it must be in quotes"
+                mistakes.append(Mistake(problem, _meant_for(strays) | {table}))
     return _cautious(sound, mistakes)
 
 

@@ -15,7 +15,7 @@ from apx_ls.search import facets
 from apx_ls.search.summaries import Summary
 
 # Raise it whenever the schema, the folding of text or rows, or a facet's rule changes.
-VERSION = 4 << 16 | facets.EDITION
+VERSION = 5 << 16 | facets.EDITION
 DAY_SHIFT = 24
 """A message's number is its day, then its place among that day's entries."""
 

@@ -43,10 +43,12 @@ def session_totals(log: Log, query: Query) -> dict[str, dict[str, int]]:
     return totals_by_agent([summary for summary, owner in parts if (summary.id, owner) in passing])
 
 
-def titles_of(log: Log, query: Query, sessions: set[str]) -> dict[tuple[str | None, str], str]:
-    """By project and session. The project is None for a conversation in a global store.
+def summaries_of(
+    log: Log, query: Query, sessions: set[str]
+) -> dict[tuple[str | None, str], Summary]:
+    """Whole, by project and session. The project is None for a conversation in a global store.
 
-    Days long before the query's are read only from the index: a title is not worth a long scan.
+    Days far from the query's are read only from the index: a title is not worth a long scan.
     """
     found: dict[tuple[str | None, str], Summary] = {}
     with _by_project(log, Query(scope=query.scope, channels=query.channels)) as projects:
@@ -59,7 +61,7 @@ def titles_of(log: Log, query: Query, sessions: set[str]) -> dict[tuple[str | No
                     first.extend(part)
                 found[store.owner or None, session] = first
     tell_apart(list(found.values()))
-    return {key: summary.title for key, summary in found.items()}
+    return found
 
 
 @contextmanager

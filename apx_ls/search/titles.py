@@ -15,6 +15,13 @@ def title_from(text: str) -> str:
     return shortened(" ".join(text.split(maxsplit=WIDTH)[:WIDTH]), WIDTH)
 
 
+def plan_named(text: str) -> str:
+    """The heading of the plan that a text is, or that it asks to carry out. Else empty."""
+    if text.startswith("# "):
+        text = f"Plan:\n{text}"
+    return title_from(text) if _LEAD_IN.match(text) else ""
+
+
 def told_apart(title: str, by: str) -> str:
     """Both parts stay in sight in a narrow list."""
     return shortened(f"{shortened(title, WIDTH // 3)} · {by}", WIDTH) if by else title

@@ -14,7 +14,7 @@ from apx_ls.ledger.spending import Spend
 from apx_ls.ledger.steps import Step, changed_paths
 from apx_ls.ledger.usage import Usage
 from apx_ls.search.text import strings_in
-from apx_ls.search.titles import title_from
+from apx_ls.search.titles import plan_named, title_from
 
 _COMMITTED = re.compile(r"^\[[^\n\]]+ ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _ELSEWHERE = re.compile(r"^(?:[/\\~]|\w:|\.\./|\.?$)|[$*`]")
@@ -38,6 +38,8 @@ class Work(NamedTuple):
     """A reply's status; `asked` for a prompt; empty for what is neither."""
     words: str
     """How a reply opens, or why it failed."""
+    plan: str
+    """The heading of the plan that a prompt holds, or that a stopped turn ended on."""
     steps: int
     failed_checks: list[str]
     """The kinds of check whose last run in it failed."""
@@ -66,6 +68,7 @@ def work_of(message: Message) -> Work | None:
         message.branch,
         ending,
         title_from(message.body or message.failure_reason) if message.is_reply else "",
+        _plan(message),
         len(trace),
         _failed_checks(trace),
         files_changed(trace),
@@ -82,6 +85,14 @@ def unpacked(data: bytes) -> Work:
     fields = orjson.loads(data)
     fields[-1] = [Spend(model, beyond, Usage(*usage)) for model, beyond, usage in fields[-1]]
     return Work(*fields)
+
+
+def _plan(message: Message) -> str:
+    if message.is_prompt:
+        return plan_named(message.body)
+    return (
+        plan_named(message.remarks[-1].text) if message.status != "ok" and message.remarks else ""
+    )
 
 
 def files_changed(trace: list[Step]) -> list[str]:

@@ -65,10 +65,11 @@ class DigestPage:
 
     def _bars(self) -> None:
         entries = [entry for each in self._all for entry in each.entries]
-        first = self._first
-        if (self._last - first).days >= _MOST_BARS:
-            first = max(first, _day(min(entry.work.time for entry in entries)))
-        days = (self._last - first).days + 1
+        first, last = self._first, self._last
+        if (last - first).days >= _MOST_BARS:
+            times = [entry.work.time for entry in entries]
+            first, last = _day(min(times)), _day(max(times))
+        days = (last - first).days + 1
         step = 1 if days <= _MOST_BARS else 7 * -(-days // (7 * _MOST_BARS))
         parts: list[list[Entry]] = [[] for _ in range(0, days, step)]
         for entry in entries:
@@ -76,7 +77,7 @@ class DigestPage:
         turns = [sum(is_turn(entry.work) for entry in part) for part in parts]
         for at, part in enumerate(parts if days > 1 else ()):
             start = first + timedelta(at * step)
-            end = min(start + timedelta(step - 1), self._last)
+            end = min(start + timedelta(step - 1), last)
             name = f"{start:%a %m-%d}" if step == 1 else f"{start:%m-%d} to {end:%m-%d}"
             filled = -(-turns[at] * _BAR // max(*turns, 1))
             facts = _joined(counted(turns[at], "turn"), dollars(bill_of(part))) if part else ""
@@ -87,13 +88,13 @@ class DigestPage:
     def _conversations(self) -> None:
         placed = [(project, each) for project in self._projects for each in project.conversations]
         placed.sort(key=lambda pair: -pair[1].last.time)
-        unfinished = [pair for pair in placed if pair[1].outcome != "finished"]
+        unfinished = [pair for pair in placed if pair[1].is_unfinished]
         if listed := unfinished[: self._share]:
             self.page.lines.append("## Left unfinished")
             for project, each in listed:
                 self._row(project, each, each.branch)
             self._left_out(len(unfinished) - len(listed), "unfinished conversation")
-        finished = [pair for pair in placed if pair[1].outcome == "finished"]
+        finished = [pair for pair in placed if not pair[1].is_unfinished]
         shown = {each for _, each in _largest(finished, self._limit - len(listed))}
         branches: dict[tuple[ProjectDigest, str], list[Conversation]] = defaultdict(list)
         for project, each in placed:
@@ -104,7 +105,7 @@ class DigestPage:
                     f"## {label(project.name)} · {_totals(project.conversations)}"
                 )
             elif shown:
-                self.page.lines.append("## Finished")
+                self.page.lines.append("## Conversations")
             for (owner, branch), members in branches.items():
                 if owner is project and not shown.isdisjoint(members):
                     if branch or any(each.branch for each in project.conversations):
@@ -117,11 +118,11 @@ class DigestPage:
             self.page.offer(f"Smaller ones are left out: {_totals(rest)}.", self._more)
 
     def _row(self, project: ProjectDigest, each: Conversation, branch: str = "") -> None:
-        title = label(plain_title(each.title), 56) or "Untitled"
+        title = label(plain_title(each.title), 50) or "Untitled"
         sizes = [(each.turns, "turn"), (len(each.files), "file"), (len(each.commits), "commit")]
         facts = _joined(*(counted(*size) for size in sizes if size[0]), dollars(each.bill), by=", ")
-        ending = f"✓ {title}"
-        if each.outcome != "finished":
+        ending = f"→ {title} · continued" if each.goes_on else f"✓ {title}"
+        if each.is_unfinished:
             checks = f"{' and '.join(each.failed_checks)} failed"
             ending = f"✗ {title} · {checks if each.outcome == 'failed check' else each.outcome}"
         place = _joined(label(project.name) * self._wide, label(branch, 30))

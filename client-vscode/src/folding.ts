@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { isFollowed, isTail, VIEW } from "./uris";
 
 const HEADING = /^## .* · `(\w+)`$/;
-const DIGEST_ROW = /^- [✓✗] .* · `(\w{12})`$/;
+const DIGEST_ROW = /^- [✓✗→] .* · `(\w{12})`$/;
 const GROUP = /^(> )?\*\*\d/;
 const STEP = /^[->] /;
 

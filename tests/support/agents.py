@@ -34,6 +34,15 @@ class ClaudeCode(RealAgent, Messages):
         }
         self.program = self.launcher("claude", self.native(f"{self.package}-*/claude"))
 
+    def skip_first_run(self, *folders):
+        """Answer what its terminal interface asks a new user."""
+        state = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"]},
+            "projects": {str(each): {"hasTrustDialogAccepted": True} for each in folders},
+        }
+        self.configure(".claude.json", json.dumps(state))
+
     def arguments(self, prompt, session):
         return ["-p", prompt, *(["--resume", session] if session else [])]
 
