@@ -61,6 +61,7 @@ _ALL = (
         readers=("claude:ClaudeCode",),
         acp=(("claude-agent-acp",), ("claude-code-acp",)),
         resume=("claude", "--resume", "{session}"),
+        resumes_anywhere=True,
         # It attaches a file that is named so, where --add-dir would ask for trust.
         take_over=("claude", 'Take over the conversation that is described in @"{file}"'),
         hook=hooks.CLAUDE_CODE,
@@ -71,6 +72,7 @@ _ALL = (
         readers=("codex:Codex",),
         acp=(("codex-acp",),),
         resume=("codex", "resume", "{session}"),
+        resumes_anywhere=True,
         take_over=("codex", "{prompt}"),
         hook=hooks.CODEX,
     ),

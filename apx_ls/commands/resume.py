@@ -33,7 +33,7 @@ from apx_ls.views.labels import project_folder
 
 _TAKERS = [agent for agent in KNOWN.values() if agent.take_over]
 # Windows runs a .cmd or .bat file through cmd.exe, which reads these even in an argument list.
-_READ_BY_CMD = re.compile(r'[&|<>^%!\r\n]')
+_READ_BY_CMD = re.compile(r"[&|<>^%!\r\n]")
 
 
 @frozen(kw_only=True)

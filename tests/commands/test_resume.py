@@ -112,6 +112,20 @@ def test_what_cannot_be_resumed_says_why(inside):
     )
 
 
+def test_a_removed_worktrees_conversation_resumes_where_its_branch_is(inside):
+    repository = Repository(inside)
+    repository.commit({})
+    repository.git("worktree", "add", "-b", "tax", first := inside.folder / "first")
+    claude = Claude(inside, cwd=first)
+    write(claude.path, [row | {"gitBranch": "tax"} for row in claude.turn("Hi", "Ho")])
+    capture(inside)
+    repository.git("worktree", "remove", first)
+    answer = command(inside, "apx.resume", session="s1")
+    assert (answer["command"][1], answer["folder"]) == ("--resume", str(inside.project))
+    repository.git("worktree", "add", second := inside.folder / "second", "tax")
+    assert command(inside, "apx.resume", session="s1")["folder"] == str(second)
+
+
 def test_another_projects_conversation_resumes_there(inside):
     (other := inside.folder / "other" / ".git").mkdir(parents=True)
     claude = Claude(inside, cwd=other.parent)

@@ -20,6 +20,7 @@ def test_digest_then_resume_and_hand_over(sandbox, start_nvim):
         nvim.wait('vim.bo.buftype == "terminal"')
         nvim.see("Round in öre.")
 
+        nvim.keys("<C-\\><C-n>")
         nvim.ex("Apx digest today")
         nvim.see("# Digest")
         nvim.go_to("✓ Where do we round?")
