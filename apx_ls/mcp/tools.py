@@ -63,6 +63,12 @@ TOOLS = {
         "in:tools searches tool calls instead.",
     ),
     "sessions": Tool("apx.sessions", _FILTERS, "List the latest conversations, with their ids."),
+    "digest": Tool(
+        "apx.digest",
+        _FILTERS,
+        "What happened in the last week, or between two dates: each conversation's outcome, files "
+        "and commits, what was left unfinished, and the notes saved.",
+    ),
     "conversation": Tool(
         "apx.chat",
         ("around", "session", "thread", "since", "until", "limit"),

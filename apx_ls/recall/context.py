@@ -12,7 +12,7 @@ from apx_ls.ledger.channels import route
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.turn import Turn
-from apx_ls.recall.history import History, as_seen_by, is_said
+from apx_ls.recall.history import History, as_seen_by, is_said, opening_request
 from apx_ls.recall.quoting import clipped, quoted
 from apx_ls.recall.recalling import recall
 from apx_ls.recall.threads import active_threads, origin
@@ -91,14 +91,22 @@ def build_context(
     share = settings.budget_chars * 6 // 10
     told = History(speech=lacking or []) if remembered else history
     summary = clipped(told.summary.body, share // 2) if told.summary else ""
+    opening = ""
+    # A model has its summary; an agent that takes the work over needs the request as it was.
+    is_wanted = not remembered and (turn.runtime or not summary)
+    first = opening_request(caller.log, told) if is_wanted else None
+    if first and first not in told.within(share - len(summary)):
+        opening = clipped(first.body, share // 4)
+        share -= len(opening)
     given = told.within(share - len(summary))
     known = history.speech if remembered else given
     context = Context("", [_line(turn, message, share - len(summary)) for message in given])
     context.ending = _ending(history.outcome_of(given[-1]) if given else None)
-    room = settings.budget_chars - len(summary)
+    room = settings.budget_chars - len(summary) - len(opening)
     room -= sum(len(line["content"]) for line in context.history)
     parts = [
         "" if remembered else brief,
+        _section("The request that opened this conversation", quoted(opening)),
         _section(f"Summary of this conversation's start, {_QUOTED}", quoted(summary)),
     ]
     if left_out := len(told.speech) - len(given):

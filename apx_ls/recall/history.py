@@ -55,9 +55,16 @@ class History:
 
 
 def read_history(
-    log: Log, session: str, most: float = math.inf, with_failures: bool = False
+    log: Log,
+    session: str,
+    most: float = math.inf,
+    with_failures: bool = False,
+    summarised: bool = False,
 ) -> History:
-    """Of a session or an a2a thread. With `most`, only that much of the latest speech."""
+    """Of a session or an a2a thread. With `most`, only that much of the latest speech.
+
+    `summarised` gives the speech that a summary stands for, in its place.
+    """
     history, covered = History(session), -1
     with closing(find(log, Query(session=session), confined=True)) as found:
         for message in found:
@@ -66,7 +73,7 @@ def read_history(
             if message.is_reply and message.turn:
                 history.outcomes[message.turn] = message
                 message = _as_far_as_it_came(message)
-            if message.type == "compact" and message.body and history.summary is None:
+            if message.type == "compact" and message.body and not (history.summary or summarised):
                 history.summary, covered = message, message.time
                 with suppress(ValueError):
                     covered = clock.parse(text_of(message.meta.get("covers_until_ts")))
@@ -74,6 +81,13 @@ def read_history(
                 history.speech.append(message)
     history.speech.reverse()
     return history
+
+
+def opening_request(log: Log, history: History) -> Message | None:
+    """It says what all the rest is for, and is the first thing that a budget would cut."""
+    speech = history.summary and read_history(log, history.session, summarised=True).speech
+    first = next((each for each in speech or history.speech if each.is_prompt), None)
+    return None if first is None or first.thread else first
 
 
 def _as_far_as_it_came(reply: Message) -> Message:

@@ -62,6 +62,7 @@ async def test_every_tool_gives_masked_speech_and_writes_nothing(sandbox):
             "recall": {"query": "what is the tax rate?"},
             "search": {"query": "tax"},
             "sessions": {},
+            "digest": {},
             "conversation": {"around": reply},
             "file_history": {"path": "cart.py", "line": 2},
             "lines": {"path": "cart.py"},
@@ -102,6 +103,10 @@ async def test_it_is_confined_to_the_project(sandbox):
             assert await agent.bodies(tool, query="refund") == ["refund here"]
             assert await agent.bodies(tool, query="refund", channel="telegram") == []
         assert (await agent.ask("sessions", channel="telegram"))["sessions"] == []
+        digest = await agent.ask("digest")
+        assert [each["name"] for each in digest["projects"]] == ["my café"]
+        assert (digest["totals"]["turns"], digest["uncaptured"]) == (1, [])
+        assert (await agent.text("digest", fails=True, scope="all")).startswith("scope: ")
         for message in hidden:
             assert "no message" in await agent.text("conversation", fails=True, around=message)
             assert "no message" in await agent.text("actions", fails=True, message=message)
