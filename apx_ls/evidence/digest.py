@@ -89,8 +89,17 @@ class Conversation:
         return self.outcome not in ("finished", "continued")
 
     @cached_property
+    def bills(self) -> dict[tuple[str, str], Bill]:
+        """By agent and model."""
+        parts = defaultdict(list)
+        for work, priced_parts in self.entries:
+            for model, bill in priced_parts:
+                parts[work.payer, model].append(bill)
+        return {key: added(each) for key, each in parts.items()}
+
+    @cached_property
     def bill(self) -> Bill:
-        return bill_of(self.entries)
+        return added(self.bills.values())
 
 
 @define(eq=False)
@@ -125,8 +134,7 @@ def conversations_in(project: str, entries: list[Entry]) -> list[Conversation]:
 def by_model(conversations: Iterable[Conversation]) -> list[tuple[str, str, Bill]]:
     """Each agent and model with its bill, the dearest first."""
     bills = defaultdict(list)
-    for work, priced_parts in (entry for each in conversations for entry in each.entries):
-        for model, bill in priced_parts:
-            bills[work.payer, model].append(bill)
+    for key, bill in (pair for each in conversations for pair in each.bills.items()):
+        bills[key].append(bill)
     rows = [(agent, model, added(parts)) for (agent, model), parts in bills.items()]
     return sorted(rows, key=lambda row: (-(row[2].cost or 0), -row[2].usage.all_input, row[:2]))

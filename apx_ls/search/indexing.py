@@ -20,7 +20,7 @@ from apx_ls.search.facets import facets_of
 from apx_ls.search.settled import settled
 from apx_ls.search.summaries import Summary, added_up, summarise
 from apx_ls.search.text import fold, tool_text
-from apx_ls.search.work import packed, work_of
+from apx_ls.search.work import packed, telling, work_of
 
 _COMMIT_SECONDS = 1.0
 
@@ -114,17 +114,21 @@ def _index_day(db: sqlite3.Connection, store: Store, day: int) -> None:
     is_settled = settled(store, day, recorded)
     kept = {entry[0] for entry in stale} & {each.id for each in read.messages if is_settled(each)}
     stale = {entry: number for entry, number in stale.items() if entry[0] not in kept}
+    prompts = telling(read.messages)
     entries, speech, records = [], [], []
     for message in (each for each in read.messages if each.id not in kept):
         facets = facets_of(message, store.channel is not None)
         said, done = _entry_text(message.said), _entry_text(tool_text(message))
-        record = packed(work) if (work := work_of(message)) else b""
+        work = None if message.is_prompt else work_of(message)
+        record = packed(work) if work else b""
         content = zlib.crc32(f"{said}{done}{sorted(facets)}".encode() + record)
         entry = (message.id, message.time, _packed_spans(message, day), _adopted(message), content)
         if stale.pop(entry, None) is None:
             number, used = first + used, used + 1
             entries.append((number, *entry, len(said)))
             speech.append((number, said + facets))
+            if message.id in prompts and (work := work_of(message)):
+                record = packed(work)
             records += [(number, record)] * bool(record)
             if message.trace:  # At once, since a busy day's would not fit in memory.
                 db.execute("INSERT INTO tools (rowid, text) VALUES (?, ?)", (number, done + facets))

@@ -9,7 +9,7 @@ from apx_ls.ledger.log import Log
 from apx_ls.search.finding import Source, sources_for
 from apx_ls.search.query import Query
 from apx_ls.search.text import fold
-from apx_ls.search.work import Work, unpacked, work_of
+from apx_ls.search.work import Work, telling, unpacked, work_of
 
 
 def work_within(log: Log, query: Query) -> list[tuple[str, Work]]:
@@ -35,11 +35,15 @@ def _on(source: Source, day: int) -> Iterator[Work]:
 def _recorded(source: Source, day: int) -> list[Work]:
     if source.index.covers(day):
         try:
-            return [*map(unpacked, source.index.work_on(day))]
+            works = sorted(map(unpacked, source.index.work_on(day)), key=lambda work: work.time)
+            last = {work.session: work for work in works}
+            # A prompt stays in the index once its reply has come.
+            return [w for w in works if w.ending != "asked" or w.plan or last[w.session] is w]
         except (sqlite3.Error, ValueError, TypeError) as error:
             source.index.give_up(error)
-    query = source.query
-    messages = (each for each in source.store.read(day).messages if _in_dates(query, each.time))
+    prompts = telling(every := source.store.read(day).messages)
+    wanted = (each for each in every if not each.is_prompt or each.id in prompts)
+    messages = (each for each in wanted if _in_dates(source.query, each.time))
     return [work for work in map(work_of, messages) if work]
 
 

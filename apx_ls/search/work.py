@@ -49,6 +49,13 @@ class Work(NamedTuple):
     spends: list[Spend]
 
 
+def telling(day: list[Message]) -> set[str]:
+    """The prompts that a period needs: those that open with a plan, or that nothing follows."""
+    last = {message.session: message for message in day}
+    prompts = (message for message in day if message.is_prompt)
+    return {each.id for each in prompts if last[each.session] is each or plan_named(each.body)}
+
+
 def work_of(message: Message) -> Work | None:
     spends, trace = message.spends, message.trace or []
     ending = message.status if message.is_reply else "asked" if message.is_prompt else ""

@@ -1,8 +1,9 @@
 """The digest: a period on a screen or two, where every row leads on."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from apx_ls import clock
@@ -72,8 +73,10 @@ class DigestPage:
         days = (last - first).days + 1
         step = 1 if days <= _MOST_BARS else 7 * -(-days // (7 * _MOST_BARS))
         parts: list[list[Entry]] = [[] for _ in range(0, days, step)]
+        starts = (first + timedelta(day) for day in range(step, days, step))
+        midnights = [datetime.combine(day, time()).timestamp() * 1000 for day in starts]
         for entry in entries:
-            parts[min((_day(entry.work.time) - first).days // step, len(parts) - 1)].append(entry)
+            parts[bisect(midnights, entry.work.time)].append(entry)
         turns = [sum(is_turn(entry.work) for entry in part) for part in parts]
         for at, part in enumerate(parts if days > 1 else ()):
             start = first + timedelta(at * step)
@@ -225,5 +228,5 @@ def _joined(*parts: str, by: str = " · ") -> str:
     return by.join(filter(None, parts))
 
 
-def _day(time: int) -> date:
-    return date.fromisoformat(clock.local(time, "%Y-%m-%d"))
+def _day(moment: int) -> date:
+    return date.fromisoformat(clock.local(moment, "%Y-%m-%d"))

@@ -96,6 +96,12 @@ def test_a_week_is_the_same_from_the_log_and_from_the_index(inside, put):
     command(inside, "apx.forget", session="stopped", confirm=True)
     inside.run("index")
     assert command(inside, "apx.digest", **WEEK)["totals"]["unfinished"] == 1
+    for half, unfinished in (({"prompt": "Well?"}, 2), ({"reply": "Well."}, 1)):
+        inside.log({"key": "k", "session": "slow", "ts": "2026-09-26T10:00:00Z", **half})
+        scanned = command(inside, "apx.digest", **WEEK)
+        inside.run("index")
+        assert command(inside, "apx.digest", **WEEK) == scanned
+        assert scanned["totals"]["unfinished"] == unfinished
     with pytest.raises(BadArgument, match="since: is after `until`"):
         command(inside, "apx.digest", since="2026-09-28", until="2026-09-27")
 
