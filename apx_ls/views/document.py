@@ -38,9 +38,9 @@ def document(project: str, messages: list[Message], children: Children, facts: b
 def _conversation(messages: list[Message], children: Children, facts: bool) -> list[str]:
     waiting, addressee = list(children(messages)), labels_among(messages).addressee
 
-    def subagents(is_due: Callable[[Subagent], bool], most: int | None = None) -> list[str]:
+    def subagents(due: list[Subagent]) -> list[str]:
         lines = []
-        for each in list(filter(is_due, waiting))[:most]:
+        for each in due:
             waiting.remove(each)
             inner = [f"**Subagent: {label(title_of(each.messages))}**", ""]
             inner += _conversation(each.messages, children, facts)
@@ -48,7 +48,7 @@ def _conversation(messages: list[Message], children: Children, facts: bool) -> l
         return lines
 
     lines: list[str] = []
-    for at, message in enumerate(messages):
+    for message in messages:
         ended = "" if message.status == "ok" else f" · {message.status}"
         lines += [f"## {speaker(message, addressee)} · {clock.local(message.time)}{ended}", ""]
         if message.asked:
@@ -56,18 +56,18 @@ def _conversation(messages: list[Message], children: Children, facts: bool) -> l
         for part in in_order(message):
             if isinstance(part, str):
                 lines += [*prose(part), ""]
-            for step in () if isinstance(part, str) else part:
+                continue
+            for step in part:
                 lines += _step(step)
-                lines += subagents(lambda each, step=step: each.was_started_by(step), most=1)  # type: ignore[misc]
-        if message.is_reply or at == len(messages) - 1:
-            until = message.time if messages[at + 1 :] else float("inf")
-            lines += subagents(lambda each, until=until: each.messages[0].time < until)  # type: ignore[misc]
+                lines += subagents([each for each in waiting if each.was_started_by(step)][:1])
+        if message.is_reply:
+            lines += subagents([each for each in waiting if each.messages[0].time < message.time])
         if message.body.strip():
             lines += [*prose(message.body.strip("\r\n").rstrip()), ""]
         lines += [line for remark in remarks(message) for line in (f"_{remark}_", "")]
         if message.step_count:
             lines += [group_heading(message, facts), ""]
-    return lines
+    return lines + subagents(list(waiting))
 
 
 def _step(step: Step) -> list[str]:
