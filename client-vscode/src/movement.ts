@@ -4,12 +4,15 @@ import * as vscode from "vscode";
 
 type Ranges = readonly vscode.Range[];
 
-/** Wrapping anew can raise the top by one row, which is at most this many characters. */
-const WIDEST_ROW = 300;
-/** One notch of a wheel scrolls about this many rows. */
-const NOTCH = 3;
+/** No row holds more characters than the first, or fewer than the second unless its line ends. */
+const [WIDEST_ROW, NARROWEST_ROW] = [300, 20];
+/** Within this many lines of the end, a reader has not left it. */
+const NEAR_LINES = 8;
 
-/** Lenses, new text and a smaller editor push the end down, but only scrolling raises the top. */
+/**
+ * A scroll raises the top by as many rows as it hides at the bottom. Lenses, new text and a
+ * narrower editor hardly raise the top, and a wider editor hardly hides the bottom.
+ */
 export function whatMoved(
   document: vscode.TextDocument,
   before: Ranges,
@@ -19,12 +22,20 @@ export function whatMoved(
   if (!was || !is) {
     return "layout";
   }
-  const raised = document.offsetAt(was.start) - document.offsetAt(is.start);
-  if (was.start.line - is.start.line > 1 || raised > WIDEST_ROW || unfolded(before, now)) {
+  if (unfolded(before, now)) {
     return "reader";
   }
-  // Perhaps the start of a scroll, which must not be pulled back.
-  return raised > 0 && was.end.line - is.end.line <= NOTCH ? "unclear" : "layout";
+  const between = (from: vscode.Position, to: vscode.Position) => ({
+    lines: to.line - from.line,
+    characters: document.offsetAt(to) - document.offsetAt(from),
+  });
+  const [raised, hidden] = [between(is.start, was.start), between(is.end, was.end)];
+  if (hidden.lines > NEAR_LINES || hidden.characters > 2 * WIDEST_ROW) {
+    return raised.lines > 1 || raised.characters > WIDEST_ROW ? "reader" : "layout";
+  }
+  // It may be the start of a scroll, which must not be pulled back.
+  const mostHiddenRows = hidden.lines + hidden.characters / NARROWEST_ROW + 2;
+  return raised.characters > 0 && raised.lines <= mostHiddenRows ? "unclear" : "layout";
 }
 
 /** A fold hides the lines between two visible ranges. */

@@ -62,6 +62,8 @@ def window(opened, sandbox, request):
     yield opened
     opened.page.screenshot(path=sandbox.folder / f"{request.node.name}.png")
     opened.clear()
+    if not opened.sidebar.is_visible():
+        opened.show_sidebar()
 
 
 def said(sandbox, *filters):
@@ -152,8 +154,6 @@ def test_bursts_leave_a_tail_following_and_folded_whether_or_not_it_is_active(
         expect(window.line(f"End of burst {burst}.", anywhere=True)).to_be_in_viewport()
         assert "Paused" not in window.status_bar.inner_text()
     expect(window.line("make lint", anywhere=True)).to_have_count(0)
-    if not window.sidebar.is_visible():
-        window.press("Control+b")
 
 
 def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(window, sandbox):
