@@ -14,6 +14,7 @@ import { Server } from "./server";
 import { editorsOf, fileOf, isFollowed, isTail, toEditor, VIEW } from "./uris";
 
 const RELOAD_MS = 3000;
+const OPENING_LINES = 10;
 
 export function serveViews(server: Server): vscode.Disposable {
   const files: ViewFiles = new ViewFiles((uri, text) => following.admit(uri, text));
@@ -69,8 +70,14 @@ export function serveViews(server: Server): vscode.Disposable {
       } else {
         await foldNewActions();
         const { AtTop, InCenter } = vscode.TextEditorRevealType;
-        const isHeading = editor.document.lineAt(editor.selection.active).text.startsWith("#");
-        editor.revealRange(editor.selection, isHeading ? AtTop : InCenter);
+        const { text, lineNumber } = editor.document.lineAt(editor.selection.active);
+        // A heading goes to the top, with its lens and whatever opens the view still in sight.
+        const above = lineNumber < OPENING_LINES ? 0 : lineNumber - 1;
+        if (text.startsWith("#")) {
+          editor.revealRange(new vscode.Range(above, 0, above, 0), AtTop);
+        } else {
+          editor.revealRange(editor.selection, InCenter);
+        }
       }
       return { success: true };
     },

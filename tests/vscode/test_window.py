@@ -200,6 +200,16 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
     expect(window.line("Boiled 59.")).to_be_in_viewport()
 
 
+def test_an_unbacked_claim_is_marked_and_underlined(window, sandbox):
+    red = {"tool": "Bash", "args": {"command": "pytest -q"}, "result": {"exit_code": 1}}
+    sandbox.log(
+        {"session": "claim", "prompt": "Fix it", "reply": "All tests pass.", "trace": [red]}
+    )
+    window.tree_row("Fix it").click()
+    expect(window.line("⚠ unbacked claim")).to_be_visible()
+    expect(window.editor.locator(".squiggly-warning")).to_be_visible()
+
+
 def test_a_view_cannot_be_changed_and_its_text_is_inert(window, sandbox):
     sandbox.log({"session": "inert", "reply": "Press $(alert) [here](command:apx.ui.forget)"})
     window.tree_row("Press $(alert) [here]").click()

@@ -9,9 +9,11 @@ syntax sync minlines=1
 syntax cluster apxInline contains=apxEscape,apxCode,apxLink
 
 syntax match apxTitle /^# .*/ contains=apxHashes,@apxInline
-syntax match apxHeading /^##\+ .*/ contains=apxHashes,apxDetails,@apxInline
+syntax match apxHeading /^##\+ .*/ contains=apxHashes,apxYou,apxDetails,@apxInline
 syntax match apxHashes /^#\+ / contained conceal
-syntax match apxDetails / · .*/ contained contains=apxEscape,apxId,apxLink
+syntax match apxDetails / · .*/ contained contains=apxEscape,apxId,apxLink,apxWarning
+syntax match apxYou /\%(^## \)\@3<=You\ze [·→] / contained
+syntax match apxWarning /⚠ [^·]*\ze· `\w\+`$/ contained
 syntax region apxId matchgroup=apxMark start=/\z(`\+\)/ end=/\z1/ contained oneline concealends
 syntax region apxRemark matchgroup=apxMark start=/^_/ end=/_$/ oneline concealends keepend contains=@apxInline
 syntax match apxLine /^[^ #_].*/ contains=apxAside,apxStrong,apxOk,apxFailed,apxDenied,@apxInline
@@ -27,6 +29,8 @@ syntax match apxBackslash /\\\ze./ contained conceal
 
 highlight default link apxTitle Title
 highlight default link apxHeading Function
+highlight default link apxYou Title
+highlight default link apxWarning DiagnosticWarn
 highlight default link apxDetails Comment
 highlight default link apxId Comment
 highlight default link apxRemark Comment
