@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { registerCommand } from "./dialogs";
 import { cursorInSight, foldNewActions, messageAt, showsEnd } from "./folding";
-import { whatMoved } from "./movement";
+import { Movement } from "./movement";
 import { Reading } from "./reading";
 import { counted } from "./text";
 import { editorsOf, isFollowed, isTail } from "./uris";
@@ -13,8 +13,7 @@ const SETTLE_MS = 40;
 
 export class Following {
   private readonly readings = new Map<string, Reading>();
-  /** What an editor showed when the end of its present text was last in sight. */
-  private readonly atEnd = new WeakMap<vscode.TextEditor, readonly vscode.Range[]>();
+  private readonly movements = new WeakMap<vscode.TextEditor, Movement>();
   private readonly notice = vscode.window.createStatusBarItem(
     "paused",
     vscode.StatusBarAlignment.Left,
@@ -41,7 +40,7 @@ export class Following {
       window.onDidChangeTextEditorSelection((event) => this.selected(event)),
       window.onDidChangeTextEditorVisibleRanges(({ textEditor }) => {
         if (isFollowed(textEditor.document.uri) && showsEnd(textEditor)) {
-          this.atEnd.set(textEditor, textEditor.visibleRanges);
+          this.movement(textEditor).reachedEnd(textEditor.visibleRanges);
         }
         this.settle();
       }),
@@ -80,6 +79,12 @@ export class Following {
     }, SETTLE_MS));
   }
 
+  private movement(editor: vscode.TextEditor): Movement {
+    const movement = this.movements.get(editor) ?? new Movement();
+    this.movements.set(editor, movement);
+    return movement;
+  }
+
   private follow({ document }: vscode.TextEditor): void {
     const reading = Object.assign(this.reading(document.uri), { paused: false, unseen: 0 });
     if (reading.held) {
@@ -90,7 +95,7 @@ export class Following {
 
   private reveal(editor: vscode.TextEditor): void {
     const last = editor.document.lineCount - 1;
-    this.atEnd.delete(editor);
+    this.movement(editor).leave();
     editor.revealRange(new vscode.Range(last, 0, last, 0));
     this.settle();
   }
@@ -156,9 +161,9 @@ export class Following {
   /** Says whether it scrolled. */
   private keepAtEnd(editor: vscode.TextEditor): boolean {
     const { document, selection, visibleRanges: now } = editor;
-    const [reading, before] = [this.reading(document.uri), this.atEnd.get(editor)];
+    const reading = this.reading(document.uri);
     if (showsEnd(editor)) {
-      this.atEnd.set(editor, now);
+      this.movement(editor).reachedEnd(now);
       if (reading.paused && selection.isEmpty && !reading.expecting) {
         this.follow(editor);
       } else if (selection.isEmpty && !cursorInSight(editor)) {
@@ -167,7 +172,7 @@ export class Following {
       }
       return false;
     }
-    const cause = before ? whatMoved(document, before, now) : "layout";
+    const cause = this.movement(editor).cause(editor);
     reading.paused ||= cause === "reader";
     if (cause === "layout" && !reading.paused) {
       this.reveal(editor);

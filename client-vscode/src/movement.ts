@@ -3,21 +3,46 @@
 import * as vscode from "vscode";
 
 type Ranges = readonly vscode.Range[];
+type Cause = "reader" | "layout" | "unclear";
 
 /** No row holds more characters than the first, or fewer than the second unless its line ends. */
 const [WIDEST_ROW, NARROWEST_ROW] = [300, 20];
 /** Within this many lines of the end, a reader has not left it. */
 const NEAR_LINES = 8;
+const STALE_MS = 2000;
+
+/** Where one editor stood whenever the end was in sight. */
+export class Movement {
+  private atEnd?: Ranges;
+  private former: { top: number; left: number }[] = [];
+
+  reachedEnd(visible: Ranges): void {
+    this.atEnd = visible;
+  }
+
+  /** We are about to scroll to the end ourselves. */
+  leave(): void {
+    const top = this.atEnd?.[0]?.start.line;
+    const latest = top === undefined ? [] : [{ top, left: Date.now() }];
+    this.former = [...this.former, ...latest].filter(({ left }) => Date.now() - left < STALE_MS);
+    this.atEnd = undefined;
+  }
+
+  cause({ document, visibleRanges }: vscode.TextEditor): Cause {
+    // Text that wraps anew before our scroll was painted goes back to the place that last was.
+    const line = visibleRanges[0]?.start.line ?? 0;
+    const wasPutBack = this.former.some(
+      ({ top, left }) => Math.abs(top - line) <= 1 && Date.now() - left < STALE_MS,
+    );
+    return this.atEnd && !wasPutBack ? whatMoved(document, this.atEnd, visibleRanges) : "layout";
+  }
+}
 
 /**
  * A scroll raises the top by as many rows as it hides at the bottom. Lenses, new text and a
  * narrower editor hardly raise the top, and a wider editor hardly hides the bottom.
  */
-export function whatMoved(
-  document: vscode.TextDocument,
-  before: Ranges,
-  now: Ranges,
-): "reader" | "layout" | "unclear" {
+function whatMoved(document: vscode.TextDocument, before: Ranges, now: Ranges): Cause {
   const [was, is] = [before, now].map((ranges) => ranges[0]?.union(ranges.at(-1)!));
   if (!was || !is) {
     return "layout";

@@ -122,9 +122,10 @@ def test_following_moves_only_for_a_reader_at_the_end(window, sandbox):
 
     window.page.wait_for_timeout(700)
     window.editor.hover()
-    window.page.mouse.wheel(0, -200)
+    for _ in range(5):
+        window.page.mouse.wheel(0, -120)
     expect(window.status_bar).to_contain_text("Paused")
-    window.line("Row k.").click()
+    window.line("Row j.").click()
     window.press("Control+Home")
     expect(window.line("# Following")).to_be_in_viewport()
     arrive("third")
