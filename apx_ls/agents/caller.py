@@ -7,6 +7,17 @@ from apx_ls.home.settings import Settings
 from apx_ls.ledger.log import Log
 
 
+class Request(str):
+    """A request for permission: a question to any front, and more to one that can show it."""
+
+    subject = ""
+    """The question without its details."""
+    detail = ""
+    """The whole command, change or input."""
+    language = ""
+    withdrawn: threading.Event
+
+
 class Person(Protocol):
     cancelled: threading.Event
 

@@ -87,6 +87,7 @@ class AgentClient:
         for known in (turn.calls[call.id] for turn in self.turns if call.id in turn.calls):
             call.propose(known.fields)
         question = permissions.question_about(call, self._program.name, self._project)
+        options = [permissions.truly_named(each, self._recorder.runtime) for each in options]
         try:
             async with self._asking:
                 front = self._caller.front

@@ -37,10 +37,11 @@ class Exchange:
         self.prompt = self._log()
         self.turn.time = self.prompt.time
         self._shown = ""
+        self._is_to_stop: Callable[[], bool] = bool
 
     def conduct(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Message:
         """The logged reply. A failure or a cancellation is logged, and then raised."""
-        with answering(self.caller.log, self.prompt.id):
+        with answering(self.caller.log, self.prompt.id) as self._is_to_stop:
             reply = asyncio.run(self._conduct(work))
         place = {"id": reply.id, "session": reply.session}
         if self.turn.status == "cancelled":
@@ -61,7 +62,7 @@ class Exchange:
     async def _conduct(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Message:
         async with self.resources:
             try:
-                await unless_cancelled(self.caller.front, work(), self._draft)
+                await unless_cancelled(self.caller.front, work(), self._meanwhile)
             except Cancelled:
                 self.turn.status = "cancelled"
             except (ApxError, OSError) as error:
@@ -72,7 +73,9 @@ class Exchange:
                 self.turn.error = without_keys(self.turn.error, self.caller)
             return self._log()
 
-    def _draft(self) -> None:
+    def _meanwhile(self) -> None:
+        if self._is_to_stop():
+            self.caller.front.cancelled.set()
         if (text := self.so_far()) != self._shown:
             self._shown = text
             self.caller.front.draft(text)

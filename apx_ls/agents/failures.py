@@ -2,6 +2,8 @@
 
 import re
 
+NOT_SET_UP = "not_set_up"
+"""The `reason` of an error after which an editor offers other ways to ask."""
 _QUOTA = re.compile(r"\b429\b|\bquota|rate[ _-]?limit|too many requests", re.IGNORECASE)
 _RETRYING = re.compile(r"\bretry", re.IGNORECASE)
 _LOGIN = re.compile(r"\b401\b|\bunauthori[sz]ed|\bAPI key|\bauthenticat", re.IGNORECASE)

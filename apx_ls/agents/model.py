@@ -15,6 +15,7 @@ from attrs import field, frozen
 
 from apx_ls import jsontext
 from apx_ls.agents.answer import Answer as Answer
+from apx_ls.agents.failures import NOT_SET_UP
 from apx_ls.capture.acp.complaints import in_words
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
@@ -180,10 +181,17 @@ def choose_model(settings: ModelSettings, wanted: str | None = None) -> Model:
         )
     if not (key.isascii() and key.isprintable()):
         missing.append(f"{settings.api_key_env} to the key alone, on one line")
+    if not (name or key or url):
+        raise ApxError(
+            "No model is set up. `apx-ls settings` makes a file with an example to fill in; "
+            f"or set OPENAI_MODEL and {settings.api_key_env}.",
+            reason=NOT_SET_UP,
+        )
     if missing or not name:
         raise ApxError(
-            f"No model is set up. Set {'; and '.join(missing)}. "
-            f"Settings go under [model] in {settings_file()}."
+            f"The model is only partly set up. Set {'; and '.join(missing)}. "
+            "Settings go under [model] in the file that `apx-ls settings` names.",
+            reason=NOT_SET_UP,
         )
     return Model(name, url or _OPENAI, settings.api_key_env, key, settings.timeout_seconds)
 

@@ -1,6 +1,8 @@
-"""Prompts that a process is answering, so that their outcome is logged even if it dies."""
+"""Prompts that a process is answering: any other can stop them, and end them if it dies."""
 
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -8,60 +10,98 @@ from apx_ls import clock
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.locks import locked
 from apx_ls.ledger import rows
+from apx_ls.ledger.awaited import awaited_ids, marks_folder
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.turn import Turn
+from apx_ls.ledger.turn import Status, Turn
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
 
 DIED = "apx-ls was stopped before the answer came"
+_SECONDS_TO_STOP = 15
+_LOOK_EVERY = 0.05
 
 
 @contextmanager
-def answering(log: Log, prompt_id: str) -> Iterator[None]:
-    """Marks the prompt with an empty file, and holds a lock that ends with this process."""
-    mark = _folder(log) / prompt_id
-    with locked(mark.with_suffix(".lock")):
+def answering(log: Log, prompt_id: str) -> Iterator[Callable[[], bool]]:
+    """Marks the prompt with an empty file, and holds a lock that ends with this process.
+
+    Gives a function that says whether someone has asked, by writing in the mark, for a stop.
+    """
+    mark = marks_folder(log.project) / prompt_id
+
+    def is_to_stop() -> bool:
+        with suppress(OSError):
+            return mark.stat().st_size > 0
+        return False
+
+    with locked(mark.with_suffix(".lock"), wait=1):
         mark.touch(0o600)
-        yield
+        yield is_to_stop
         mark.unlink(missing_ok=True)
     _tidy(mark)
+
+
+def attend(log: Log, prompt: Message, left: threading.Event) -> bool:
+    """For a caller that answers itself. True if it is to stop, and to log how far it came."""
+    with answering(log, prompt.id) as is_to_stop:
+        while not left.wait(_LOOK_EVERY):
+            if is_to_stop():
+                return True
+        with log.store.lock():
+            _close(log, prompt, "cancelled")
+    return False
+
+
+def stop(log: Log, session: str | None) -> tuple[int, int]:
+    """How many turns have ended, and how many are still running though they were told to stop."""
+    told = set()
+    for name in awaited_ids(log.project):
+        with suppress(BadArgument, FileNotFoundError):
+            if session in (None, log.locate(name, "prompt", confined=True)[1].session):
+                with (marks_folder(log.project) / name).open("r+b") as mark:
+                    mark.write(b"stop")
+                told.add(name)
+    close_abandoned(log)
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    while (running := told & awaited_ids(log.project)) and time.monotonic() < deadline:
+        time.sleep(_LOOK_EVERY)
+    return len(told - running), len(running)
 
 
 def close_abandoned(log: Log) -> int:
     """Log a failure for each prompt whose process is gone, and say how many there were."""
     closed = 0
-    for mark in _folder(log).glob("?" * 12):
+    for name in awaited_ids(log.project):
+        mark = marks_folder(log.project) / name
         # A lock that is held belongs to a live process; a log that cannot be written, to next time.
         with suppress(ApxError, OSError):
             with locked(mark.with_suffix(".lock"), wait=0), log.store.lock():
                 with suppress(BadArgument):  # APX has deleted the thread.
-                    closed += _close(log, log.locate(mark.name, "prompt", confined=True)[1])
+                    prompt = log.locate(name, "prompt", confined=True)[1]
+                    closed += mark.exists() and _close(log, prompt, "failed")
                 mark.unlink(missing_ok=True)
             _tidy(mark)
     return closed
 
 
-def _close(log: Log, prompt: Message) -> bool:
+def _close(log: Log, prompt: Message, status: Status) -> bool:
     name = prompt.turn
     with closing(find(log, Query(since=prompt.time + 1), confined=True)) as later:
         if prompt.is_forgotten or any(each.turn == name for each in later):
             return False
     failure = Turn(
-        status="failed",
-        error=DIED,
+        status=status,
+        error=DIED if status == "failed" else None,
         channel=prompt.channel,
         agent=prompt.recipient or prompt.agent,
         sender=prompt.author if prompt.thread else None,
         meta={key: prompt.meta.get(key) for key in ("runtime", "session_id", "route", "twins")},
     )
     # Next to its prompt, where the agent's own record of the turn will look for it.
-    log.store.append(rows.reply_rows(failure, name, min(clock.now(), prompt.time + 60_000), 0))
+    ended = max(prompt.time + 1, min(clock.now(), prompt.time + 60_000))
+    log.store.append(rows.reply_rows(failure, name, ended, 0))
     return True
-
-
-def _folder(log: Log) -> Path:
-    return log.project.state / "pending"
 
 
 def _tidy(mark: Path) -> None:

@@ -1,35 +1,27 @@
 """An agent's permission requests, put to the person one at a time."""
 
 import asyncio
+import re
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
 
 from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestPermissionResponse
 
-from apx_ls.agents.caller import Person
-from apx_ls.apc.project import Project
-from apx_ls.capture.acp.calls import ToolCall
-from apx_ls.ledger.steps import changed_paths
+from apx_ls.agents.caller import Person, Request
+from apx_ls.agents.requests import question_about as question_about
 from apx_ls.views.inert import one_line
 
 # The least that can be granted comes first, where a hasty Enter lands.
 _ORDER = {"allow_once": 0, "reject_once": 1, "allow_always": 2}
-_MOST_SHOWN = 2000
+_SESSION = re.compile(r"\b(?:for|in|during) (?:this |the )?session\b", re.IGNORECASE)
+_NOT_ALWAYS = ("copilot", "Always allow")
 
 
-def question_about(call: ToolCall, agent: str, project: Project) -> str:
-    if command := call.command:
-        wish = f"run: {command}"
-    else:
-        paths = changed_paths(call.as_step({}, project.relative) | {"status": "ok"})
-        wish = f"change {', '.join(paths)}" if paths else f"use {call.tool}"
-        detail = call.title.removeprefix(f"{paths[0].rpartition('/')[2]}: " if paths else "")
-        wish += f": {detail}" if call.title != call.tool else ""
-    unseen = f" (and {len(wish) - _MOST_SHOWN:,} more characters)" * (len(wish) > _MOST_SHOWN)
-    # Editors turn [text](target) in a question into a link.
-    shown = wish[:_MOST_SHOWN].replace("\n", "␤").replace("](", "] (")
-    return f"{agent} asks to {one_line(shown, 2 * _MOST_SHOWN)}{unseen}"
+def truly_named(option: PermissionOption, agent: str) -> PermissionOption:
+    """An agent keeps a grant for its session in memory, and it is started anew for each turn."""
+    name = "Allow for this session" if (agent, option.name) == _NOT_ALWAYS else option.name
+    return option.model_copy(update={"name": _SESSION.sub("for this turn", name)})
 
 
 async def decide(
@@ -46,6 +38,8 @@ async def decide(
         await asyncio.wait([asking, ending], return_when=asyncio.FIRST_COMPLETED)
     finally:
         ending.cancel()
+        if isinstance(question, Request):
+            question.withdrawn.set()
     cancelled = DeniedOutcome(outcome="cancelled")
     if withdrawn.is_set():
         return RequestPermissionResponse(outcome=cancelled)

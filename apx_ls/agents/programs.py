@@ -5,6 +5,7 @@ import shutil
 
 from attrs import frozen
 
+from apx_ls.agents.failures import NOT_SET_UP
 from apx_ls.capture.acp.runtimes import PRESETS
 from apx_ls.capture.known import known_as
 from apx_ls.errors import ApxError, BadArgument
@@ -45,7 +46,11 @@ def choose_program(settings: Settings, wanted: str | None) -> Program:
                 f'or set runtime = "{installed[0].name}" under [run] in {settings_file()}.'
             )
         programs = ", ".join(commands[0][0] for commands in PRESETS.values())
-        raise ApxError(f"No coding agent was found. Put one of {programs} on PATH, or {any_other}.")
+        raise ApxError(
+            f"No coding agent was found. Put one of {programs} on PATH, or name any other "
+            "in the file that `apx-ls settings` makes.",
+            reason=NOT_SET_UP,
+        )
     name = runtime_name(settings, wanted)
     if name is None:
         problem = f"{wanted!r:.60} is not known; use {', '.join(found)}, or {any_other}"

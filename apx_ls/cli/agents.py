@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from apx_ls import forwarding
+from apx_ls.agents.caller import Request
 from apx_ls.apc.agents import find_agent
 from apx_ls.cli.flags import Subcommand
 from apx_ls.cli.printing import print_json, print_lines, say
@@ -16,13 +17,14 @@ from apx_ls.cli.terminal import Terminal, open_call
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS, MAX_ARGUMENT_BYTES
 from apx_ls.errors import Cancelled
-from apx_ls.views.inert import one_line, visible
+from apx_ls.views.inert import one_line, shown_lines, visible
 from apx_ls.views.steps import step_line
 
 if not TYPE_CHECKING:
     __getattr__ = forwarding(__name__)
 
 prompt_argument = click.argument("words", metavar="[PROMPT]…", nargs=-1)
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class _Streaming(Terminal):
@@ -46,6 +48,11 @@ class _Streaming(Terminal):
 
     def ask(self, question: str, options: list[str]) -> str | None:
         self.end_line()
+        if isinstance(question, Request) and question.detail not in question and _is_watched():
+            for line in shown_lines(question.detail):
+                colour = _DIFF_COLOURS.get(line[:1]) if question.language == "diff" else None
+                click.secho(f"    {line}", fg=colour, err=True)
+            question = question.subject
         return super().ask(question, options)
 
     def end_line(self) -> None:
@@ -85,6 +92,10 @@ def compact(conversation: str | None, project: str | None, as_json: bool, **argu
     """Summarise the older speech of a session or a thread. The originals stay."""
     arguments["session"] = arguments["session"] or conversation
     _converse(open_call(project), "apx.compact", as_json, arguments)
+
+
+def _is_watched() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _text(words: tuple[str, ...]) -> str:

@@ -14,6 +14,7 @@ class Answer(TypedDict):
     system: str
     history: list[dict[str, str]]
     recalled: list[str]
+    timeout: float
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
@@ -23,4 +24,11 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if history.speech and history.speech[-1].is_prompt and history.speech[-1].body == turn.prompt:
         history.speech.pop()
     built = build_context(call, turn, briefing(call.project, agent), history)
-    return Result({"system": built.system, "history": built.history, "recalled": built.recalled})
+    return Result(
+        {
+            "system": built.system,
+            "history": built.history,
+            "recalled": built.recalled,
+            "timeout": call.settings.model.timeout_seconds,
+        }
+    )

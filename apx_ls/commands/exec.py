@@ -5,10 +5,12 @@ import os
 from attrs import field, frozen
 
 from apx_ls.agents.asking import ask_model
-from apx_ls.agents.model import choose_model
+from apx_ls.agents.model import Model, choose_model
+from apx_ls.agents.programs import runtimes
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.prompting import MODEL, Answer, Question, answered
+from apx_ls.errors import ApxError
 from apx_ls.ledger.turn import Turn
 
 
@@ -19,10 +21,21 @@ class Arguments(Question):
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     history, agent = arguments.conversation(call)
-    model = choose_model(call.settings.model, arguments.model or (agent.model if agent else None))
+    model = _model(call, arguments.model or (agent.model if agent else None))
     turn = Turn(
         prompt=arguments.words(call),
         agent=agent.slug if agent else None,
         session=arguments.session or f"exec-{os.urandom(5).hex()}",
     )
     return answered(ask_model(call, turn, agent, history, model))
+
+
+def _model(call: Call, wanted: str | None) -> Model:
+    try:
+        return choose_model(call.settings.model, wanted)
+    except ApxError as error:
+        installed = next(filter(None, runtimes(call.settings).values()), None)
+        if not (installed and error.data):
+            raise
+        way_out = f"Or ask {installed.name}, which is installed, with `apx-ls run`."
+        raise ApxError(f"{error} {way_out}", **error.data) from None

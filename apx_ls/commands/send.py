@@ -75,4 +75,6 @@ def _engine_of(call: Call, agent: Agent, arguments: Arguments) -> Model | Progra
         try:
             return choose_program(call.settings, None)
         except ApxError as no_runtime:
-            raise ApxError(f"{no_model} Or use a coding agent: {no_runtime}") from None
+            raise ApxError(
+                f"{no_model} Or use a coding agent: {no_runtime}", **no_model.data
+            ) from None

@@ -21,6 +21,7 @@ from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.front import EditorFront
 from apx_ls.lsp.live_views import LiveViews
+from apx_ls.lsp.questions import DECIDE, decide
 from apx_ls.lsp.showing import present, view_named
 from apx_ls.views.files import Recipe
 
@@ -81,7 +82,10 @@ class Executor:
             fail(request, transport.INVALID_PARAMS, str(error), error.data)
             self._tell_plain_client(error)
         except Cancelled as error:
-            fail(request, transport.CANCELLED, str(error))
+            # Neovim drops an answer with the usual code, and with it the turn's conversation.
+            drops = self._editor.has_plugin and self._editor.client_name == "Neovim"
+            code = transport.SERVER_CANCELLED if drops else transport.CANCELLED
+            fail(request, code, str(error), error.data)
         except (ApxError, OSError) as error:
             fail(request, transport.FAILED, explain(error), getattr(error, "data", None))
             self._tell_plain_client(error)
@@ -101,6 +105,8 @@ class Executor:
         if name == authors.TOGGLE:
             authors.toggle(self._editor)
             return None
+        if name == DECIDE:
+            return decide(arguments)
         if name == EXPLAIN:
             self._editor.say(str((arguments or [""])[0]), types.MessageType.Warning)
             return None

@@ -2,18 +2,23 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from lsprotocol import types
 
+from apx_ls.agents.caller import Request
 from apx_ls.apc.project import Project
 from apx_ls.commands.call import Front
 from apx_ls.errors import ApxError, explain
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.live_views import LiveView, LiveViews
 from apx_ls.lsp.progress import Progress
+from apx_ls.lsp.questions import Question
 from apx_ls.lsp.showing import END
+from apx_ls.lsp.underway import Underway, request_heading
 
 _DRAFT_SECONDS = 0.15
+_A_SCREEN = 15
 
 
 class EditorFront(Front):
@@ -24,23 +29,25 @@ class EditorFront(Front):
         self.show = True
         self.view: LiveView | None = None
         self._editor, self._live = editor, live
-        self._author = ""
+        self._turn = Underway()
+        self._session = ""
         self._redraw: threading.Timer | None = None
 
     def ask(self, question: str, options: list[str]) -> str | None:
-        items = [types.MessageActionItem(option) for option in options]
-        asked = self._editor.window_show_message_request(
-            types.ShowMessageRequestParams(types.MessageType.Warning, question, items)
-        )
-        while not self.cancelled.is_set():
-            try:
-                chosen = asked.result(0.1)
-            except TimeoutError:
-                continue
-            except Exception:  # A client that cannot ask answers with an error.
-                return None
-            return chosen.title if chosen and chosen.title in options else None
-        return None
+        if not isinstance(question, Request):
+            return Question(question, options, None).put(self._editor, self.cancelled.is_set)
+        if not (self.view and self.project):
+            return Question(question, options, None).put(self._editor, question.withdrawn.is_set)
+        asked = Question(question, options, partial(self._show_request, self.view, question))
+        self._turn.request, self._turn.answers = question, asked.offers
+        try:
+            self.view.refresh(False)
+            self._editor.refresh_lenses()
+            place = {"project": str(self.project.root), "session": self._session}
+            return asked.put(self._editor, question.withdrawn.is_set, **place)
+        finally:
+            self._turn.request = None
+            self._redraw_soon()
 
     def offer(self, question: str, yes: str, no: str, act: Callable[[], str]) -> None:
         def await_answer() -> None:
@@ -54,26 +61,43 @@ class EditorFront(Front):
 
     def progress(self, text: str, fraction: float | None = None) -> None:
         self.bar.report(text, fraction)
+        self._turn.doing = text
+        self._redraw_soon()
 
     def await_reply(self, session: str, author: str) -> None:
         if self.project is None:
             return
-        self._author = author
+        self._turn.author, self._session = author, session
         self.view = self._live.converse(self.project, session)
+        self.view.underway = self._turn
+        self._redraw_soon()
         if self.show:
             line = END if self._editor.has_plugin else self.view.page.focus
             self._editor.show(self.view.path.as_uri(), line)
 
     def draft(self, text: str) -> None:
-        if self.view is None:
-            return
-        self.view.set_draft((self._author, text) if text.strip() else None)
-        if self._redraw is None or not self._redraw.is_alive():
-            self._redraw = threading.Timer(_DRAFT_SECONDS, self.view.refresh, [False])
-            self._redraw.start()
+        self._turn.words, self._turn.doing = text, ""
+        self._redraw_soon()
 
     def finish(self) -> None:
         self.bar.end()
         if self.view:
-            self.view.set_draft(None)
+            if self.view.underway is self._turn:
+                self.view.underway = Underway()
             self.view.refresh()
+
+    def _redraw_soon(self) -> None:
+        if self.view and self._redraw is None:
+            self._redraw = threading.Timer(_DRAFT_SECONDS, self._redraw_now, [self.view])
+            self._redraw.start()
+
+    def _redraw_now(self, view: LiveView) -> None:
+        self._redraw = None  # First, so that a change during the drawing gets one of its own.
+        view.refresh(False)
+
+    def _show_request(self, view: LiveView, request: Request) -> None:
+        view.held = view.closed = False
+        view.refresh(False)
+        lines, heading = view.page.lines, request_heading(request)
+        start = lines.index(heading) if heading in lines else len(lines)
+        self._editor.show(view.path.as_uri(), start if len(lines) - start > _A_SCREEN else END)

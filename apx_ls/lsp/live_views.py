@@ -12,14 +12,15 @@ from apx_ls.commands.call import Result
 from apx_ls.commands.table import COMMANDS
 from apx_ls.commands.tail import tail_page
 from apx_ls.errors import ApxError
+from apx_ls.ledger.awaited import awaited_ids
 from apx_ls.ledger.changes import changes, log_folders
 from apx_ls.ledger.log import Log
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
+from apx_ls.lsp.underway import Underway, draw_underway
 from apx_ls.search.follower import Follower
 from apx_ls.views import files
 from apx_ls.views.files import Recipe
-from apx_ls.views.inert import indented, label, shown_lines
 from apx_ls.views.page import Page
 from apx_ls.views.transcript import WAITING
 
@@ -39,7 +40,7 @@ class LiveView:
     ) -> None:
         self._editor = editor
         self._lock = threading.Lock()
-        self._draft: tuple[str, str] | None = None
+        self.underway = Underway()
         self.held = self.closed = False
         self.dropped = threading.Event()
         self._take(follower, draw, recipe)
@@ -78,7 +79,7 @@ class LiveView:
 
     def set_draft(self, draft: tuple[str, str] | None) -> None:
         """Who is answering, and the words so far."""
-        self._draft = draft
+        self.underway = Underway(*draft or ())
 
     def _take(self, follower: Follower, draw: Draw | None, recipe: Recipe | None) -> None:
         self.follower, self._drawn = follower, draw or self._as_tail
@@ -96,10 +97,8 @@ class LiveView:
 
     def _draw(self) -> Page:
         page = self._drawn()
-        if self._draft and page.lines[-2:] == [WAITING, ""]:
-            author, words = self._draft
-            page.lines[-2:] = [f"## {label(author)} · answering…", ""]
-            page.lines += indented(shown_lines(words.rstrip()))
+        if WAITING in page.lines:
+            draw_underway(page, awaited_ids(self.follower.project), self.underway)
         return page
 
 

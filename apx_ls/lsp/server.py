@@ -22,6 +22,7 @@ from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN, Executor
 from apx_ls.lsp.forgetting import clear_views_on_forget
 from apx_ls.lsp.live_views import LiveViews
+from apx_ls.lsp.questions import DECIDE, took_answer
 from apx_ls.lsp.transport import INVALID_PARAMS, INVALID_REQUEST, NOT_INITIALIZED, Transport
 
 _SECONDS_TO_FINISH = 8
@@ -57,7 +58,7 @@ class Server:
         for event in (types.INITIALIZED, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS):
             editor.feature(event)(lambda params: self._upkeep.follow_workspace())
         # Registered so that they are advertised; `_route` hands them to the executor.
-        for name in (*COMMANDS, EXPLAIN, authors.TOGGLE):
+        for name in (*COMMANDS, EXPLAIN, DECIDE, authors.TOGGLE):
             editor.command(name)(lambda: None)
 
     def run(self) -> NoReturn:
@@ -129,6 +130,8 @@ class Server:
                 root, inside = editor.root_of(params["path"], Path(params["workingFolder"]))
                 answer = {"root": str(root), "inside": inside}
                 editor.transport.send({"id": message["id"], "result": answer})
+            case None if took_answer(message):
+                pass
             case method if method in editor.handlers:
                 self._answers.start(message)
             case _:

@@ -18,7 +18,7 @@ from apx_ls import jsontext
 from apx_ls.commands.table import MAX_REQUEST_BYTES
 
 PARSE_ERROR, INVALID_PARAMS, CANCELLED, FAILED = -32700, -32602, -32800, -32803
-INVALID_REQUEST, NOT_INITIALIZED = -32600, -32002
+INVALID_REQUEST, NOT_INITIALIZED, SERVER_CANCELLED = -32600, -32002, -32802
 
 _ID_FIRST = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"]*"\s*,)*?\s*"id"\s*:\s*(\d+|"[^"\\]*")')
 _ID_LAST = re.compile(rb'"id"\s*:\s*(\d+|"[^"\\]*")(?:\s*,\s*"\w+"\s*:\s*"[^"]*")*\s*\}\s*$')

@@ -24,6 +24,8 @@ class Labels:
     """Whether a prompt names the agent that it is for."""
     places: Mapping[str, list[str]] = Factory(dict)
     """By message id: its project and its conversation, as far as they are worth naming."""
+    recalled: Mapping[str, str] = Factory(dict)
+    """By the id of a message that was recalled: its conversation's title."""
 
 
 def labels_among(messages: list[Message]) -> Labels:
@@ -41,7 +43,7 @@ def labels_across(log: Log, messages: list[Message], scope: str, steady: bool = 
             Store.of_project(message.owner) if message.owner else Store.of_channel(message.channel)
         )
         conversations[store, message.session].append(message)
-    titles = _titles(conversations) if steady or len(conversations) > 1 else {}
+    titles = titles_of(conversations) if steady or len(conversations) > 1 else {}
     projects = {each.owner or stamp_of(each) for each in messages} if scope != "project" else ()
     names = {project: project_name(log, project) for project in projects}
     places = {}
@@ -87,7 +89,9 @@ def _known(log: Log) -> set[str]:
     return {store.folder.parent.name for store in log.other_stores}
 
 
-def _titles(conversations: dict[tuple[Store, str], list[Message]]) -> dict[tuple[Store, str], str]:
+def titles_of(
+    conversations: dict[tuple[Store, str], list[Message]],
+) -> dict[tuple[Store, str], str]:
     """From the index, and from the days in view that it lacks: a title is not worth a long scan."""
     titles = {}
     for store in {store for store, _ in conversations}:

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from attrs import evolve
+
 from apx_ls import clock, forwarding
 from apx_ls.evidence.checks import shows_failure
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.steps import Step
-from apx_ls.views.inert import code, counted, indented, label, shown_lines
+from apx_ls.views.inert import counted, indented, label, shown_lines
 from apx_ls.views.labels import Labels, labels_among
 from apx_ls.views.page import Page
+from apx_ls.views.recalled_titles import recalled_remark, recalled_titles
 from apx_ls.views.steps import action_group, group_heading, run_lines
 
 if not TYPE_CHECKING:
@@ -63,7 +66,8 @@ def message_lines(
     message: Message, facts: bool, whole: bool = False, labels: Labels | None = None
 ) -> list[str]:
     labels = labels or Labels()
-    how = (facts, whole, labels.channel, labels.addressee, labels.places.get(message.id))
+    titles = [labels.recalled.get(name) for name in message.recalled]
+    how = (facts, whole, labels.channel, labels.addressee, labels.places.get(message.id), titles)
     drawn = _drawn.get(message)
     if drawn is None or drawn[0] != how:
         drawn = _drawn[message] = how, _lines_of(message, facts, whole, labels)
@@ -77,7 +81,7 @@ def _lines_of(message: Message, facts: bool, whole: bool, labels: Labels) -> lis
     on_the_way = list(in_order(message)) if message.remarks else []
     for part in (*on_the_way, message.body.rstrip()):
         blocks += _speech(part, whole) if isinstance(part, str) else [run_lines(part)]
-    blocks += [[f"_{remark}_"] for remark in remarks(message)]
+    blocks += [[f"_{remark}_"] for remark in remarks(message, labels)]
     if on_the_way and message.trace:
         blocks.append([group_heading(message, facts)])
     else:
@@ -85,7 +89,7 @@ def _lines_of(message: Message, facts: bool, whole: bool, labels: Labels) -> lis
     return [line for block in blocks if block for line in (*block, "")]
 
 
-def remarks(message: Message) -> list[str]:
+def remarks(message: Message, labels: Labels | None = None) -> list[str]:
     """What the view itself has to say about a message."""
     if message.is_forgotten:
         return ["This message was forgotten."]
@@ -107,7 +111,7 @@ def remarks(message: Message) -> list[str]:
     elif message.is_interjection and not message.asked:
         found.append("Said during the turn below.")
     if recalled := message.recalled:
-        found.append(f"Recalled: {', '.join(code(name, 60) for name in recalled[:12])}.")
+        found.append(recalled_remark(recalled, labels.recalled if labels else {}))
     return found
 
 
@@ -126,7 +130,7 @@ def transcript_page(
     """Opens at the message `focus`, else the last. Only `up_to_now` can a prompt be waiting."""
     page = Page(name, [f"# {title}", ""], messages)
     waiting = _waiting(messages) if up_to_now else set()
-    labels = labels or labels_among(messages)
+    labels = evolve(labels or labels_among(messages), recalled=recalled_titles(messages))
     for message in messages:
         if focus in (None, message.id):
             page.focus = len(page.lines)

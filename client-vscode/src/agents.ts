@@ -2,14 +2,13 @@
 
 import * as vscode from "vscode";
 
-import { input, pick, registerCommand, waitingFor } from "./dialogs";
+import { input, pick, registerCommand } from "./dialogs";
 import { Conversation, pickConversation } from "./pickers";
 import { activeEditor, currentProject } from "./project";
 import { Selection } from "./protocol";
 import { Server } from "./server";
 import { label } from "./text";
-
-type Command = "apx.exec" | "apx.run" | "apx.send";
+import { Command, Turns } from "./turns";
 
 interface Choice extends vscode.QuickPickItem {
   command: Command;
@@ -30,16 +29,22 @@ const MODEL: Choice = {
   args: {},
 };
 
-export function registerAgentCommands(server: Server): vscode.Disposable {
+export function registerAgentCommands(server: Server, memory: vscode.Memento): vscode.Disposable {
+  const turns = new Turns(server, memory);
   const here = async () => ({ project: await currentProject(), selection: selected() });
   return vscode.Disposable.from(
-    registerCommand("apx.ask", (question: Question) => ask(server, question)),
-    registerCommand("apx.ui.ask", async () => ask(server, await here())),
-    registerCommand("apx.ui.exec", async () => ask(server, await here(), "apx.exec")),
-    registerCommand("apx.ui.run", async () => ask(server, await here(), "apx.run")),
-    registerCommand("apx.ui.send", async () => send(server, await currentProject())),
+    registerCommand("apx.ask", (question: Question) => ask(server, turns, question)),
+    registerCommand("apx.ui.ask", async () => ask(server, turns, await here())),
+    registerCommand("apx.ui.exec", async () => ask(server, turns, await here(), "apx.exec")),
+    registerCommand("apx.ui.run", async () => ask(server, turns, await here(), "apx.run")),
+    registerCommand("apx.ui.send", async () => send(server, turns, await currentProject())),
+    registerCommand("apx.ui.settings", async () => turns.openSettings(await currentProject())),
     registerCommand("apx.ui.continue", async (clicked?: Conversation) =>
-      carryOn(server, await pickConversation(server, "Continue which conversation?", clicked)),
+      carryOn(
+        server,
+        turns,
+        await pickConversation(server, "Continue which conversation?", clicked),
+      ),
     ),
   );
 }
@@ -76,7 +81,12 @@ async function choices(server: Server, project: string) {
   };
 }
 
-async function ask(server: Server, question: Question, only?: Command): Promise<void> {
+async function ask(
+  server: Server,
+  turns: Turns,
+  question: Question,
+  only?: Command,
+): Promise<void> {
   const { agents, runtimes } = await choices(server, question.project);
   const all = [MODEL, ...agents, ...runtimes].filter(({ command }) => !only || command === only);
   // With no agent installed, the server's answer says what to install or set.
@@ -85,11 +95,11 @@ async function ask(server: Server, question: Question, only?: Command): Promise<
       ? await pick("Ask whom?", all)
       : (all[0] ?? { command: "apx.run" as const, name: "a coding agent", args: {} });
   const about = question.selection ? " about the selection" : "";
-  const prompt = await input(`Ask ${name}${about}`, "Your question or task");
-  await waitingFor(name, (token) => server.call(command, { ...question, ...args, prompt }, token));
+  const prompt = await input(`Ask ${name}${about}`, "Your question or task", turns.kept);
+  await turns.take({ command, name, args: { ...question, ...args, prompt } });
 }
 
-async function send(server: Server, project: string, pair?: string[]): Promise<void> {
+async function send(server: Server, turns: Turns, project: string, pair?: string[]): Promise<void> {
   const { agents, runtimes } = await choices(server, project);
   const names = (pair ?? []).map((name) => ({ label: label(name), name }));
   const peers = pair ? names : [...agents, ...runtimes];
@@ -103,17 +113,19 @@ async function send(server: Server, project: string, pair?: string[]): Promise<v
       ? (await pick(`Send to ${to} from which agent?`, others)).name
       : await input(`Send to ${to}`, "The sender's name", others[0]?.name);
   const body = await input(`${from} → ${to}`, "The message");
-  await waitingFor(to, (token) => server.call("apx.send", { project, from, to, body }, token));
+  await turns.take({ command: "apx.send", name: to, args: { project, from, to, body } });
 }
 
-async function carryOn(server: Server, { project, session }: Conversation): Promise<void> {
+async function carryOn(
+  server: Server,
+  turns: Turns,
+  { project, session }: Conversation,
+): Promise<void> {
   if (session.thread) {
-    return send(server, project, session.thread.split("~"));
+    return send(server, turns, project, session.thread.split("~"));
   }
   const prompt = await input(`Continue: ${session.title}`, "Your next message");
   const command = session.channel === "runtime" ? "apx.run" : "apx.exec";
   const name = session.agents.join(", ") || "the agent";
-  await waitingFor(name, (token) =>
-    server.call(command, { project, session: session.id, prompt }, token),
-  );
+  await turns.take({ command, name, args: { project, session: session.id, prompt } });
 }

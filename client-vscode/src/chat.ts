@@ -1,8 +1,9 @@
 // `@apx` in the chat panel: the editor's own model, with the project's log as its memory.
 
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 
+import { answer, Place } from "./answering";
 import { explain, isCancellation } from "./dialogs";
 import { speaker } from "./pickers";
 import { currentProject } from "./project";
@@ -13,23 +14,19 @@ import { VIEW } from "./uris";
 
 const SHOWN = 10;
 const MAX_ATTACHED = 20_000;
+const OPENINGS = "chatOpenings";
+const MOST_OPENINGS = 20;
 
-interface Place {
-  project: string;
-  session: string;
-}
-
-export function joinChat(server: Server): vscode.Disposable {
+export function joinChat(server: Server, memory: vscode.Memento): vscode.Disposable {
   const participant = vscode.chat.createChatParticipant(
     "apx.participant",
     async (request, { history }, stream, token) => {
-      const earlier = history.findLast((turn) => turn instanceof vscode.ChatResponseTurn);
-      let place = earlier?.result.metadata as Place | undefined;
+      let place: Place | undefined;
       try {
-        place = place?.session ? place : { project: await currentProject(), session: randomUUID() };
+        place = await placeOf(request, history, memory);
         await (request.command
           ? list(server, request, place.project, stream)
-          : answer(server, request, place, stream, token));
+          : reply(server, request, place, stream, token));
         return { metadata: place };
       } catch (error) {
         const errorDetails = isCancellation(error) ? undefined : { message: explain(error) };
@@ -41,48 +38,43 @@ export function joinChat(server: Server): vscode.Disposable {
   return participant;
 }
 
-async function answer(
+/** VS Code keeps no result of a turn that was cut short, so a chat is also known by its opening. */
+async function placeOf(
+  request: vscode.ChatRequest,
+  history: vscode.ChatContext["history"],
+  memory: vscode.Memento,
+): Promise<Place> {
+  const told = history
+    .map((turn) => (turn instanceof vscode.ChatResponseTurn ? turn.result.metadata : undefined))
+    .findLast((metadata) => metadata?.session) as Place | undefined;
+  if (told) {
+    return told;
+  }
+  const first = history.find((turn) => turn instanceof vscode.ChatRequestTurn);
+  const opening = createHash("sha256")
+    .update((first ?? request).prompt)
+    .digest("hex");
+  const recent = memory.get<[string, Place][]>(OPENINGS, []);
+  let place = first && recent.findLast(([known]) => known === opening)?.[1];
+  if (!place) {
+    place = { project: await currentProject(), session: randomUUID() };
+    void memory.update(OPENINGS, [...recent, [opening, place]].slice(-MOST_OPENINGS));
+  }
+  return place;
+}
+
+async function reply(
   server: Server,
   { prompt, model, references }: vscode.ChatRequest,
   place: Place,
   stream: vscode.ChatResponseStream,
   token: vscode.CancellationToken,
 ): Promise<void> {
-  const { system, history, recalled } = await server.call("apx.context", { ...place, prompt });
-  const turn = { ...place, agent: "apx", model: model.id, key: randomUUID() };
-  await server.call("apx.log", { ...turn, prompt });
-
-  let reply = "";
-  const finish = (outcome: object) =>
-    server.call("apx.log", { ...turn, reply, recalled, trace: [], ...outcome });
-  try {
-    const say = vscode.LanguageModelChatMessage;
-    const messages = [
-      ...[system, ...(await attached(references))].filter(Boolean).map((text) => say.User(text)),
-      ...history.map(({ role, content }) =>
-        say[role === "assistant" ? "Assistant" : "User"](content),
-      ),
-      say.User(prompt),
-    ];
-    for await (const text of (await model.sendRequest(messages, {}, token)).text) {
-      reply += text;
-      stream.markdown(text);
-    }
-    if (token.isCancellationRequested) {
-      throw new vscode.CancellationError();
-    }
-    if (!reply.trim()) {
-      throw new Error(`${model.name} gave an empty answer. Try again, or pick another model.`);
-    }
-  } catch (error) {
-    const cancelled = token.isCancellationRequested;
-    await finish(cancelled ? { status: "cancelled" } : { status: "failed", error: explain(error) });
-    throw error;
-  }
-
-  const { ids } = await finish({});
+  const show = (text: string) => stream.markdown(text);
+  const question = { prompt, model, attached: await attached(references), show };
+  const message = await answer(server, place, question, token);
   const title = prompt.trim().split("\n")[0]?.slice(0, 80);
-  const note: NoteArguments = { project: place.project, message: ids.at(-1), title };
+  const note: NoteArguments = { project: place.project, message, title };
   stream.button({ title: "Save as project note", command: "apx.saveNote", arguments: [note] });
 }
 

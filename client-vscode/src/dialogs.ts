@@ -74,6 +74,10 @@ export async function waitingFor<T>(
   }
 }
 
+export function cancellationOf(token: vscode.CancellationToken): Promise<void> {
+  return new Promise((resolve) => token.onCancellationRequested(() => resolve()));
+}
+
 export function isCancellation(error: unknown): boolean {
   return (
     error instanceof vscode.CancellationError ||
@@ -114,6 +118,10 @@ export function tellForServer({ type, message }: ShowMessageParams): void {
 
 /** Not modal: a key meant for the editor must never grant an agent's request. */
 export async function askForServer({ message, actions = [] }: ShowMessageRequestParams) {
+  return (await reminding(vscode.window.showWarningMessage(linkless(message), ...actions))) ?? null;
+}
+
+export async function reminding<T>(answer: Thenable<T>): Promise<T> {
   // The notification slides away after some seconds, while the server goes on waiting.
   const reminder = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
   reminder.text = "$(bell-dot) APX is waiting for your answer";
@@ -121,7 +129,7 @@ export async function askForServer({ message, actions = [] }: ShowMessageRequest
   reminder.command = "notifications.showList";
   reminder.show();
   try {
-    return (await vscode.window.showWarningMessage(linkless(message), ...actions)) ?? null;
+    return await answer;
   } finally {
     reminder.dispose();
   }

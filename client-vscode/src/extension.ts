@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 
 import { registerAgentCommands } from "./agents";
+import { stopAnswering } from "./answering";
 import { showAuthors } from "./authors";
 import { registerBlame } from "./blame";
 import { joinChat } from "./chat";
@@ -51,13 +52,13 @@ export function activate(context: vscode.ExtensionContext): Api {
     serveViews(server),
     showSidebar(server),
     registerPalette(server),
-    registerAgentCommands(server),
+    registerAgentCommands(server, context.workspaceState),
     registerResume(server),
     notes.register(),
     diffs.register(),
     showAuthors(server),
     registerBlame(server, diffs),
-    joinChat(server),
+    joinChat(server, context.workspaceState),
     registerPlain(server, context.extension.packageJSON as never),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("apx.serverPath")) {
@@ -69,6 +70,7 @@ export function activate(context: vscode.ExtensionContext): Api {
   return { log: (turn) => server.call("apx.log", { project: evidentProject(), ...turn }) };
 }
 
-export function deactivate(): Promise<void> | undefined {
-  return running?.stop();
+export async function deactivate(): Promise<void> {
+  await stopAnswering();
+  await running?.stop();
 }

@@ -105,11 +105,13 @@ export interface Results {
   "apx.exec": View;
   "apx.run": View;
   "apx.send": View;
+  "apx.attend": { stop: boolean };
+  "apx.settings": { path: string; line: number };
   "apx.agents": {
     agents: { slug: string; name: string; description: string }[];
     runtimes: { name: string; installed: boolean }[];
   };
-  "apx.context": { system: string; history: Speech[]; recalled: string[] };
+  "apx.context": { system: string; history: Speech[]; recalled: string[]; timeout: number };
   "apx.recall": View & {
     messages: Message[];
     notes: Note[];

@@ -5,9 +5,10 @@ import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
-import { askForServer, explain, offer, reporting, tellForServer } from "./dialogs";
+import { explain, offer, reporting, tellForServer } from "./dialogs";
 import { installServer } from "./install";
 import { findServer } from "./locate";
+import { putQuestion } from "./permissions";
 import { Results } from "./protocol";
 import { toEditor, toServer, VIEW } from "./uris";
 
@@ -157,7 +158,7 @@ export class Server {
         },
       },
     });
-    client.onRequest(lsp.ShowMessageRequest.type, askForServer);
+    client.onRequest(lsp.ShowMessageRequest.type, putQuestion);
     client.onNotification(lsp.ShowMessageNotification.type, tellForServer);
     this.listeners.forEach((all, method) =>
       client.onNotification(method, (params: unknown) => all.forEach((listen) => listen(params))),

@@ -86,6 +86,43 @@ def test_cancelling_keeps_what_had_come(sandbox, model, server):
     assert (reply["body"], reply["meta"]["status"]) == ("The shop began", "cancelled")
 
 
+def test_any_process_can_stop_a_turn_and_a_plugins_turn_always_ends(sandbox, model, start_server):
+    def attended(server, session):
+        (prompt,) = server.command("apx.log", prompt="Why?", session=session, key=session)["ids"]
+        given = {"command": "apx.attend", "arguments": [prompt]}
+        waiting = server.start("workspace/executeCommand", given)
+        eventually(lambda: list(sandbox.apx_home.rglob(f"pending/{prompt}")))
+        return waiting
+
+    def ends():
+        replies = [each for each in sandbox.tail() if each["type"] == "agent"]
+        return {each["session"]: each["meta"].get("status", "ok") for each in replies}
+
+    server, leaving = start_server(), start_server()
+    model.script(Hold())
+    asked = begin(server, prompt="Silent?", session="silent")
+    eventually(lambda: model.requests)
+    told, answered = attended(server, "told"), attended(server, "answered")
+    attended(leaving, "left")
+
+    view = leaving.command("apx.chat", session="silent")["uri"]
+    lenses = leaving.request("textDocument/codeLens", {"textDocument": {"uri": view}})
+    (stop,) = (lens for lens in lenses if lens["command"]["title"] == "Stop")
+    assert leaving.apply(stop)["turns"] == 1
+    assert ends() == {"silent": "cancelled"}
+    with pytest.raises(ResponseError, match="Cancelled"):
+        asked.result(60)
+
+    assert sandbox.run("cancel", "--session", "told").stdout == "Stopped 1 turn.\n"
+    assert told.result(60) == {"stop": True}
+    server.command("apx.log", reply="Because.", key="answered")
+    server.notify("$/cancelRequest", {"id": answered.id})
+    assert answered.result(60) == {"stop": False}
+    leaving.close()
+    assert ends() == {"silent": "cancelled", "answered": "ok", "left": "cancelled"}
+    assert sandbox.run("cancel").stdout == "No turn is running.\n"
+
+
 def test_the_next_server_logs_the_outcome_for_one_that_died(sandbox, model, start_server):
     model.script(Hold(), Hold("", "Alive."))
     doomed, living = start_server(), start_server()
@@ -138,8 +175,8 @@ def test_the_settings_name_the_endpoint_and_the_keys_variable(sandbox, model):
 def test_with_nothing_set_up_each_command_says_what_to_set(sandbox, put, server):
     put(".apc/agents/reviewer.md", "Review.")
     for command, arguments, words in [
-        ("exec", {"prompt": "Hi"}, r"OPENAI_MODEL.*OPENAI_API_KEY.*\[model\] in .*apx-ls.toml"),
-        ("run", {"prompt": "Hi"}, r"gemini.* on PATH.*\[runtimes.NAME\] in .*apx-ls.toml"),
+        ("exec", {"prompt": "Hi"}, "`apx-ls settings`.*OPENAI_MODEL and OPENAI_API_KEY"),
+        ("run", {"prompt": "Hi"}, "gemini.* on PATH.*`apx-ls settings`"),
         ("run", {"prompt": "Hi", "runtime": "codex"}, "`codex-acp` on PATH"),
         ("send", {"from": "a", "to": "reviewer", "body": "Hi"}, "OPENAI_MODEL.*on PATH"),
         ("exec", {"prompt": " \n"}, "^prompt: is empty"),
@@ -152,3 +189,13 @@ def test_with_nothing_set_up_each_command_says_what_to_set(sandbox, put, server)
         with pytest.raises(ResponseError, match=words):
             server.command(f"apx.{command}", **arguments)
     assert sandbox.rows() == []
+
+    file = sandbox.apx_home / "apx-ls.toml"
+    assert sandbox.run("settings").stdout == f"{file}\n"
+    example = file.read_bytes()
+    file.write_bytes(b"[capture]\r\nenabled = false")
+    for _ in range(2):
+        assert server.command("apx.settings")["line"] == 3
+    wanted = b"[capture]\nenabled = false\n\n" + example
+    assert file.read_bytes() == wanted.replace(b"\n", b"\r\n")
+    assert sandbox.run("messages", "tail").stderr == ""

@@ -8,8 +8,8 @@ import sys
 import psutil
 import pytest
 
-from support.client import ResponseError
-from support.gemini import edit, shell, write
+from support.client import ResponseError, path_of
+from support.gemini import Status, edit, shell, write
 from support.sandbox import APX_LS, eventually
 from support.terminal import Terminal
 
@@ -51,7 +51,7 @@ def test_a_turn_with_permissions_is_logged_once_and_continued(sandbox, gemini, p
     put("AGENTS.md", "Prices are in cents.")
     gemini.script(shell("echo [a](b)", say="Looking."), edit("cart.py", "b = 2", "b = 5"))
     gemini.script(shell("touch never.txt"), "I changed b.", "It was 2.")
-    server.answers["window/showMessageRequest"] = choosing("Reject", "Allow for this session", None)
+    server.answers["window/showMessageRequest"] = choosing("Reject", "Allow for this turn", None)
 
     first = server.command("apx.run", prompt="Fix b.")
     reply = first["message"]
@@ -73,7 +73,7 @@ def test_a_turn_with_permissions_is_logged_once_and_continued(sandbox, gemini, p
     assert [a["title"] for a in question["actions"]] == [
         "Allow",
         "Reject",
-        "Allow for this session",
+        "Allow for this turn",
     ]
     assert all(map(is_gone, gemini.pids()))
 
@@ -88,6 +88,43 @@ def test_a_turn_with_permissions_is_logged_once_and_continued(sandbox, gemini, p
     assert {m["session"] for m in messages} == {first["session"]}
     assert [step["status"] for step in messages[1]["trace"]] == ["denied", "ok", "denied"]
     assert messages[1]["trace"][1]["args"]["old_string"] == "b = 2"
+
+
+def test_a_request_is_shown_whole_and_waits_until_its_turn_ends(sandbox, gemini, put, server):
+    def shown(text):
+        view = path_of(server.wait_for("window/showDocument")["uri"])
+        eventually(lambda: text in view.read_text(encoding="utf-8"), 90)
+        return view
+
+    def request(number):
+        return eventually(lambda: server.sent("window/showMessageRequest")[number:])[0]["apx"]
+
+    put("cart.py", "a = 1\nb = 2\n")
+    sandbox.settings("[capture]\nquiet_seconds = 0.001")
+    command = "touch one\ntouch " + "long" * 600
+    gemini.script(edit("cart.py", "b = 2", "b = 5", say="Editing."), shell(command))
+    gemini.script(*[Status(429, "Resource has been exhausted")] * 10)
+    server.answers["window/showMessageRequest"] = choosing("Later", "Later")
+    asked = begin(server, prompt="Fix b.")
+    view = shown("    ```diff\n    @@ -1,2 +1,2 @@\n     a = 1\n    -b = 2\n    +b = 5\n    ```")
+    server.command("apx.capture")  # The agent's file is quiet, and its turn is not over.
+    assert [message["body"] for message in sandbox.tail()] == ["Fix b."]
+    lenses = {each["command"]["title"]: each for each in server.ask("codeLens", view.as_uri())}
+    assert lenses.keys() >= {"Allow", "Reject", "Allow for this turn", "Stop"}
+    server.apply(lenses["Allow"])
+
+    shown(command.replace("\n", "\n    "))
+    assert server.command("apx.cancel", session=request(1)["session"])["turns"] == 1
+    with pytest.raises(ResponseError, match="Cancelled"):
+        asked.result(60)
+    shown("denied: the turn ended before you answered")
+    assert "you allowed it +1 −1" in view.read_text(encoding="utf-8")
+    with pytest.raises(ResponseError, match="That request is over"):
+        server.command("apx.decide", request=request(1)["request"], option="Allow")
+    assert not (sandbox.project / "one").exists()
+
+    asked = begin(server, prompt="Go on.", session=request(1)["session"])
+    shown("_gemini has met a rate limit or a quota, and is trying again…_")
 
 
 def test_a_conversation_that_the_agent_has_lost_goes_on_from_the_log(sandbox, gemini):
@@ -109,7 +146,7 @@ def test_a_person_at_a_terminal_is_asked_and_can_interrupt(sandbox, gemini):
     gemini.script(write("a.txt", "A", say="Writing it."), write("b.txt", "B"))
     script = '"$0" run "Write both."; echo status $?'
     with Terminal(sandbox, "sh", "-c", script, APX_LS) as terminal:
-        terminal.see("Writing it.", "gemini asks to change a.txt", "1. Allow", "Choose", seconds=60)
+        terminal.see("Writing it.", "+A", "gemini asks to change a.txt", "Choose", seconds=60)
         terminal.enter("1")
         eventually(lambda: terminal.screen().count("Choose") == 2)
         psutil.Process(gemini.pids()[0]).parents()[1].send_signal(signal.SIGINT)
@@ -126,7 +163,11 @@ def test_cancelling_stops_the_agent_and_its_command(sandbox, gemini, server):
     eventually(lambda: all(map(is_gone, pids)))
     _, reply = eventually(lambda: (messages := sandbox.tail())[1:] and messages)
     assert (reply["meta"]["status"], reply["meta"]["interim"]) == ("cancelled", ["Waiting."])
-    assert reply["trace"][0]["command"] == "sh linger.sh"
+    for _ in ("from the wire", "with the agent's file"):
+        (step,) = sandbox.tail()[1]["trace"]
+        assert (step["command"], step["status"]) == ("sh linger.sh", "failed")
+        assert step["result"]["error"] == "stopped before it ended"
+        sandbox.run("capture")
 
 
 def test_no_child_outlives_a_killed_server(sandbox, gemini, start_server):
@@ -176,10 +217,12 @@ def test_agents_of_the_users_own_that_fail(sandbox, start_server):
             print("a log line")
             print(json.dumps({"id": request["id"], "result": result}), flush=True)
     """
+    retrying = "print('Failed with status 429. Retrying.', file=sys.stderr); time.sleep(600)"
     for program, timeout, words in [
         ("import os; exit('bad: ' + os.environ['ACME_TOKEN'])", 60, r"status 1.*\[\$ACME_TOKEN\]"),
         ("import time; time.sleep(600)", 1, "Timed out: acme sent nothing for 1 s"),
         (answering % "time.sleep(600)", 2, "Timed out: acme sent nothing for 2 s"),
+        (answering % retrying, 2, "acme was stopped, as its model kept refusing it with 429"),
         (answering % "pass", 60, "acme gave an empty answer"),
     ]:
         sandbox.settings(

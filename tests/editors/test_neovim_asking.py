@@ -3,8 +3,11 @@
 import json
 
 from support.gemini import Gemini, edit, shell
+from support.neovim import configure
 from support.openai_endpoint import Hold, OpenAIEndpoint, Status
+from support.peers import program
 from support.sandbox import eventually
+from support.terminal import Terminal
 
 CART = "def total(items):\n    return sum(items)\n"
 
@@ -54,12 +57,49 @@ def test_asking_a_model_about_a_selection(sandbox, start_nvim):
 
 def test_cancelling_a_turn(sandbox, start_nvim):
     with OpenAIEndpoint(sandbox) as model:
-        model.script(Hold("Once upon "))
+        model.script(Hold("Once upon "), "a time.")
         nvim = start_nvim()
         nvim.ex("Apx exec Tell a long story")
         nvim.see("Once upon")
         nvim.ex("Apx cancel")
         nvim.see("_Cancelled._")
+        nvim.wait('require("apx").status() == ""')
+        nvim.ex("Apx reply Go on")
+        nvim.see("a time.")
+        assert "Once upon" in json.dumps(model.requests[1])
+
+
+def test_a_first_question_with_nothing_set_up_and_neovims_own_prompts(sandbox, plugin):
+    (sandbox.project / "cart.py").write_text(CART)
+    sandbox.log({"prompt": "How are prices rounded?", "reply": "Prices are rounded once."})
+    configure(sandbox)
+    with OpenAIEndpoint(sandbox) as model, Gemini(sandbox) as gemini:
+        for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL"):
+            del sandbox.env[name]
+        gemini.script(edit("cart.py", "sum(items)", "sum(items, 0)"), shell("touch never"))
+        model.script("Once.")
+        with Terminal(sandbox, program("nvim"), "cart.py", columns=100, lines=40) as nvim:
+            nvim.enter(":Apx exec Start the sum at 0")
+            nvim.see("No model is set up yet", "1: gemini")
+            nvim.enter("1")
+            nvim.see("+    return sum(items, 0)", "Reject | Stop", "(:Apx answer)", seconds=90)
+            nvim.enter(":Apx answer")
+            nvim.see("1: Allow")
+            nvim.enter("1")
+            nvim.see("asks to run a command", "touch never")
+            sandbox.run("cancel")
+            assert "Allow" not in nvim.see("Cancelled.")
+            nvim.enter(":Apx answer")
+            nvim.see("No agent is waiting")
+
+            nvim.enter(":Apx exec When are prices rounded?")
+            nvim.see("2: Set a model up")
+            nvim.enter("2")
+            nvim.see('# name = "llama3.2"', "Your question is kept")
+            nvim.enter(':call append("$", \'name = "m"\') | write')
+            nvim.see("only partly set up")
+            nvim.enter(f""":call append("$", 'base_url = "{model.url}/v1"') | write""")
+            nvim.see("Once.", "Recalled: “How are prices rounded?”")
 
 
 def test_gemini_edits_a_line_and_blame_finds_the_prompt_after_it_moved(sandbox, start_nvim):

@@ -15,7 +15,7 @@ CLIENT = ROOT / "client-vscode"
 MANIFEST = json.loads((CLIENT / "package.json").read_text("utf-8"))
 PALETTE = {entry["command"]: entry for entry in MANIFEST["contributes"]["commands"]}
 SOURCES = "".join(path.read_text("utf-8") for path in (CLIENT / "src").glob("*.ts"))
-FEED_A_PROMPT = {"apx.channels", "apx.agents", "apx.context"}
+FEED_A_PROMPT = {"apx.channels", "apx.agents", "apx.context", "apx.attend"}
 
 
 def test_every_command_is_in_the_palette():

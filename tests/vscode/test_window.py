@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from apx_ls import clock
-from support.gemini import Gemini, edit
+from support.gemini import Gemini, Tool, edit
 from support.openai_endpoint import Hold, OpenAIEndpoint, Status
 from support.rows import append, row
 from support.sandbox import Sandbox, eventually
@@ -346,6 +346,8 @@ def test_gemini_edits_a_file_and_the_moved_line_leads_to_its_prompt(window, sand
     gemini.script(edit(cart, "sum(lines)", "round(sum(lines), ndigits=2)"), "Rounded it.")
     window.command("APX: Run a Coding Agent")
     window.answer("Ask gemini", "Round the total to cents")
+    expect(window.line("+    return round(sum(lines), ndigits=2)")).to_be_visible()
+    expect(window.lens("Allow for this turn").last).to_be_visible()
     window.reply("cart.py", "Allow")
     expect(window.line("**1 action**")).to_be_visible()
 
@@ -359,6 +361,33 @@ def test_gemini_edits_a_file_and_the_moved_line_leads_to_its_prompt(window, sand
     window.line("ndigits=2").click()
     window.code_action("Why is this line here?")
     expect(window.line("Round the total to cents")).to_be_in_viewport()
+
+
+def test_a_kept_question_finds_an_answerer_and_a_request_ends_with_its_turn(
+    window, sandbox, model, gemini
+):
+    sandbox.settings('[model]\napi_key_env = "NOT_SET"\n')
+    gemini.script(Tool("run_shell_command", {"command": "touch one\ntouch two"}, "I will."))
+    window.command("APX: Ask a Model")
+    window.answer("Ask the model", "Make two files")
+    expect(window.row("VS Code's model")).to_be_visible()
+    window.choose("gemini")
+    expect(window.notification("gemini asks to run")).to_be_visible()
+    expect(window.line("touch two")).to_be_visible()
+    window.lens("Stop").last.click()
+    expect(window.line("_Cancelled._")).to_be_visible()
+    expect(window.notification("gemini asks to run")).to_be_hidden()
+    expect(window.status_bar).not_to_contain_text("waiting for your answer")
+
+    model.script(Status(503), "In cents.")
+    window.command("APX: Ask a Model")
+    window.answer("Ask the model", "In which unit?")
+    window.choose("Set one up")
+    window.line("NOT_SET").click()
+    window.press("Control+Shift+K")
+    window.press("Control+s")
+    window.reply("503", "Try Again")
+    expect(window.line("In cents.")).to_be_visible()
 
 
 def test_send_through_gemini_makes_a_thread(window, sandbox, gemini):
@@ -393,6 +422,52 @@ def test_chat_answers_with_memory_and_logs_its_turns(window, sandbox, model):
     window.chat("@apx /search 7411")
     window.chat_panel.locator("li", has_text="On 7411.").last.locator("a").click()
     expect(window.line("which port does the staging proxy use?")).to_be_visible()
+    window.command("View: Toggle Secondary Side Bar")
+
+
+def test_a_chat_goes_on_after_a_stop_a_failure_a_time_out_and_a_reload(window, sandbox, model):
+    def ask(prompt, answer):
+        model.script(answer)
+        count = len(model.requests)
+        window.chat(f"@apx {prompt}")
+        return json.dumps(eventually(lambda: model.requests[count:], 90)[0])
+
+    def ended(count):
+        def replies():
+            return [each for each in sandbox.tail("--session", session) if each["type"] == "agent"]
+
+        reply = eventually(lambda: replies()[count - 1 :])[-1]
+        return reply["meta"].get("status", "ok"), reply["body"]
+
+    window.command("Companion: New Chat")
+    ask("task one", Hold("Half of one"))
+    session = sandbox.tail("--agent", "apx")[-1]["session"]
+    expect(window.chat_panel).to_contain_text("Half of")
+    window.chat_panel.locator(".codicon-stop-circle").click()
+    assert ended(1) == ("cancelled", "Half of one")
+
+    told = ask("task two", Status(400, "retired"))
+    assert "task one" in told and "Half of one" in told
+    assert ended(2)[0] == "failed"
+    sandbox.settings("[model]\ntimeout_seconds = 3")
+    assert "task two" in ask("task three", Hold("Half of three"))
+    expect(window.chat_panel).to_contain_text("Timed out")
+    assert ended(3) == ("failed", "Half of three")
+    sandbox.settings("")
+
+    told = ask("task four", Hold())
+    assert "task three" in told and "Half of three" in told
+    window.tree_row("task one").click()
+    window.press("Control+End")
+    window.lens("Stop").click()
+    expect(window.line("Waiting for a reply")).to_be_hidden()
+    assert ended(4) == ("cancelled", "")
+
+    ask("task five", Hold("Half of five"))
+    expect(window.chat_panel).to_contain_text("task five")
+    window.command("Developer: Reload Window")
+    assert ended(5)[0] == "cancelled"
+    window.wait_until_running()
     window.command("View: Toggle Secondary Side Bar")
 
 

@@ -118,7 +118,7 @@ class Window:
         return self.page.locator(".notification-toast", has_text=text).first
 
     def reply(self, notification, button):
-        self.notification(notification).get_by_role("button", name=button, exact=True).click()
+        self.notification(notification).get_by_text(button, exact=True).click()
 
     def name_note(self, title=None, kind="Plain note"):
         field = self.field("Save as project note (1/2)")

@@ -24,9 +24,12 @@ async function respond(_model, history, _options, progress) {
   if (!response.ok) {
     throw new Error((await response.json()).error.message);
   }
-  for (const [, event] of (await response.text()).matchAll(/^data: (\{.*)$/gm)) {
-    const text = JSON.parse(event).choices[0]?.delta.content;
-    progress.report(new vscode.LanguageModelTextPart(text ?? ""));
+  // It takes no notice of a cancellation, as a model that has gone silent does not.
+  for await (const piece of response.body.pipeThrough(new TextDecoderStream())) {
+    for (const [, event] of piece.matchAll(/^data: (\{.*)$/gm)) {
+      const text = JSON.parse(event).choices[0]?.delta.content;
+      progress.report(new vscode.LanguageModelTextPart(text ?? ""));
+    }
   }
 }
 
@@ -50,6 +53,10 @@ exports.activate = () => {
   vscode.commands.registerCommand("companion.run", () =>
     vscode.commands.executeCommand("apx.run", { prompt: "Hello" }),
   );
+  vscode.commands.registerCommand("companion.newChat", async () => {
+    await vscode.commands.executeCommand("workbench.action.chat.open");
+    await vscode.commands.executeCommand("workbench.action.chat.newChat");
+  });
   vscode.commands.registerCommand("companion.chat", async () => {
     const query = await vscode.window.showInputBox({ title: "Chat" });
     const modelSelector = { vendor: "scripted" };

@@ -38,6 +38,7 @@ return {
   handlers = {
     ["window/showDocument"] = lazily("apx.windows", "on_show_document"),
     ["window/showMessage"] = lazily("apx.notices", "on_show_message"),
+    ["window/showMessageRequest"] = lazily("apx.permissions", "on_request"),
     ["apx/viewChanged"] = lazily("apx.following", "on_view_changed"),
     ["apx/forgot"] = lazily("apx.forgetting", "on_forgot"),
     ["apx/logChanged"] = lazily("apx.lenses", "on_log_changed"),

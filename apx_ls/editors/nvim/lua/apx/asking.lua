@@ -6,6 +6,8 @@ local server = require("apx.server")
 
 local M = {}
 
+local CANCELLED = vim.lsp.protocol.ErrorCodes.ServerCancelled
+
 local input, choose = prompts.input, prompts.choose
 local last_turns = {}
 
@@ -25,15 +27,78 @@ local function with_agents(root, callback)
   end)
 end
 
-local function start_turn(command, arguments)
-  local remember = server.or_report(function(result)
-    local following = vim.tbl_extend("force", arguments, { session = result.session })
+--- Calls back with the settings file's buffer.
+local function open_settings(arguments, on_open)
+  server.run("apx.settings", { project = arguments.project }, function(file)
+    require("apx.windows").show(vim.uri_from_fname(file.path), file.line)
+    on_open(vim.api.nvim_get_current_buf())
+  end)
+end
+
+function M.settings(arguments)
+  open_settings(arguments, function() end)
+end
+
+--- `on_unready(failure)` takes a failure that came before anything was logged.
+local function send_turn(command, arguments, on_unready)
+  local root = project.root(arguments.project)
+  vim.api.nvim_create_augroup("apx.kept", {}) -- A question that was kept gives way to this one.
+  local function remember(session)
+    local following = vim.tbl_extend("force", arguments, { session = session })
     following.prompt, following.body, following.selection = nil, nil, nil
     last_turns[project.root(arguments.project)] = { command, following }
-  end)
+  end
   server.send(command, arguments, function(failure, result)
     vim.cmd.checktime() -- The agent may have edited open files.
-    remember(failure, result)
+    require("apx.permissions").withdraw(root)
+    local details = result or type(failure.data) == "table" and failure.data or {}
+    if details.session then
+      remember(details.session)
+    elseif failure.code ~= CANCELLED then
+      return on_unready(failure, details.reason)
+    end
+    server.or_report(function() end)(failure, result)
+  end)
+end
+
+local function ask_on_save(command, arguments, buffer)
+  vim.api.nvim_create_autocmd("BufWritePost", {
+    group = vim.api.nvim_create_augroup("apx.kept", {}),
+    buffer = buffer,
+    callback = function()
+      send_turn(command, arguments, function(failure)
+        server.warn("apx: " .. failure.message)
+        ask_on_save(command, arguments, buffer)
+      end)
+    end,
+  })
+end
+
+local function start_turn(command, arguments)
+  local function set_up()
+    open_settings(arguments, function(buffer)
+      ask_on_save(command, arguments, buffer)
+      server.say("Your question is kept. Fill in this file and :write it to have it asked.")
+    end)
+  end
+  send_turn(command, arguments, function(failure, reason)
+    if reason ~= "not_set_up" then
+      return server.warn("apx: " .. failure.message)
+    end
+    with_agents(arguments.project, function(ways)
+      if command ~= "apx.exec" or #ways == 0 then
+        return set_up()
+      end
+      table.insert(ways, { label = "Set a model up, in the settings file" })
+      choose(ways, "No model is set up yet. Who should answer?", function(way)
+        if not way.name then
+          return set_up()
+        end
+        local given = vim.tbl_extend("force", arguments, { runtime = way.name })
+        given.model = nil
+        start_turn("apx.run", given)
+      end)
+    end)
   end)
 end
 

@@ -5,7 +5,7 @@ local project = require("apx.project")
 
 local M = {}
 
-local CANCELLED = vim.lsp.protocol.ErrorCodes.RequestCancelled
+local CANCELLED = vim.lsp.protocol.ErrorCodes.ServerCancelled
 local TURNS = { "apx.exec", "apx.run", "apx.send", "apx.compact" }
 
 local unsent, pending, statuses = 0, {}, {}
@@ -88,7 +88,6 @@ function M.cancel(place)
   local turns = turns_in(place)
   for _, request in ipairs(turns) do
     pending[request].client:cancel_request(request.id)
-    pending[request].finish({ code = CANCELLED, message = "cancelled" })
   end
   return #turns
 end

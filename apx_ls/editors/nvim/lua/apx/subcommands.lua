@@ -260,9 +260,19 @@ return {
   cancel = {
     summary = "Stop the running turn",
     run = function(arguments)
-      server.say(server.cancel(arguments.project) > 0 and "Cancelled." or "No turn is running.")
+      if server.cancel(arguments.project) > 0 then
+        return server.say("Cancelled.")
+      end
+      report("apx.cancel")(arguments) -- One that another window or a terminal began.
     end,
   },
+  answer = {
+    summary = "Answer an agent's request for permission",
+    run = function()
+      require("apx.permissions").answer()
+    end,
+  },
+  settings = { summary = "Open the settings file", run = asking.settings },
   compact = {
     summary = "Summarise a conversation's older speech",
     text = "session",

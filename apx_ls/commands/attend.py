@@ -1,0 +1,25 @@
+"""`apx.attend`: keep a prompt's turn open while an editor answers it with a model of its own."""
+
+from typing import TypedDict
+
+from attrs import frozen
+
+from apx_ls.agents.pending import attend
+from apx_ls.commands.call import Call, Result
+from apx_ls.errors import BadArgument
+
+
+@frozen(kw_only=True)
+class Arguments:
+    message: str
+
+
+class Answer(TypedDict):
+    stop: bool
+
+
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    prompt = call.log.locate(arguments.message, "message", confined=True)[1]
+    if not (prompt.is_prompt and prompt.turn):
+        raise BadArgument("message", "must be a prompt that apx.log has logged")
+    return Result({"stop": attend(call.log, prompt, call.front.cancelled)})
