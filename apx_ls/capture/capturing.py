@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -12,6 +12,7 @@ from attrs import Factory, asdict, define
 from apx_ls import clock, debug
 from apx_ls.apc.project import Project
 from apx_ls.capture import apx_runs
+from apx_ls.capture.bundles import Bundle, Stale, bundled
 from apx_ls.capture.catalog import Agent
 from apx_ls.capture.marks import Mark, Marks
 from apx_ls.capture.merging import merge
@@ -21,6 +22,7 @@ from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.source import MISSHAPEN, SHARED, Source, remote_of
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.errors import explain
+from apx_ls.home import second_core
 from apx_ls.home.settings import Settings
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.turn import Turn
@@ -40,6 +42,7 @@ class _Reading:
     source: Source
     origin: str
     mark: Mark = Factory(Mark)
+    written: int = 0
     keys: set[str] = Factory(set)
     open: dict[str, Draft] = Factory(dict)
     """Turns to offer again: not over yet, or left to APX for now."""
@@ -91,30 +94,53 @@ class Capturer:
         followed = [each for each in self._followed.values() if each.mark.signature]
         return waited_for + [each.source.path for each in followed if self._changed(each.source)]
 
-    def capture(self, files: dict[str, Agent], progress: Progress | None = None) -> int:
-        """How many turns were new. Files go in order of time, so each day's log is read once."""
-        stale = sorted(
-            (began, written, path, folder)
+    def capture(
+        self, files: dict[str, Agent], progress: Progress | None = None, hurry: bool = False
+    ) -> int:
+        """How many turns were new. In a `hurry`, a large import takes a second core."""
+        stale = [
+            Stale(began, written, path, folder, files[path])
             for began, path, folder in self.ours(files)
             if (written := self._changed(files[path](path)))
-        )
-        new = held = 0
+        ]
+        new = done = 0
+
+        def advanced(within: int = 0) -> None:
+            if progress and (so_far := done + within) < len(stale):
+                progress(f"{so_far:,} of {len(stale):,} conversations", so_far / len(stale))
+
         try:
-            for done, (*_, path, folder) in enumerate(stale):
-                reading = self._followed.pop(path, None) or self._take_up(files[path](path), folder)
-                for offer in self._offers(reading):
-                    self._batch.append(offer)
-                    held, reading.source.bytes_read = held + reading.source.bytes_read, 0
-                    if len(self._batch) >= _BATCH or held > _BATCH_BYTES:
-                        new, held = new + self._flush(), 0
-                        if progress:
-                            progress(f"{done:,} of {len(stale):,} conversations", done / len(stale))
-                self._read.append(reading)
-            return new + self._flush()
+            bundles = bundled(stale)
+            if hurry and sum(bundle.size for bundle in bundles[1:]) > second_core.WORTH_BYTES:
+                apart = partial(_captured_apart, self.project, self.settings)
+                with closing(second_core.shared(apart, bundles)) as outcomes:
+                    for bundle, (turns, marks) in zip(bundles, outcomes, strict=True):
+                        new, done = new + turns, done + len(bundle.files)
+                        self.marks.files |= marks
+                        advanced()
+                return new
+            for bundle in bundles:
+                new, done = new + self._capture(bundle, advanced), done + len(bundle.files)
+                if bundle.size > _BATCH_BYTES // 2:
+                    advanced()
+            return new
         finally:
             # After a failure, what was read and not logged is read again.
             self._batch, self._read = [], []
             self.marks.save()
+
+    def _capture(self, bundle: Bundle, advanced: Callable[[int], None]) -> int:
+        new = held = 0
+        for done, (*_, path, folder, agent) in enumerate(bundle.files):
+            reading = self._followed.pop(path, None) or self._take_up(agent(path), folder)
+            for offer in self._offers(reading):
+                self._batch.append(offer)
+                held, reading.source.bytes_read = held + reading.source.bytes_read, 0
+                if len(self._batch) >= _BATCH or held > _BATCH_BYTES:
+                    new, held = new + self._flush(), 0
+                    advanced(done)
+            self._read.append(reading)
+        return new + self._flush()
 
     def _take_up(self, source: Source, folder: str) -> _Reading:
         mark = self.marks.files.get(source.path)
@@ -145,6 +171,7 @@ class Capturer:
         waiting, reading.open = reading.open, {}
         try:
             signature, written = source.stat()
+            reading.written = written
             for draft in source.read(self.places.is_ours) if signature != before else ():
                 waiting.pop(draft.key, None)
                 if not draft.withdrawn:
@@ -185,7 +212,8 @@ class Capturer:
             reading.mark.bookmark = reading.bookmark()
             self.marks.files[reading.source.path] = reading.mark
             self._followed[reading.source.path] = reading
-        self._followed = dict([*self._followed.items()][-_FOLLOWED:])
+        latest = sorted(self._followed.items(), key=lambda item: item[1].written)
+        self._followed = dict(latest[-_FOLLOWED:])
         self._batch, self._read = [], []
         return new
 
@@ -203,6 +231,15 @@ class Capturer:
         for offer in later:
             offer.reading.again_at(now + _RETRY, offer.draft)
         return len({result.ids[0] for result in results if result.new})
+
+
+def _captured_apart(
+    project: Project, settings: Settings, bundle: Bundle
+) -> tuple[int, dict[str, Mark]]:
+    """Saving the marks is left to the process that gathers them all."""
+    capturer = Capturer(project, settings)
+    new = capturer._capture(bundle, lambda done: None)
+    return new, {file.path: capturer.marks.files[file.path] for file in bundle.files}
 
 
 def _day(offer: _Offer) -> int:

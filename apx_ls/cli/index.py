@@ -29,7 +29,8 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
 
     if attached:
         end_with_parent()
-    if (attached or not wait) and hasattr(os, "nice"):
+    in_background = attached or not wait
+    if in_background and hasattr(os, "nice"):
         os.nice(10)
     log = open_call(project).log
     stores = [] if only == "meaning" else log.visible_stores
@@ -44,7 +45,7 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
 
     for store in stores:
         with suppress(Busy):
-            indexing.update(store, advanced, wait=3600 if wait else 0)
+            indexing.update(store, advanced, wait=3600 if wait else 0, hurry=not in_background)
     if not as_json and only != "meaning":
         say(f"Indexed {done:,} bytes." if done else "The index is up to date.")
     if only != "words":

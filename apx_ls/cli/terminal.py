@@ -18,6 +18,8 @@ from apx_ls.views.inert import visible
 
 
 class Terminal(Front):
+    is_in_a_hurry = True
+
     def ask(self, question: str, options: list[str]) -> str | None:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             return None

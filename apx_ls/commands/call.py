@@ -19,6 +19,9 @@ Data = TypeVar("Data", bound=Mapping[str, Any], covariant=True)
 class Front:
     """The person behind a command. This base is nobody: it shows nothing and grants nothing."""
 
+    is_in_a_hurry = False
+    """Whether a command may take a second core, which an editor needs for itself."""
+
     def __init__(self) -> None:
         self.cancelled = threading.Event()
 

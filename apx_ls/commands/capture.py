@@ -45,7 +45,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     else:
         capturer = Capturer(call.project, call.settings)
         files = Catalog.of(agents, call.project.root).files
-        answer = {"turns": capturer.capture(files, progress)}
+        answer = {"turns": capturer.capture(files, progress, call.front.is_in_a_hurry)}
         warnings = [drift.message for drift in find_drift(capturer, files)]
     if warnings:
         answer["warnings"] = warnings

@@ -1,7 +1,6 @@
 """A step: one tool call, in the same shape whichever agent made it."""
 
 import re
-from contextlib import suppress
 from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
 
 import orjson
@@ -61,7 +60,6 @@ WHOLE_FILE_TOOLS = frozenset(("write", "write_file", "writefile", "create_file",
 _DATA_URI = re.compile(r"data:[\w.+/-]*;base64,[A-Za-z0-9+/=]{200,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]{200,}")
 _BINARY_KEYS = frozenset({"data", "blob", "base64", "b64_json"})
-_BINARY_SIGNS = (b";base64,", *(b'"%s":' % key.encode() for key in _BINARY_KEYS))
 
 
 def read_step(stored: Any, position: int) -> Step:
@@ -87,11 +85,6 @@ def read_step(stored: Any, position: int) -> Step:
 
 def bounded(step: Step, result_bytes: int) -> Step:
     """The step as it is logged: no inline binary data, and a result within the limit."""
-    with suppress(orjson.JSONEncodeError):  # Most steps are small, flat and all text.
-        data = orjson.dumps(step)
-        flat = data.count(b"{") + data.count(b"[") < jsontext.MAX_DEPTH // 2
-        if flat and len(data) <= result_bytes and not any(map(data.__contains__, _BINARY_SIGNS)):
-            return step
     kept: Step = jsontext.pruned(step)
     kept["args"] = _without_binary(kept["args"])
     kept["result"] = _fitted(_without_binary(kept["result"]), result_bytes)

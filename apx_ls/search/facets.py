@@ -28,7 +28,7 @@ def facets_of(message: Message, in_global_store: bool) -> str:
     }
     if in_global_store:
         found.add(facet("stamp", stamp_of(message)))
-    return "".join(found)
+    return "".join(sorted(found))
 
 
 def required_facets(query: Query, stamps: frozenset[str] | None) -> list[list[str]]:

@@ -13,9 +13,10 @@ from apx_ls.ledger.message import Span
 from apx_ls.ledger.store import Store
 from apx_ls.search import facets
 from apx_ls.search.summaries import Summary
+from apx_ls.search.tool_words import is_within_a_word, words_of
 
 # Raise it whenever the schema, the folding of text or rows, or a facet's rule changes.
-VERSION = 5 << 16 | facets.EDITION
+VERSION = 6 << 16 | facets.EDITION
 DAY_SHIFT = 24
 """A message's number is its day, then its place among that day's entries."""
 
@@ -159,6 +160,9 @@ class Index:
         self, table: str, terms: tuple[str, ...], facets: list[list[str]], last_day: int
     ) -> Iterator[Candidate]:
         """By day, newest first, from `last_day` back."""
+        if table == "tools":
+            terms = tuple(words_of(indexable(" ".join(terms))).split())
+            facets = [group for group in facets if all(map(is_within_a_word, group))]
         expression = self.expression(table, self._rare_word(table, terms) or terms, facets)
         if expression is None:
             return iter(())

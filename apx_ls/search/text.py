@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from apx_ls.ledger.message import Message
 
+_ASCII = bytes(range(128))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 # Latin, Greek, Cyrillic, Hebrew and Arabic accents. Other scripts' marks are letters.
 _ACCENTS = re.compile(
@@ -25,23 +26,34 @@ def fold(text: str) -> str:
     """Character by character, so that a substring of a text folds to a substring of its fold."""
     if text.isascii():
         return text.lower()
-    return _NOT_ASCII.sub(lambda found: fold_character(found[0]), text).lower()
+    # Most such text has only a few dashes and arrows, which stay as they are.
+    others = text.encode(errors="surrogatepass").translate(None, _ASCII)
+    if any(fold_character(each) != each for each in set(others.decode(errors="surrogatepass"))):
+        text = _NOT_ASCII.sub(lambda found: fold_character(found[0]), text)
+    return text.lower()
 
 
 def tool_text(message: Message) -> str:
     """What `in:tools` searches."""
-    return "\n".join(
-        text
-        for step in message.trace or ()
-        for text in strings_in([step["tool"], step["args"], step["result"], step.get("command")])
-    )
+    found: list[str] = []
+    for step in message.trace or ():
+        _gather([step["tool"], step["args"], step["result"], step.get("command")], found)
+    return "\n".join(found)
 
 
 def strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(child)
-    elif type(value) in (int, float):
-        yield str(value)
+    found: list[str] = []
+    _gather([value], found)
+    return iter(found)
+
+
+def _gather(values: Iterable[Any], found: list[str]) -> None:
+    for value in values:
+        if isinstance(value, str):
+            found.append(value)
+        elif isinstance(value, dict):
+            _gather(value.values(), found)
+        elif isinstance(value, list):
+            _gather(value, found)
+        elif type(value) in (int, float):
+            found.append(str(value))

@@ -19,7 +19,7 @@ from apx_ls.search.query import Query, as_one_term, parse_pattern, parse_query
 from apx_ls.search.text import fold, tool_text
 from support.rows import append, day_file, row
 
-TEXT = st.text('abAB éÉßİıﬁΣς\u0301购物한"\\/%*:\n\0\u2028\uffff😋1', max_size=12) | st.text(
+TEXT = st.text('abAB éÉßİıﬁΣς\u0301购物한"\\/%*:(（\xa0\n\0\u2028\uffff😋1', max_size=12) | st.text(
     max_size=12
 )
 ROWS = st.lists(st.tuples(st.integers(1, 3), TEXT, TEXT, st.booleans()), min_size=1, max_size=12)
@@ -105,3 +105,15 @@ def test_a_pattern_finds_the_same_by_the_index_as_by_itself(inside):
 def test_a_phrase_is_found_wherever_it_stands(before, phrase, after):
     terms = parse_query(as_one_term(phrase)).terms
     assert all(term in fold(before + phrase + after) for term in terms)
+
+
+def test_words_of_tools_are_found_across_marks_and_repeats(inside):
+    result = "if (a:b) {\n\tcall(x, y)\n\tcall(y, x) => 购物（车）\n}"
+    append(inside, row("", "2026-09-01T09:00:00Z", trace=[{"tool": "t", "result": result}]))
+    log = Log(open_project(inside.project))
+    indexing.update(log.store, lambda size: None, wait=5)
+    for size in (1, 2, 3, 5, 9):
+        for at in range(len(result)):
+            assert list(find(log, parse_query(f"in:tools {as_one_term(result[at:][:size])}")))
+    assert list(find(log, parse_query("in:tools a:b) call")))
+    assert not list(find(log, parse_query("in:tools call(x,y)")))

@@ -64,6 +64,10 @@ class Source(ABC):
     def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
         """The turns that are new or changed since the last call."""
 
+    def last_time(self) -> int:
+        """When its last record was made, if a glance tells; else 0. Copying changes no record."""
+        return 0
+
     def remote(self) -> str:
         """The git URL that the session recorded, which tells whose a removed folder was."""
         return ""

@@ -18,6 +18,8 @@ from apx_ls.capture.readers.values import Fields, text_at, time_of
 MAX_RECORD_BYTES = 128 * 1024 * 1024
 _HEAD_LINES = 200
 _EDGE = 512
+_TAIL_BYTES = 256 * 1024
+_STAMP = re.compile(rb'"timestamp": ?"([\dT:.+-]+Z?)"')
 _BUFFER = 256 * 1024  # Most lines are longer than the default.
 _HELD_BYTES = 2 * 1024 * 1024
 
@@ -81,6 +83,13 @@ class Transcript(Source):
                 if (record := _parsed(line)) and (folder := self.folder_in(record)):
                     return folder, time_of(record.get("timestamp") or record.get("startTime"))
         return "", 0
+
+    def last_time(self) -> int:
+        if not self.path.endswith(".jsonl"):
+            return 0
+        with open(self.path, "rb", buffering=0) as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+            return time_of(max(_STAMP.findall(file.read(_TAIL_BYTES)), default=b"").decode())
 
     def folder_in(self, record: Fields) -> str:
         return text_at(record, "cwd")
