@@ -66,12 +66,13 @@ def totals_json(conversations: list[Conversation]) -> TotalsJson:
 
 
 def project_json(project: ProjectDigest, limit: int) -> ProjectJson:
+    listed = sorted(project.conversations, key=lambda each: not each.is_unfinished)[:limit]
     return {
         "id": project.id,
         "name": project.name,
         "folder": project.folder,
         **totals_json(project.conversations),
-        "conversations": [_conversation(each) for each in project.conversations[:limit]],
+        "conversations": [_conversation(each) for each in listed],
         "notes": [
             {"id": note.id, "title": note.name, "kind": note.kind, "status": note.status}
             for note in project.notes

@@ -99,9 +99,6 @@ class DigestPage:
             self._left_out(len(unfinished) - len(listed), "unfinished conversation")
         finished = [pair for pair in placed if not pair[1].is_unfinished]
         shown = {each for _, each in _largest(finished, self._limit - len(listed))}
-        branches: dict[tuple[ProjectDigest, str], list[Conversation]] = defaultdict(list)
-        for project, each in placed:
-            branches[project, each.branch].append(each)
         for project in self._projects:
             if self._wide and project.conversations:
                 self.page.lines.append(
@@ -109,16 +106,23 @@ class DigestPage:
                 )
             elif shown:
                 self.page.lines.append("## Conversations")
-            for (owner, branch), members in branches.items():
-                if owner is project and not shown.isdisjoint(members):
-                    if branch or any(each.branch for each in project.conversations):
-                        name = f"### {label(branch, 60) or 'No branch'}"
-                        self.page.lines.append(_joined(name, _totals(members) * (len(members) > 1)))
-                    for each in filter(shown.__contains__, members):
-                        self._row(project, each)
+            self._branches(project, shown)
             self.page.lines += [""] * bool(self.page.lines[-1])
         if rest := [each for _, each in finished if each not in shown]:
             self.page.offer(f"Smaller ones are left out: {_totals(rest)}.", self._more)
+
+    def _branches(self, project: ProjectDigest, shown: set[Conversation]) -> None:
+        branches = defaultdict(list)
+        for each in project.conversations:
+            branches[each.branch].append(each)
+        for branch, members in branches.items():
+            listed = [each for each in members if each in shown]
+            if listed and any(branches):
+                totals = f"{len(listed)} of " * (listed != members) + _totals(members)
+                name = f"### {label(branch, 60) or 'No branch'}"
+                self.page.lines.append(_joined(name, totals * (len(members) > 1)))
+            for each in listed:
+                self._row(project, each)
 
     def _row(self, project: ProjectDigest, each: Conversation, branch: str = "") -> None:
         title = label(plain_title(each.title), 50) or "Untitled"
