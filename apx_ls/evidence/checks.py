@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from apx_ls import lazily
 from apx_ls.evidence.programs import NAMES, OTHER, kinds_run
-from apx_ls.ledger.steps import Step
+from apx_ls.ledger.steps import Step, outcome_of
 from apx_ls.search.text import strings_in
 
 ANY = "any"
@@ -73,7 +73,7 @@ def failed_checks(trace: list[Step]) -> list[str]:
 
 def _may_have_failed(step: Step) -> bool:
     # What follows a command, as in `pytest | tail`, hides its status, but not its summary.
-    return step["status"] != "ok" or any(sign in step.get("command", "") for sign in "|;")
+    return outcome_of(step) != "ok" or any(sign in step.get("command", "") for sign in "|;")
 
 
 def _failed_run(runs: list[_Run], kind: str) -> int | None:

@@ -104,6 +104,8 @@ def test_denials_plans_quotes_and_other_senses_are_no_claims(reply):
         ("Tests pass.", [ran("cd web && CI=1 npm test 2>&1", 1)], 0),
         ("Tests pass.", [ran("pytest | tail -3", 0, "2 failed, 9 passed")], 0),
         ("Tests pass.", [EDIT, DENIED], 1),
+        ("Tests pass.", [ran("pytest") | {"unknown": True}], None),
+        ("Tests pass.", [ran("pytest", 0, "2 failed, 9 passed") | {"unknown": True}], 0),
         ("Tests pass, but lint fails.", [FAILED, ran("eslint .", 1)], 0),
         ("Tests pass and the build is green.", [ran("npm test"), ran("npm run build", 2)], 1),
         ("Fixed and verified.", [EDIT, FAILED], 1),
