@@ -38,10 +38,10 @@ class EditorFront(Front):
             return Question(question, options, None).put(self._editor, self.cancelled.is_set)
         if not (self.view and self.project):
             return Question(question, options, None).put(self._editor, question.withdrawn.is_set)
-        asked = Question(question, options, partial(self._show_request, self.view, question))
+        asked = Question(question, options, partial(self._show_request, self.project, question))
         self._turn.request, self._turn.answers = question, asked.offers
         try:
-            self.view.refresh(False)
+            self._redraw_now()
             self._editor.refresh_lenses()
             place = {"project": str(self.project.root), "session": self._session}
             return asked.put(self._editor, question.withdrawn.is_set, **place)
@@ -68,9 +68,8 @@ class EditorFront(Front):
         if self.project is None:
             return
         self._turn.author, self._session = author, session
+        self._live.underway[session] = self._turn
         self.view = self._live.converse(self.project, session)
-        self.view.underway = self._turn
-        self._redraw_soon()
         if self.show:
             line = END if self._editor.has_plugin else self.view.page.focus
             self._editor.show(self.view.path.as_uri(), line)
@@ -82,22 +81,23 @@ class EditorFront(Front):
     def finish(self) -> None:
         self.bar.end()
         if self.view:
-            if self.view.underway is self._turn:
-                self.view.underway = Underway()
-            self.view.refresh()
+            if self._live.underway.get(self._session) is self._turn:
+                del self._live.underway[self._session]
+            for view in self._live.of_session(self._session):
+                view.refresh()
 
     def _redraw_soon(self) -> None:
         if self.view and self._redraw is None:
-            self._redraw = threading.Timer(_DRAFT_SECONDS, self._redraw_now, [self.view])
+            self._redraw = threading.Timer(_DRAFT_SECONDS, self._redraw_now)
             self._redraw.start()
 
-    def _redraw_now(self, view: LiveView) -> None:
+    def _redraw_now(self) -> None:
         self._redraw = None  # First, so that a change during the drawing gets one of its own.
-        view.refresh(False)
+        for view in self._live.of_session(self._session):
+            view.refresh(False)
 
-    def _show_request(self, view: LiveView, request: Request) -> None:
-        view.held = view.closed = False
-        view.refresh(False)
+    def _show_request(self, project: Project, request: Request) -> None:
+        view = self._live.converse(project, self._session)  # The first may have been closed.
         lines, heading = view.page.lines, request_heading(request)
         start = lines.index(heading) if heading in lines else len(lines)
         self._editor.show(view.path.as_uri(), start if len(lines) - start > _A_SCREEN else END)

@@ -37,10 +37,11 @@ class LiveView:
         draw: Draw | None = None,
         recipe: Recipe | None = None,
         path: Path | None = None,
+        underway: dict[str | None, Underway] | None = None,
     ) -> None:
         self._editor = editor
         self._lock = threading.Lock()
-        self.underway = Underway()
+        self._underway = {} if underway is None else underway
         self.held = self.closed = False
         self.dropped = threading.Event()
         self._take(follower, draw, recipe)
@@ -79,7 +80,7 @@ class LiveView:
 
     def set_draft(self, draft: tuple[str, str] | None) -> None:
         """Who is answering, and the words so far."""
-        self.underway = Underway(*draft or ())
+        self._underway[self.follower.query.session] = Underway(*draft or ())
 
     def _take(self, follower: Follower, draw: Draw | None, recipe: Recipe | None) -> None:
         self.follower, self._drawn = follower, draw or self._as_tail
@@ -98,7 +99,8 @@ class LiveView:
     def _draw(self) -> Page:
         page = self._drawn()
         if WAITING in page.lines:
-            draw_underway(page, awaited_ids(self.follower.project), self.underway)
+            turn = self._underway.get(self.follower.query.session, Underway())
+            draw_underway(page, awaited_ids(self.follower.project), turn)
         return page
 
 
@@ -106,6 +108,8 @@ class LiveViews:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
         self._views: dict[str, LiveView] = {}
+        self.underway: dict[str | None, Underway] = {}
+        """This window's running turns, by conversation, for whichever view shows it."""
 
     def write(
         self, project: Project, recipe: Recipe, result: Result[Any], path: Path | None = None
@@ -149,13 +153,16 @@ class LiveViews:
             elif name == path.name if path else self._serves(view, follower, eager):
                 view.replace(follower, draw, recipe)
                 return view
-        view = LiveView(self._editor, follower, draw, recipe, path)
+        view = LiveView(self._editor, follower, draw, recipe, path, self.underway)
         view.closed = not (eager or path)
         self._views[view.path.name] = view
         if follower.query.scope == "all":
             threading.Thread(target=view.watch_every_project, daemon=True).start()
         view.refresh()  # Rows may have come while nobody knew of the view.
         return view
+
+    def of_session(self, session: str) -> list[LiveView]:
+        return [it for it in list(self._views.values()) if it.follower.query.session == session]
 
     def at(self, path: Path | None) -> LiveView | None:
         return self._views.get(path.name) if path else None

@@ -5,7 +5,6 @@ import * as vscode from "vscode";
 import { MessageActionItem, ShowMessageRequestParams } from "vscode-languageclient";
 
 import { askForServer, cancellationOf, reminding, reporting } from "./dialogs";
-import { linkless } from "./text";
 
 /** VS Code cuts a notification at 1,000 characters, and the answers must be within them. */
 const LONGEST = 240;
@@ -25,7 +24,8 @@ export async function putQuestion(params: Params, withdrawn: vscode.Cancellation
     `[${title.replace(/[[\]]/g, "").slice(0, 70)}](command:${id}?${at + 1})`;
   const question = message.length > LONGEST ? `${message.slice(0, LONGEST)}…` : message;
   const links = [...actions.map(({ title }) => title), "Show it"].map(link);
-  const title = `${linkless(question)} — ${links.join(" · ")}`;
+  // A bracket in a command could begin a link, or the text of the first answer.
+  const title = `${question.replaceAll("[", "［")} — ${links.join(" · ")}`;
 
   let shown = false;
   let command: vscode.Disposable | undefined;

@@ -114,6 +114,11 @@ def test_a_request_is_shown_whole_and_waits_until_its_turn_ends(sandbox, gemini,
     server.apply(lenses["Allow"])
 
     shown(command.replace("\n", "\n    "))
+    server.open(view.as_uri())
+    server.notify("textDocument/didClose", {"textDocument": {"uri": view.as_uri()}})
+    server.command("apx.decide", request=request(1)["request"])
+    eventually(lambda: server.sent("window/showDocument")[1:])
+    view = shown("_Waiting for your answer._")
     assert server.command("apx.cancel", session=request(1)["session"])["turns"] == 1
     with pytest.raises(ResponseError, match="Cancelled"):
         asked.result(60)
