@@ -83,9 +83,21 @@ def apx_ls(context: click.Context, stdio: bool, verbose: bool = False) -> None:
         click.echo(context.get_help())
         return
     from apx_ls.lsp.server import serve
+    from apx_ls.secrets.warming import load_in_background
 
+    load_in_background()
     gc.freeze()  # No collection during a request has to visit the protocol's types.
     serve()
+
+
+@apx_ls.result_callback()
+@click.pass_context
+def _prepare_for_notes(context: click.Context, result: object, /, **options: bool) -> None:
+    """One of these comes before a person's first note or recall, which scan for secrets."""
+    if context.invoked_subcommand in ("init", "setup", "capture", "index", "log", "messages"):
+        from apx_ls.secrets.warming import compile_in_background
+
+        compile_in_background()
 
 
 def main() -> None:

@@ -13,7 +13,9 @@ from apx_ls.recall.shelves import is_behind
 def mcp(project: str | None) -> None:
     """Let agents read this project's log and notes, over MCP on stdio."""
     from apx_ls.mcp.server import serve
+    from apx_ls.secrets.warming import load_in_background
 
+    load_in_background()
     call = open_call(project)
     index_in_background(call, is_behind(call.log))
     serve(call.project.root)

@@ -35,6 +35,9 @@ class Front:
     def progress(self, text: str, fraction: float | None = None) -> None:
         """Say how far a long command has come."""
 
+    def preview(self, draw: Callable[[], Page]) -> None:
+        """A view of what a slow command has so far. Its own view will take the place."""
+
     def await_reply(self, session: str, author: str) -> None:
         """A prompt is in the log: show its conversation, live."""
 

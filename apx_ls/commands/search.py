@@ -1,7 +1,7 @@
 """`apx.search`: the messages that match a query, a page at a time."""
 
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import NotRequired, TypedDict
 
@@ -10,14 +10,17 @@ from attrs import field, frozen
 from apx_ls.commands.arguments import NAMED_FILTERS, Filters, is_query
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.message import MessageJson
-from apx_ls.search.finding import Order, find
+from apx_ls.ledger.message import Message, MessageJson
+from apx_ls.search.finding import Order, merged, sources_for
 from apx_ls.search.hints import Hint, hints_for
 from apx_ls.search.query import parse_pattern, parse_query
 from apx_ls.shapes import about
 from apx_ls.views.hits import excerpt, hits_page
 from apx_ls.views.labels import labels_across, scope_name
 from apx_ls.views.page import Offer, Page
+
+PREVIEW_AFTER_BYTES = 12 * 1024 * 1024
+"""Having read this much where the index does not reach, a search shows what it has."""
 
 
 @frozen(kw_only=True)
@@ -44,10 +47,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     parse = parse_pattern if arguments.regex else parse_query
     query = parse(arguments.query, arguments.as_query())
     before = _order(arguments.cursor) if arguments.cursor else None
-    with closing(find(call.log, query, before=before)) as found:
-        hits = list(islice(found, arguments.limit + 1))
-    more = len(hits) > arguments.limit
-    del hits[arguments.limit :]
+    sources = sources_for(call.log, query)
+    hits: list[Message] = []
+    more = previewed = False
 
     @cache
     def hints() -> list[Hint]:
@@ -55,7 +57,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             return []
         return hints_for(call.log, arguments.query, arguments.as_query())
 
-    def page() -> Page:
+    def page(unfinished: bool = False) -> Page:
         drawn = hits_page(
             arguments.query,
             query,
@@ -66,6 +68,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             project=scope_name(call.log, query.scope),
             labels=labels_across(call.log, hits, query.scope, steady=True),
             continued=bool(before),
+            unfinished=unfinished,
         )
         if query.terms and not (hits or before or arguments.regex or query.in_tools):
             filters = {name: getattr(arguments, name) for name in (*NAMED_FILTERS, "scope")}
@@ -74,6 +77,16 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             drawn.offer("`recall` needs only some of the words.", offer)
         return drawn
 
+    def preview_once() -> None:
+        nonlocal previewed
+        if hits and not previewed and sum(each.scanned for each in sources) > PREVIEW_AFTER_BYTES:
+            previewed = True
+            call.front.preview(partial(page, unfinished=True))
+
+    with closing(merged(sources, before, preview_once)) as found:
+        for hit in islice(found, arguments.limit):
+            hits.append(hit)
+        more = next(found, None) is not None
     data: Answer = {
         "messages": [message.as_json() for message in hits],
         "excerpts": [excerpt(message, query) for message in hits],

@@ -1,6 +1,9 @@
 """Which channel a turn belongs to, and which channels a filter names."""
 
-from apx_ls.ledger.turn import Turn
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from apx_ls.ledger.turn import Turn
 
 PROJECT_CHANNELS = ("runtime", "exec", "a2a", "subagent", "engine", "group", "routine", "heartbeat")
 GLOBAL_CHANNELS = (
@@ -10,7 +13,7 @@ GLOBAL_CHANNELS = (
 _ALSO = {"a2a": ("subagent",), "exec": ("engine", "cli")}
 
 
-def route(turn: Turn) -> str:
+def route(turn: "Turn") -> str:
     if turn.channel:
         return turn.channel
     if turn.parent_session:

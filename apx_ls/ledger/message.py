@@ -1,15 +1,17 @@
 """A message: one utterance with its evidence, however many rows store it."""
 
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from attrs import define
 
 from apx_ls.ledger import spending
 from apx_ls.ledger import usage as tokens
 from apx_ls.ledger.steps import Step
-from apx_ls.ledger.turn import Status
 from apx_ls.ledger.usage import Usage
 from apx_ls.ledger.usage import count_of as count_of
+
+if TYPE_CHECKING:
+    from apx_ls.ledger.turn import Status
 
 
 class Span(NamedTuple):
@@ -191,7 +193,7 @@ class Message:
         return text_of(self.meta.get("failure_reason")) or (code and f"exit {code}")
 
     @property
-    def status(self) -> Status:
+    def status(self) -> "Status":
         if self.meta.get("status") == "cancelled":
             return "cancelled"
         exited_badly = text_of(self.meta.get("exit_code")) not in ("", "0")

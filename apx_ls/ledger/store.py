@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import orjson
 from attrs import field, frozen
@@ -17,10 +18,11 @@ from apx_ls.home import paths, private
 from apx_ls.home.locks import Busy, locked
 from apx_ls.ledger import dayfile, growth
 from apx_ls.ledger.assembling import rebuild
-from apx_ls.ledger.keeping_out import admitted
 from apx_ls.ledger.message import Message, Span
 from apx_ls.ledger.midnight import joined_across_midnight
-from apx_ls.ledger.rows import Row
+
+if TYPE_CHECKING:
+    from apx_ls.ledger.rows import Row
 
 held_up: set[int] = set()
 """The threads that have waited for a store's lock for longer than a write takes."""
@@ -101,9 +103,9 @@ class Store:
     def read_message(self, message_id: str, spans: list[Span]) -> Message:
         """A message from its known rows. Raises ValueError or OSError if they have moved."""
         stop_if_cancelled()
-        return rebuild(message_id, [(span, self._line(span)) for span in spans])
+        return rebuild(message_id, [(span, self.line(span)) for span in spans])
 
-    def _line(self, span: Span) -> bytes:
+    def line(self, span: Span) -> bytes:
         with open(self.path(span.day), "rb", buffering=0) as file:
             file.seek(span.offset)
             return file.read(span.length)
@@ -125,8 +127,10 @@ class Store:
                     held_up.remove(threading.get_ident())
             yield
 
-    def append(self, rows: list[Row]) -> None:
+    def append(self, rows: "list[Row]") -> None:
         """Write rows to their day files and sync them. The caller holds the lock."""
+        from apx_ls.ledger.keeping_out import admitted  # A reader need not load it.
+
         lines: dict[str, list[bytes]] = {}
         for row in admitted(rows):
             line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)

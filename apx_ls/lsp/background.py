@@ -110,7 +110,8 @@ class _Keeper:
     def _watch(self) -> None:
         # Most windows tail first, and this leaves nothing for that request to load.
         with suppress(ApxError, OSError):
-            COMMANDS["apx.tail"].run(self._editor.call(self.project), {})
+            if draw := COMMANDS["apx.tail"].run(self._editor.call(self.project), {}).page:
+                draw()
         folders = log_folders(Log(self.project))
         with suppress(ApxError):
             folders.append(self.project.inside(".apc/notes"))

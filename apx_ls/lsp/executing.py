@@ -119,6 +119,7 @@ class Executor:
         if isinstance(given.get("path"), str) and (path := path_of(given["path"])):
             given["path"] = str(path)
         front.project = project if with_view else None
+        front.recipe = None if replaced else Recipe(name, given)
         for warning in (project.warning, load_settings().warning):
             self._editor.warn_once(warning)
         self._upkeep.attend(project)
@@ -150,6 +151,7 @@ class Executor:
                 result,
                 show=front.show,
                 replaced=replaced,
+                previewed=front.previewed,
             )
         except OSError as error:  # A full disk must not stop a plugin from reading.
             self._editor.say(f"The view could not be written: {explain(error)}", _ERROR)

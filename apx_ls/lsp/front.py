@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from lsprotocol import types
 
@@ -16,6 +18,8 @@ from apx_ls.lsp.progress import Progress
 from apx_ls.lsp.questions import Question
 from apx_ls.lsp.showing import END
 from apx_ls.lsp.underway import Underway, request_heading
+from apx_ls.views.files import Recipe
+from apx_ls.views.page import Page
 
 _DRAFT_SECONDS = 0.15
 _A_SCREEN = 15
@@ -28,6 +32,9 @@ class EditorFront(Front):
         self.project: Project | None = None
         self.show = True
         self.view: LiveView | None = None
+        self.recipe: Recipe | None = None
+        """Set where the command is to open a new view."""
+        self.previewed: Path | None = None
         self._editor, self._live = editor, live
         self._turn = Underway()
         self._session = ""
@@ -63,6 +70,13 @@ class EditorFront(Front):
         self.bar.report(text, fraction)
         self._turn.doing = text
         self._redraw_soon()
+
+    def preview(self, draw: Callable[[], Page]) -> None:
+        if self.project and self.recipe and self.show:
+            with suppress(OSError):
+                page = draw()
+                self.previewed = self._editor.shown.write(self.project, page, None, self.recipe)
+                self._editor.show(self.previewed.as_uri(), page.focus)
 
     def await_reply(self, session: str, author: str) -> None:
         if self.project is None:

@@ -1,6 +1,7 @@
 """From a command's result to a view in the editor, open at the right place."""
 
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -28,12 +29,12 @@ def present(
     *,
     show: bool,
     replaced: Document | None,
+    previewed: Path | None = None,
 ) -> dict[str, Any]:
     """Write the view, and give the fields that it adds to the result."""
     # A plain client does not read a file again, so it is given a new one.
-    drawn = live.write(
-        project, recipe, result, replaced.path if replaced and editor.has_plugin else None
-    )
+    in_place_of = (replaced.path if replaced else previewed) if editor.has_plugin else None
+    drawn = live.write(project, recipe, result, in_place_of)
     if drawn is None:
         return {}
     path, page = drawn
@@ -41,7 +42,7 @@ def present(
     document = editor.new_document(path.as_uri(), "markdown", page.text)
     if show and result.follower and not replaced and editor.has_plugin:
         editor.show(document.uri, END)
-    elif show:
+    elif show and path != previewed:  # The reader may have moved on in it.
         editor.show(document.uri, line, landing(document, page, line))
     fields: dict[str, Any] = {"uri": document.uri, "line": line}
     if "excerpts" in result.data:

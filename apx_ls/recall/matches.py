@@ -66,5 +66,5 @@ def _load(source: Source, message_id: str) -> Message | None:
     # A fault of the index is dealt with where words are ranked.
     with suppress(sqlite3.Error, ValueError, TypeError, OSError):
         if source.index.covers(day) and (entry := source.index.entry_named(message_id, day)):
-            return source.load(entry)
+            return source.load(entry, for_speech=True)
     return next((each for each in source.store.read(day).messages if each.id == message_id), None)

@@ -121,7 +121,7 @@ class Shortlist:
         entry = self._source.index.entry(number) if number >> DAY_SHIFT in self._days else None
         if entry is None or self._bytes_left <= 0:
             return
-        message = self._source.load(entry)
+        message = self._source.load(entry, for_speech=True)
         self._bytes_left -= sum(span.length for span in message.spans)
         if can_be_recalled(message) and self._source.admits(message):
             self._counts[number] = self._ranking.offer(message, message.said, message.time)

@@ -7,7 +7,6 @@ from attrs import frozen
 
 from apx_ls.ledger.channels import matched_by
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.shell_writes import shell_writes
 from apx_ls.ledger.steps import changed_paths
 from apx_ls.search import files
 from apx_ls.search.dates import parse_date
@@ -63,6 +62,8 @@ def _paths(message: Message) -> list[str]:
 
 
 def _written_names(message: Message) -> Iterator[str]:
+    from apx_ls.ledger.shell_writes import shell_writes  # Few queries need the shell's grammar.
+
     trace = message.trace or []
     yield from (files.file_name(path) for step in trace for path in changed_paths(step))
     yield from (files.file_name(write.path) for _, write in shell_writes(trace))

@@ -2,12 +2,13 @@
 
 import heapq
 import sqlite3
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
 from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
+from typing import BinaryIO
 
 from apx_ls import debug
 from apx_ls.cancelling import stop_if_cancelled
@@ -17,6 +18,7 @@ from apx_ls.ledger.doubles import outdone
 from apx_ls.ledger.light import stored_bytes
 from apx_ls.ledger.log import Log, stamp_of
 from apx_ls.ledger.message import Message
+from apx_ls.ledger.speech import read_speech, without_steps
 from apx_ls.ledger.store import Store
 from apx_ls.search import scanning
 from apx_ls.search.facets import required_facets
@@ -25,6 +27,9 @@ from apx_ls.search.query import Query
 from apx_ls.search.settled import settled
 
 Order = tuple[int, int, int, str]
+
+_FEW_MISSES = 4
+_SIFTED_AT_ONCE = 64
 
 
 class Source:
@@ -40,8 +45,11 @@ class Source:
         self.days = {day for day in store.days() if first <= day <= last}
         self.scan_bytes = float("inf")
         """How much more it may read where the index does not reach."""
+        self.scanned = 0
+        """How much it has read there."""
         self.recheck_from = 0
         """Before this day, the index is believed when it has no candidate."""
+        self._misses = 0
         self._doubles: dict[int, frozenset[str]] = {}
         self._facets = required_facets(query, stamps)
         self._narrowed = bool(self._facets or query.terms or query.in_tools)
@@ -76,7 +84,9 @@ class Source:
         """False where the index has no candidate and is current. Asked for hundreds of days."""
         if day not in self.days:
             return False
-        if not self._narrowed or day not in self.index.days or self._candidates_on(day):
+        if not self._narrowed or self.index.recorded(day) is None:
+            return True
+        if self._reached[0] >= day and self._candidates_on(day):
             return True
         return day >= self.recheck_from and not self.index.covers(day)
 
@@ -87,9 +97,12 @@ class Source:
             try:
                 if self.index.covers(day):
                     debug.note("asked index", path=self.store.path(day), candidates=len(found))
-                    for message in filter(self.admits, self._loaded(found)):
-                        given.add(message.id)
-                        yield message
+                    for message in self._loaded(day, found):
+                        if self.admits(message):
+                            given.add(message.id)
+                            yield message
+                        else:
+                            self._misses += 1
                     return
             except (ValueError, TypeError, OSError) as error:
                 # A day that changed since the check explains any failure to read it.
@@ -99,6 +112,7 @@ class Source:
             debug.note("skipped day", path=self.store.path(day), why="too much for a hint")
             return
         self.scan_bytes -= (size := self.store.size(day))
+        self.scanned += size
         if size <= growth.BUSY_BYTES and not self._worth_parsing(day):
             debug.note("skipped day", path=self.store.path(day), why="its bytes hold no match")
             return
@@ -140,17 +154,48 @@ class Source:
             return None
         return self._reached[1] if self._reached[0] == day else []
 
-    def _loaded(self, candidates: list[Candidate]) -> Iterator[Message]:
+    def _loaded(self, day: int, candidates: list[Candidate]) -> Iterator[Message]:
         by_time, since, until = attrgetter("time"), self.query.since or 0, self.query.until
         # Rows can be large, so those outside the dates are not read.
         candidates = [
             c for c in candidates if since <= c.time and (until is None or c.time <= until)
         ]
-        for _, tied in groupby(sorted(candidates, key=by_time, reverse=True), by_time):
+        newest_first = iter(sorted(candidates, key=by_time, reverse=True))
+        for _, tied in groupby(self._sifted(day, newest_first), by_time):
             yield from sorted(map(self.load, tied), key=attrgetter("order"), reverse=True)
 
-    def load(self, candidate: Candidate) -> Message:
-        message = self.store.read_message(candidate.id, candidate.spans)
+    def _sifted(self, day: int, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
+        """Many messages have a phrase's trigrams and not the phrase. Bytes show that cheaply."""
+        for candidate in candidates:
+            if self._misses < _FEW_MISSES or not self._words:
+                yield candidate
+                continue
+            stop_if_cancelled()
+            with open(self.store.path(day), "rb", buffering=0) as file:
+                batch = [candidate, *islice(candidates, _SIFTED_AT_ONCE)]
+                kept = [each for each in batch if self._may_hold(file, each)]
+            yield from kept
+
+    def _may_hold(self, file: BinaryIO, candidate: Candidate) -> bool:
+        data, places = b"", candidate.places
+        for at in range(0, len(places), 3):
+            if places[at]:  # A row in a neighbour's file.
+                return True
+            file.seek(places[at + 1])
+            line = file.read(places[at + 2])
+            data += line if self.query.in_tools else without_steps(line)
+        return scanning.may_hold(data, self._words)
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return scanning.needles(Query(terms=self.query.terms, in_tools=self.query.in_tools))
+
+    def load(self, candidate: Candidate, for_speech: bool = False) -> Message:
+        """`for_speech` is for a caller that will look at few messages' steps."""
+        if for_speech:
+            message = read_speech(self.store, candidate.id, candidate.spans)
+        else:
+            message = self.store.read_message(candidate.id, candidate.spans)
         if message.time != candidate.time:
             raise ValueError("the row has moved")
         message.session = candidate.session or message.session
@@ -215,18 +260,28 @@ def glance(log: Log, query: Query, scan_bytes: int) -> Message | None:
         return next(found, None)
 
 
-def merged(sources: list[Source], before: Order | None = None) -> Generator[Message, None, None]:
+def merged(
+    sources: list[Source],
+    before: Order | None = None,
+    between_days: Callable[[], None] | None = None,
+) -> Generator[Message, None, None]:
     """Newest first, and lazily."""
     try:
         for day in sorted(set().union(*(source.days for source in sources)), reverse=True):
             if before and day > before[0]:
                 continue
             stop_if_cancelled()
-            parts: list[Iterable[Message]]
-            parts = [source.on(day) for source in sources if source.may_have(day)]
+            parts: list[Iterable[Message]] = []
+            for source in sources:
+                if source.may_have(day):
+                    parts.append(source.on(day))
+            if not parts:
+                continue
+            if between_days:
+                between_days()
             if len(parts) > 1:
                 parts = [heapq.merge(*parts, key=attrgetter("order"), reverse=True)]
-            for message in parts[0] if parts else ():
+            for message in parts[0]:
                 if before is None or message.order < before:
                     yield message
     finally:

@@ -44,6 +44,8 @@ PRAGMA user_version = {VERSION};
 _MOST_TRIGRAMS = 64
 _MOST_COMPLETIONS = 500
 _FEW = 100
+_LARGE = 50_000
+_ENOUGH_TRIGRAMS = 5
 
 
 class Candidate(NamedTuple):
@@ -55,9 +57,14 @@ class Candidate(NamedTuple):
     """Set where the message's own rows do not name its session."""
 
     @property
+    def places(self) -> list[int]:
+        """For each row: its day, counted from the entry's, then its offset and its length."""
+        flat: list[int] = orjson.loads(self.packed_spans)
+        return flat
+
+    @property
     def spans(self) -> list[Span]:
-        flat = orjson.loads(self.packed_spans)
-        day = self.number >> DAY_SHIFT
+        flat, day = self.places, self.number >> DAY_SHIFT
         return [Span(day + flat[at], *flat[at + 1 : at + 3]) for at in range(0, len(flat), 3)]
 
 
@@ -163,7 +170,8 @@ class Index:
         if table == "tools":
             terms = tuple(words_of(indexable(" ".join(terms))).split())
             facets = [group for group in facets if all(map(is_within_a_word, group))]
-        expression = self.expression(table, self._rare_word(table, terms) or terms, facets)
+        telling = self._rare_word(table, terms) or self._rare_trigrams(table, terms) or terms
+        expression = self.expression(table, telling, facets)
         if expression is None:
             return iter(())
         end = (last_day + 1) << DAY_SHIFT
@@ -186,6 +194,30 @@ class Index:
                 return (word,)
         return ()
 
+    def _rare_trigrams(self, table: str, terms: tuple[str, ...]) -> tuple[str, ...]:
+        """In a large index, a phrase's other trigrams cost more to list than they rule out."""
+        if len(terms) > 4 or not any(" " in term for term in terms):
+            return ()
+        if sum(self.entries_by_day().values()) < _LARGE:
+            return ()
+        sql = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT 1 OFFSET {_FEW}"
+
+        def rarity(trigram: str) -> float:
+            """How far into the log its first few entries reach."""
+            reach: float = (self._run(sql, _quoted(trigram)).fetchone() or [float("inf")])[0]
+            return reach
+
+        chosen = []
+        for term in map(indexable, terms):
+            places = range(min(len(term) - 2, _MOST_TRIGRAMS))
+            kept: list[int] = []
+            for at in sorted(places, key=lambda at: rarity(term[at : at + 3]), reverse=True):
+                # Neighbours mostly occur together.
+                if len(kept) < _ENOUGH_TRIGRAMS and at - 1 not in kept and at + 1 not in kept:
+                    kept.append(at)
+            chosen += [term[at : at + 3] for at in kept]
+        return tuple(chosen)
+
     def numbers(self, expression: str, most: int, first_day: int, last_day: int) -> "array[int]":
         """The newest entries whose speech may match, without reading them."""
         sql = (
@@ -194,6 +226,14 @@ class Index:
         )
         rows = self._run(sql, expression, first_day << DAY_SHIFT, (last_day + 1) << DAY_SHIFT, most)
         return array("q", (number for (number,) in rows))
+
+    def ids_with(self, facet: str, first_day: int, last_day: int) -> set[str]:
+        sql = (
+            "SELECT id FROM speech CROSS JOIN messages ON number = speech.rowid "
+            "WHERE speech MATCH ? AND speech.rowid >= ? AND speech.rowid < ?"
+        )
+        rows = self._run(sql, _quoted(facet), first_day << DAY_SHIFT, (last_day + 1) << DAY_SHIFT)
+        return {name for (name,) in rows}
 
     def entry(self, number: int) -> Candidate | None:
         sql = "SELECT number, time, id, spans, session FROM messages WHERE number = ?"

@@ -1,15 +1,16 @@
-"""Ruling out a day file from its bytes, where the index does not cover it."""
+"""Ruling out a day file, or a message's rows, from the bytes alone."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
+from apx_ls import lazily
 from apx_ls.search.files import file_name
 from apx_ls.search.query import Query
 from apx_ls.search.text import fold, fold_character
 
 _ASCII = bytes(range(128))
 # JSON may write these as escapes, so only the runs between them are sure to be in the file.
-_ESCAPABLE = re.compile(r'["\\/\x00-\x1f\x7f\ufffd]')
+_ESCAPABLE = lazily.pattern(r'["\\/\x00-\x1f\x7f\ufffd]')
 _ESCAPED_TEXT = re.compile(rb"\\u(?!00[01])")
 _WORDED_BY_READER = "failed denied suppressed exit  tool [nested too deeply]"
 
@@ -33,14 +34,20 @@ def needles(query: Query) -> list[str]:
 def may_hold(data: bytes, wanted: list[str]) -> bool:
     if _ESCAPED_TEXT.search(data):
         return True
-    letters = set("".join(wanted))
+    letters, sought = _prepared(*wanted)
+    if data.isascii():
+        return all(map(data.lower().__contains__, sought))
     for character in set(data.translate(None, _ASCII).decode(errors="ignore")):
         folded = fold_character(character)
         matters = not folded or not letters.isdisjoint(folded)
         if matters and _squashed(character.encode()) != _squashed(folded.encode()):
             data = data.replace(character.encode(), folded.encode())
-    data = _squashed(data)
-    return all(_squashed(needle.encode()) in data for needle in wanted)
+    return all(map(_squashed(data).__contains__, sought))
+
+
+@lru_cache(maxsize=8)
+def _prepared(*wanted: str) -> tuple[set[str], list[bytes]]:
+    return set("".join(wanted)), [_squashed(needle.encode()) for needle in wanted]
 
 
 def _squashed(data: bytes) -> bytes:

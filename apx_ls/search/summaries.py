@@ -156,6 +156,14 @@ def summarise(messages: list[Message]) -> dict[str, Summary]:
     return summaries
 
 
+def title_of(parts: list[Summary]) -> str:
+    """That of one conversation's days together: its latest name, or else its first words."""
+    title = ""
+    for part in sorted(parts, key=lambda part: part.first):
+        title = part.title if part.named else title or part.title
+    return title
+
+
 def tell_apart(summaries: list[Summary]) -> None:
     """Those that open alike gain their next prompt, or else their branch."""
     alike: dict[str, list[Summary]] = {}

@@ -77,7 +77,7 @@ class _Document:
             return list(map(self.masked_data, value, [name, *flags]))
         if not isinstance(value, str):
             return value
-        if name and len(value) <= 500:
+        if name and len(value) <= 500 and " " not in value:
             assignment = f'{name}="{value}"'
             for secret in find_secrets(assignment, quick=True):
                 if secret.end - secret.start == len(value):

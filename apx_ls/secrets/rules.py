@@ -61,6 +61,8 @@ _APART = [
         rf"-{_NAME}['\"], ?['\"]([^\s'\"]{{6,500}})",
     )
 ]
+_IN_EVERY_NAME = ("pass", "pwd", "secret", "token", "credential", "key", "cookie")
+"""The rules that go by a name are the slowest, and cannot match a text with none of these."""
 _CODE = lazily.pattern(
     r"""^[&*!:]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*[(\[<]
     |^[&*!]*[A-Za-z_$][A-Za-z_$]*\d?(?:(?:\??\.|::|->)[A-Za-z_$][\w$]{0,30})+!?$
@@ -88,6 +90,8 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
     for found in _URL.finditer(text):
         if not is_placeholder(found[2]) and found[1] != found[2]:
             yield "password in a URL", *found.span(2)
+    if not any(map(text.lower().__contains__, _IN_EVERY_NAME)):
+        return
     for found in (found for rule in _APART for found in rule.finditer(text)):
         if has_letter_and_digit(found[1]) and not is_placeholder(found[1]):
             yield "password", *found.span(1)

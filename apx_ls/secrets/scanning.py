@@ -5,16 +5,20 @@ import re
 import threading
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from apx_ls import lazily
+from apx_ls.home.locks import Busy, locked
 from apx_ls.home.paths import machine_state
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
-COLOUR = re.compile(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033))(?:\[[0-9;:?]*[A-Za-z]|\(B)")
+COLOUR = lazily.pattern(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033))(?:\[[0-9;:?]*[A-Za-z]|\(B)")
 """A terminal's code, as it is or as JSON and shells spell it."""
 _loading = threading.Lock()
 
@@ -50,6 +54,17 @@ def has_kingfisher() -> bool:
     return find_spec("kingfisher_sdk") is not None
 
 
+def rules_folder() -> Path:
+    """Where kingfisher keeps its rules, once it has compiled them."""
+    return Path(os.environ.get("KF_RULE_CACHE_DIR") or machine_state() / "secret-rules")
+
+
+def loaded_scanner() -> "Scanner":
+    """Other threads run while it loads."""
+    with _loading:
+        return _scanner()
+
+
 def shortened(line: str, width: int) -> str:
     """Cut between words, since no rule knows half a secret."""
     if len(line) <= width:
@@ -75,8 +90,7 @@ def _matches(text: str, quick: bool) -> Iterator[tuple[str, int, int]]:
 def _scanned(text: str) -> Iterator[tuple[str, int, int]]:
     from apx_ls.secrets.values import is_placeholder
 
-    with _loading:
-        scanner = _scanner()
+    scanner = loaded_scanner()
     # One byte a character keeps its offsets ours; NULs would make it read UTF-16.
     findings = scanner.scan(text.encode("ascii", "replace").replace(b"\0", b" "))
     if not any(finding.visible for finding in findings):
@@ -96,5 +110,9 @@ def _scanner() -> "Scanner":
     """Scanning is offline. Kingfisher's Validator sends findings to providers: never use it."""
     from kingfisher_sdk import Rules, Scanner
 
-    compiled = os.environ.get("KF_RULE_CACHE_DIR") or machine_state() / "secret-rules"
-    return Scanner(Rules(cache_dir=compiled))
+    folder = rules_folder()
+    with ExitStack() as held:
+        if not any(folder.glob("*.vscdb")):  # Another process may be half way through them.
+            with suppress(Busy, OSError):
+                held.enter_context(locked(folder / "compiling.lock"))
+        return Scanner(Rules(cache_dir=folder))

@@ -28,10 +28,14 @@ _LOGS_IN = (
     r"(?! *(?:[ef]?grep|rg|sed|awk|jq|tee|cat)\b)" + _REST + r"(?:\b(?:login|auth|chpasswd|kinit)\b"
     r"|-stdin\b|--with-token|--passphrase-fd|\bsudo -\w*S|\bsecrets? (?:set|create|put)\b)"
 )
+_PROGRAM_RULES = [
+    lazily.pattern(rf"\b(?:{names})\b{_REST}\s{flag}{_VALUE}")
+    for names, flag in _BEFORE_VALUE.items()
+]
+_ANY_PROGRAM = lazily.pattern(rf"\b(?:{'|'.join(_BEFORE_VALUE)})\b")
 _RULES = [
     lazily.pattern(shape)
     for shape in (
-        *(rf"\b(?:{names})\b{_REST}\s{flag}{_VALUE}" for names, flag in _BEFORE_VALUE.items()),
         rf"-(?:-pass|-?password|-requirepass|-masterauth|storepass|keypass)[ =]{_VALUE}",
         rf"""\b(?:echo|printf)(?: -\w+| ['"]?%s(?:\\n)?['"]?)* {_VALUE}(?:\\n)?\s*\|{_LOGS_IN}""",
         rf"(?:login|-stdin|--with-token)\b{_REST}<<< ?{_VALUE}",
@@ -46,7 +50,7 @@ _NO_SECRET = lazily.pattern(
 
 
 def matches(text: str) -> Iterator[tuple[str, int, int]]:
-    for rule in _RULES:
+    for rule in _PROGRAM_RULES + _RULES if _ANY_PROGRAM.search(text) else _RULES:
         for found in rule.finditer(text):
             group = "quoted" if found["quoted"] else "bare"
             value = found[group]

@@ -32,13 +32,18 @@ def hits_page(
     project: str = "",
     labels: Labels | None = None,
     continued: bool = False,
+    unfinished: bool = False,
 ) -> Page:
     """`hints` say what would find something. `continued` is for a page after the first."""
     title = " · ".join(filter(None, [f"# Search {code(text)}".rstrip(), label(project)]))
     page = Page(f"search {text}", [title, ""], hits, query=text)
     if continued:
         page.offer("Newer hits come before these.", Offer("Show the newest", {"cursor": None}))
-    if hits:
+    if unfinished:
+        so_far = f"{counted(len(hits), 'hit')} so far: older days are still being searched."
+        page.offer(so_far, Offer("Show all hits", {}))
+        page.focus = len(page.lines)
+    elif hits:
         shown = counted(len(hits), "hit")
         shown = f"The newest {shown}" if more and not continued else shown
         page.lines += [f"_{shown}. Each leads to its conversation._", ""]

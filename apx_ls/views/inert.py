@@ -1,6 +1,7 @@
 """Logged text made harmless to show: it cannot be markup, a new line or a terminal command."""
 
 import re
+from functools import lru_cache
 
 INDENT = "    "
 """Marks every line of logged text. Markdown takes it for code, so nothing in it is active."""
@@ -12,7 +13,7 @@ _BACKTICKS = re.compile("`+")
 
 def visible(text: str) -> str:
     """Each control character but newline and tab as a symbol, so that no offset moves."""
-    return _CONTROL.sub(_symbol, text)
+    return text if text.isprintable() else _CONTROL.sub(_symbol, text)
 
 
 def shown_lines(text: str) -> list[str]:
@@ -30,6 +31,11 @@ def one_line(text: str, width: int = 100) -> str:
 
 def label(text: str, width: int = 100) -> str:
     """For a name or title inside one of the view's own lines."""
+    return _label(text[: width * 4], width)
+
+
+@lru_cache(maxsize=256)
+def _label(text: str, width: int) -> str:
     return _MARKUP.sub(
         lambda found: "•" if found[0] == "·" else "\\" + found[0], one_line(text, width)
     )

@@ -2,8 +2,10 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing, suppress
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from attrs import Factory, frozen
@@ -12,9 +14,12 @@ from apx_ls.home.id_holders import Claims, apx_folders
 from apx_ls.ledger.log import Log, stamp_of
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
+from apx_ls.search.facets import facet
 from apx_ls.search.index import Index
-from apx_ls.search.summaries import Summary, summarise
+from apx_ls.search.summaries import Summary, summarise, title_of
 from apx_ls.views.inert import one_line
+
+_Covers = Callable[[int], bool]
 
 
 @frozen
@@ -26,6 +31,8 @@ class Labels:
     """By message id: its project and its conversation, as far as they are worth naming."""
     recalled: Mapping[str, str] = Factory(dict)
     """By the id of a message that was recalled: its conversation's title."""
+    unsuspected: Collection[str] = ()
+    """The replies in which the index has found no claim to doubt."""
 
 
 def labels_among(messages: list[Message]) -> Labels:
@@ -37,25 +44,30 @@ def labels_among(messages: list[Message]) -> Labels:
 
 def labels_across(log: Log, messages: list[Message], scope: str, steady: bool = False) -> Labels:
     """For messages of any conversations. A `steady` heading does not change as others arrive."""
-    conversations: dict[tuple[Store, str], list[Message]] = defaultdict(list)
+    stores: dict[tuple[str, str], dict[str, list[Message]]] = defaultdict(lambda: defaultdict(list))
     for message in messages:
-        store = (
-            Store.of_project(message.owner) if message.owner else Store.of_channel(message.channel)
-        )
-        conversations[store, message.session].append(message)
-    titles = titles_of(conversations) if steady or len(conversations) > 1 else {}
+        home = message.owner, "" if message.owner else message.channel
+        stores[home][message.session].append(message)
+    titled = steady or sum(map(len, stores.values())) > 1
     projects = {each.owner or stamp_of(each) for each in messages} if scope != "project" else ()
     names = {project: project_name(log, project) for project in projects}
-    places = {}
-    for conversation, members in conversations.items():
-        title = plain_title(titles.get(conversation, ""))
-        for message in members:
-            repeats = plain_title(message.body[:400]).startswith(title.rstrip("…"))
-            project = names.get(message.owner or stamp_of(message), "")
-            unusual = message.channel if steady and message.channel != "runtime" else ""
-            places[message.id] = list(filter(None, [unusual, project, "" if repeats else title]))
+    places, unsuspected = {}, set()
+    for (owner, channel), conversations in stores.items():
+        store = Store.of_project(owner) if owner else Store.of_channel(channel)
+        with closing(Index(store)) as index:
+            covers = cache(index.covers)
+            titles = _titles(store, index, covers, conversations) if titled else {}
+            unsuspected |= _unsuspected(index, covers, chain(*conversations.values()))
+        for session, members in conversations.items():
+            title = plain_title(titles.get(session, ""))
+            for message in members:
+                repeats = _opens_with(message.body, title)
+                project = names.get(owner or stamp_of(message), "")
+                unusual = message.channel if steady and message.channel != "runtime" else ""
+                parts = unusual, project, "" if repeats else title
+                places[message.id] = list(filter(None, parts))
     among = Labels(channel=False) if steady else labels_among(messages)
-    return Labels(among.channel, among.addressee, places)
+    return Labels(among.channel, among.addressee, places, unsuspected=unsuspected)
 
 
 def scope_name(log: Log, scope: str) -> str:
@@ -85,33 +97,47 @@ def plain_title(title: str) -> str:
     return one_line(title.replace("`", "").replace("**", "").lstrip("# "), 100)
 
 
+def conversation_title(store: Store, message: Message) -> str:
+    with closing(Index(store)) as index:
+        titles = _titles(store, index, index.covers, {message.session: [message]})
+    return titles.get(message.session, "")
+
+
+def _opens_with(text: str, title: str) -> bool:
+    title = title.rstrip("…")
+    first = text[:1]
+    if first.isalnum() and first != title[:1]:
+        return False
+    return plain_title(text[:400]).startswith(title)
+
+
 def _known(log: Log) -> set[str]:
     return {store.folder.parent.name for store in log.other_stores}
 
 
-def titles_of(
-    conversations: dict[tuple[Store, str], list[Message]],
-) -> dict[tuple[Store, str], str]:
+def _unsuspected(index: Index, covers: _Covers, messages: Iterable[Message]) -> set[str]:
+    """The rules for claims take longer to load than a search does."""
+    days = {each.id: each.spans[0].day for each in messages if each.type == "agent"}
+    days = {name: day for name, day in days.items() if covers(day)}
+    if days:
+        with suppress(sqlite3.Error):
+            first, last = min(days.values()), max(days.values())
+            return days.keys() - index.ids_with(facet("is:unbacked"), first, last)
+    return set()
+
+
+def _titles(
+    store: Store, index: Index, covers: _Covers, conversations: Mapping[str, list[Message]]
+) -> dict[str, str]:
     """From the index, and from the days in view that it lacks: a title is not worth a long scan."""
-    titles = {}
-    for store in {store for store, _ in conversations}:
-        wanted = {session for each, session in conversations if each == store}
-        days = {each.spans[0].day for session in wanted for each in conversations[store, session]}
-        parts: dict[str, list[Summary]] = defaultdict(list)
-        with closing(Index(store)) as index:
-            for day in (day for day in days if not index.covers(day)):
-                theirs = [each for each in store.read(day).messages if each.session in wanted]
-                for session, summary in summarise(theirs).items():
-                    parts[session].append(summary)
-            with suppress(sqlite3.Error, ValueError, TypeError):
-                for session in wanted:
-                    indexed = index.summaries_of(session).items()
-                    parts[session] += [summary for day, summary in indexed if index.covers(day)]
-        for session, found in parts.items():
-            first, *later = sorted(found, key=lambda part: part.first) or [
-                Summary("", "", 0, 0, "")
-            ]
-            for part in later:
-                first.extend(part)
-            titles[store, session] = first.title
-    return titles
+    days = {each.spans[0].day for each in chain(*conversations.values())}
+    parts: dict[str, list[Summary]] = defaultdict(list)
+    for day in (day for day in days if not covers(day)):
+        theirs = [each for each in store.read(day).messages if each.session in conversations]
+        for session, summary in summarise(theirs).items():
+            parts[session].append(summary)
+    with suppress(sqlite3.Error, ValueError, TypeError):
+        for session in conversations:
+            indexed = index.summaries_of(session).items()
+            parts[session] += [summary for day, summary in indexed if covers(day)]
+    return {session: title_of(found) for session, found in parts.items()}

@@ -8,7 +8,7 @@ from apx_ls.ledger import ids
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
 from apx_ls.views.inert import counted, label
-from apx_ls.views.labels import plain_title, titles_of
+from apx_ls.views.labels import conversation_title, plain_title
 
 _NOTE = "note:"
 _LAST_REPLIES = 10
@@ -43,6 +43,5 @@ def _title(project: str, message_id: str, _edition: object) -> str:
     store = Store.of_project(project)
     for message in store.read(ids.day_of(message_id)).messages:
         if message.id == message_id and not message.is_forgotten:
-            (title,) = titles_of({(store, message.session): [message]}).values() or [""]
-            return plain_title(title or message.body[:400])
+            return plain_title(conversation_title(store, message) or message.body[:400])
     return ""

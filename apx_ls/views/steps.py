@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from apx_ls.evidence.unified import signed_counts, step_counts
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step, changed_paths, outcome_of
 from apx_ls.search.files import recorded_paths
@@ -56,6 +55,8 @@ def group_heading(message: Message, facts: bool) -> str:
 
 
 def step_line(step: Step) -> str:
+    from apx_ls.evidence.unified import signed_counts, step_counts  # Most hits list no step.
+
     paths = [] if "command" in step else recorded_paths(step)
     subject = " ".join(code(path, 200) for path in paths[:3])
     subject = subject or code(subject_of(step), _WIDEST_SUBJECT if "command" in step else 100)

@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 from attrs import evolve
 
 from apx_ls import clock, forwarding
-from apx_ls.evidence.checks import shows_failure
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.steps import Step
 from apx_ls.views.inert import counted, indented, label, shown_lines
@@ -31,7 +30,7 @@ def heading(message: Message, labels: Labels | None = None, facts: bool = False)
     parts = [speaker(message, labels.addressee), clock.local(message.time)]
     parts += [label(message.channel)] * labels.channel
     parts += [label(place, 50) for place in labels.places.get(message.id, ())]
-    if facts and message.is_reply and _has_unbacked_claim(message):
+    if facts and message.id not in labels.unsuspected and _has_unbacked_claim(message):
         parts.append("⚠ unbacked claim")
     return f"## {' · '.join(parts)} · `{message.id}`"
 
@@ -180,8 +179,12 @@ def _waiting(messages: list[Message]) -> set[str]:
 
 
 def _has_unbacked_claim(reply: Message) -> bool:
+    if not reply.is_reply or reply.trace is None:
+        return False
     # The rules' patterns are slow to compile, and most replies give them no cause.
-    if reply.trace is None or (reply.trace and not shows_failure(reply.trace)):
+    from apx_ls.evidence.checks import shows_failure
+
+    if reply.trace and not shows_failure(reply.trace):
         return False
     from apx_ls.evidence.backing import without_backing
 

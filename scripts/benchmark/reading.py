@@ -10,7 +10,7 @@ import psutil
 from benchmark import corpus, rivals
 from benchmark.measuring import check, figure, milliseconds, peak_megabytes, report, usage
 from benchmark.stage import Stage, megabytes
-from support.raw_client import RawClient, position
+from support.raw_client import RawClient, path_of, position
 from support.sandbox import APX_LS
 
 SEARCHES = {
@@ -19,6 +19,7 @@ SEARCHES = {
     "an absent word": corpus.ABSENT,
     "a phrase with a rare word": corpus.RARE_PHRASE,
 }
+_A_PERSON_SECONDS = 10
 
 
 def at_100k(work: Path) -> None:
@@ -53,7 +54,9 @@ def at_1m(work: Path) -> None:
         peer = rivals.ripgrep(stage, phrase)
         ours = _search(server, stage, phrase)
         report(f"1M: search, {name}", ours, "ms", f"ripgrep {figure(peer, 'ms')}", peer / 4)
-    report("1M: a phrase of common words", _search(server, stage, corpus.COMMON_PHRASE, 3), "ms")
+    peer = rivals.ripgrep(stage, corpus.COMMON_PHRASE)
+    ours = _search(server, stage, corpus.COMMON_PHRASE, 7)
+    report("1M: a phrase of common words", ours, "ms", f"ripgrep {figure(peer, 'ms')}", peer)
     for letters in ("th", "zq", corpus.RARE_PAIR):
         report(f"1M: two letters, `{letters}`", _search(server, stage, letters), "ms", most=250)
     question = f"What did we decide about the {corpus.RARE} in that function?"
@@ -105,6 +108,32 @@ def heavy(work: Path) -> None:
     server.close()
 
 
+def first_note(work: Path) -> None:
+    """Each in a new home, where the secret scanner has not compiled its rules."""
+
+    def new_home() -> Stage:
+        stage = Stage(work / "first-note")
+        del stage.env["KF_RULE_CACHE_DIR"]
+        return stage
+
+    def note() -> float:
+        return milliseconds(lambda: stage.run("note", "Prices are in cents."), 1) / 1000
+
+    stage = new_home()
+    report("First note in a terminal, as a home's first command", note(), "s", most=1)
+    stage = new_home()
+    stage.log({"prompt": "Are prices in cents?", "reply": "They are."})
+    time.sleep(_A_PERSON_SECONDS)
+    report("First note in a terminal, 10 s after another command", note(), "s", most=1)
+    recall = milliseconds(lambda: stage.run("recall", "prices"), 5) / 1000
+    report("Recall in a terminal", recall, "s", most=1)
+    server = RawClient(new_home())
+    time.sleep(_A_PERSON_SECONDS)
+    saved = _time(server, "apx.saveNote", 1, body="Prices are in cents.")
+    report("First note in an editor, 10 s after its start", saved, "ms", most=100)
+    server.close()
+
+
 def slowest_answer(server: RawClient, busy: Any) -> float:
     """Of tail and code actions, asked again and again while `busy()` holds."""
     view = server.command("apx.tail", show=False)
@@ -124,7 +153,18 @@ def _without_index(stage: Stage, text: str, times_faster: int) -> None:
     """The server is building its index all the while."""
     peer, _ = rivals.apx(stage, "searchProjectMessages", corpus.RARE, 1)
     server = RawClient(stage)
+    shown: list[float] = []
+
+    def show(_: Any) -> dict[str, bool]:
+        shown.append(time.perf_counter())
+        return {"success": True}
+
+    server.answers["window/showDocument"] = show
+    start = time.perf_counter()
     ours = _search(server, stage, corpus.RARE, 1) / 1000
+    first_view = path_of(server.sent("window/showDocument")[0]["uri"]).read_text("utf-8")
+    check("the first hits", f"Mind {corpus.RARE_PHRASE}" in first_view, True)
+    report(f"1M: first hits with no index, {text}", shown[0] - start, "s", most=0.5)
     name = f"1M: first search with no index, {text}"
     report(name, ours, "s", f"APX {figure(peer / 1000, 's')}", peer / 1000 / times_faster)
     if times_faster > 1:

@@ -12,7 +12,7 @@ from apx_ls.apc.project import open_project
 from apx_ls.errors import BadArgument
 from apx_ls.ledger import dayfile
 from apx_ls.ledger.log import Log
-from apx_ls.search import indexing
+from apx_ls.search import finding, index, indexing
 from apx_ls.search.finding import find
 from apx_ls.search.patterns import Pattern
 from apx_ls.search.query import Query, as_one_term, parse_pattern, parse_query
@@ -25,11 +25,16 @@ TEXT = st.text('abAB éÉßİıﬁΣς\u0301购物한"\\/%*:(（\xa0\n\0\u2028\u
 ROWS = st.lists(st.tuples(st.integers(1, 3), TEXT, TEXT, st.booleans()), min_size=1, max_size=12)
 
 
-def test_indexed_search_equals_a_plain_scan(inside):
+def test_indexed_search_equals_a_plain_scan(inside, monkeypatch):
     log = Log(open_project(inside.project))
 
     @given(ROWS, st.data())
     def check(rows, data):
+        # As in a large log, with many candidates that do not match.
+        threshold = data.draw(st.sampled_from([0, 100]))
+        monkeypatch.setattr(finding, "_FEW_MISSES", threshold)
+        monkeypatch.setattr(index, "_LARGE", threshold)
+        monkeypatch.setattr(index, "_FEW", threshold)
         shutil.rmtree(log.store.folder, ignore_errors=True)
         for day, body, result, escaped in rows:
             stored = row(body, f"2026-09-0{day}T09:00:00Z", trace=[{"tool": "t", "result": result}])
@@ -42,6 +47,7 @@ def test_indexed_search_equals_a_plain_scan(inside):
             text[data.draw(st.integers(0, 4)) :][: data.draw(st.integers(1, 5))] for text in parts
         ]
         texts = [*cuts, as_one_term(cuts[0]), f"in:tools {cuts[2]}", data.draw(TEXT)]
+        texts += [as_one_term(parts[0] or "a")]
         # The index is first out of date from the last example, and then current.
         for _ in range(2):
             for query in map(parse_query, texts):

@@ -1,0 +1,48 @@
+"""Getting the secret scanner ready before anyone waits for it."""
+
+import sys
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from apx_ls.home.private import make_folder
+from apx_ls.secrets.scanning import find_secrets, has_kingfisher, loaded_scanner, rules_folder
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_AFTER_START_SECONDS = 3
+
+
+def compile_in_background() -> "Popen[bytes] | None":
+    """Once for a home, in a process that outlives this one: it takes seconds."""
+    folder = rules_folder()
+    with suppress(OSError):
+        if not folder.exists() and has_kingfisher():
+            from subprocess import DEVNULL, Popen
+
+            make_folder(folder)
+            # Without -P, Python would import modules from the folder that it runs in.
+            command = [sys.executable, "-P", "-m", __name__]
+            return Popen(
+                command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+            )
+    return None
+
+
+def load_in_background() -> None:
+    """For a server, after its first requests."""
+
+    def load() -> None:
+        if child:
+            child.wait()
+        find_secrets("Any text will do.")
+
+    child = compile_in_background()
+    timer = threading.Timer(_AFTER_START_SECONDS, load)
+    timer.daemon = True
+    timer.start()
+
+
+if __name__ == "__main__":
+    loaded_scanner()

@@ -1,0 +1,71 @@
+"""What a search or a recall leaves unread, or shows early, changes no result."""
+
+from apx_ls.apc.project import open_project
+from apx_ls.commands.search import PREVIEW_AFTER_BYTES
+from apx_ls.home.locks import locked
+from apx_ls.ledger.light import LightMessage
+from apx_ls.ledger.log import Log
+from apx_ls.ledger.speech import read_speech
+from support.raw_client import path_of
+from support.rows import append, bodies, day_file, row
+
+STEPS = [{"tool": "sh", "result": "x" * 3000}, {"tool": "sh", "result": {"error": "no"}}]
+SUMMARY = {"total": 2, "failed": 1, "tools": []}
+PHRASE = "that with this"
+
+
+def rows_with_steps():
+    """The first is in the shape that we write. The rest only look like it."""
+    return [
+        row(f"ours {PHRASE}", interim=["on the way"], trace=STEPS, tool_summary=SUMMARY),
+        row("late remark", turn="t", trace=STEPS, interim=[PHRASE], b=[{}], tool_summary=SUMMARY),
+        row(f"nested {PHRASE}", a={"b": 1, "trace": STEPS, "tool_summary": SUMMARY}, trace=STEPS),
+        row(f"halves {PHRASE}", a={"b": 1, "trace": [{}]}, trace=STEPS, tool_summary=SUMMARY),
+    ]
+
+
+def test_a_message_read_for_its_speech_is_the_same_message(inside):
+    append(inside, *rows_with_steps())
+    store = Log(open_project(inside.project)).store
+    whole = store.read(store.days()[0]).messages
+    light = [read_speech(store, each.id, list(each.spans)) for each in whole]
+    assert [type(each) is LightMessage for each in light] == [True, False, False, False]
+    assert (light[0].step_count, light[0].failed_steps) == (2, 1)
+    assert [each.as_json() for each in light] == [each.as_json() for each in whole]
+
+
+def test_a_phrase_is_found_behind_many_messages_with_its_trigrams(sandbox):
+    decoys = [row(f"with this that wit {at}", "2026-09-21T10:00:00Z") for at in range(100)]
+    wanted = [*rows_with_steps(), row("THÁT WITH THIS")]
+    append(sandbox, *wanted, *decoys)
+    sandbox.run("index")
+    assert bodies(sandbox.json("messages", "search", PHRASE)) == bodies(wanted)[::-1]
+
+
+def test_a_heading_warns_of_a_claim_with_or_without_the_index(sandbox):
+    sandbox.log(*({"prompt": "Go", "reply": it, "trace": []} for it in ("All tests pass.", "Hm.")))
+    before = sandbox.run("messages", "tail").stdout
+    sandbox.run("index")
+    assert sandbox.run("messages", "tail").stdout == before
+    assert before.count("unbacked claim") == 1
+
+
+def test_a_long_scan_shows_its_first_hits_and_then_all(inside, start_server):
+    append(inside, row("old quokka", "2026-09-01T09:00:00Z"), row("new quokka"))
+    for day in ("2026-09-10", "2026-09-11"):
+        day_file(inside, day).write_bytes(b" " * (PREVIEW_AFTER_BYTES // 2) + b"\n")
+    with locked(Log(open_project(inside.project)).store.state.with_suffix(".index.lock")):
+        plain, plugin = start_server(), start_server(options={"plugin": True})
+        results = [server.command("apx.search", "quokka") for server in (plain, plugin)]
+        for result in results:
+            assert bodies(result["messages"]) == ["new quokka", "old quokka"]
+            assert "_2 hits." in path_of(result["uri"]).read_text("utf-8")
+        # A plugin reads the same view again; another client is given a second one.
+        plugin.wait_for("apx/viewChanged", lambda changed: changed["uri"] == results[1]["uri"])
+        assert [each["uri"] for each in plugin.sent("window/showDocument")] == [results[1]["uri"]]
+        first = plain.wait_for("window/showDocument", lambda it: it["uri"] != results[0]["uri"])
+        lines = plain.open(first["uri"])
+        at = lines.index("_1 hit so far: older days are still being searched._")
+        (rest,) = plain.actions(first["uri"], (at, 0))
+        assert rest["title"] == "Show all hits"
+        assert len(plain.apply(rest)["messages"]) == 2
