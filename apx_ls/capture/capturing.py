@@ -112,8 +112,7 @@ class Capturer:
         try:
             bundles = bundled(stale)
             if hurry and sum(bundle.size for bundle in bundles[1:]) > second_core.WORTH_BYTES:
-                apart = partial(_captured_apart, self.project, self.settings)
-                with closing(second_core.shared(apart, bundles)) as outcomes:
+                with closing(second_core.shared(self._capture_apart, bundles)) as outcomes:
                     for bundle, (turns, marks) in zip(bundles, outcomes, strict=True):
                         new, done = new + turns, done + len(bundle.files)
                         self.marks.files |= marks
@@ -128,6 +127,15 @@ class Capturer:
             # After a failure, what was read and not logged is read again.
             self._batch, self._read = [], []
             self.marks.save()
+
+    def __reduce__(self) -> tuple[type, tuple[Project, Settings]]:
+        """A second process makes one of its own."""
+        return Capturer, (self.project, self.settings)
+
+    def _capture_apart(self, bundle: Bundle) -> tuple[int, dict[str, Mark]]:
+        """Saving the marks is left to the process that gathers them all."""
+        new = self._capture(bundle, lambda done: None)
+        return new, {file.path: self.marks.files[file.path] for file in bundle.files}
 
     def _capture(self, bundle: Bundle, advanced: Callable[[int], None]) -> int:
         new = held = 0
@@ -231,15 +239,6 @@ class Capturer:
         for offer in later:
             offer.reading.again_at(now + _RETRY, offer.draft)
         return len({result.ids[0] for result in results if result.new})
-
-
-def _captured_apart(
-    project: Project, settings: Settings, bundle: Bundle
-) -> tuple[int, dict[str, Mark]]:
-    """Saving the marks is left to the process that gathers them all."""
-    capturer = Capturer(project, settings)
-    new = capturer._capture(bundle, lambda done: None)
-    return new, {file.path: capturer.marks.files[file.path] for file in bundle.files}
 
 
 def _day(offer: _Offer) -> int:

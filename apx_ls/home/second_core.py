@@ -1,5 +1,6 @@
 """Sharing a long job, which a person waits for, with one more process."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -7,8 +8,10 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TypeVar
+
+from apx_ls import debug
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -26,18 +29,21 @@ def shared(
     with ExitStack() as stack:
         # Without -P, Python would import modules from the repository that it runs in.
         command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-        stack.enter_context(suppress(BrokenPipeError))  # Closing the pipe to one that has died.
-        helper = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe))
+        helper = subprocess.Popen(command, stdin=pipe, stdout=pipe)
+        stack.callback(helper.communicate)  # Closing its input ends it, if it still lives.
         courier = ThreadPoolExecutor(1)
         stack.callback(courier.shutdown, cancel_futures=True)
         # The courier needs the interpreter for each pipeful, and the helper waits for it.
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.0002)
 
+        unsent = [work]
+
         def there(task: Task) -> Outcome:
             assert helper.stdin and helper.stdout
-            pickle.dump((work, task), helper.stdin)
+            helper.stdin.write(b"".join(map(pickle.dumps, [*unsent, task])))
             helper.stdin.flush()
+            unsent.clear()
             outcome: Outcome = pickle.load(helper.stdout)
             return outcome
 
@@ -45,7 +51,12 @@ def shared(
 
         def first() -> Outcome:
             task, future = waiting.popleft()
-            return work(task) if future.cancel() or future.exception() else future.result()
+            if future.cancel():
+                return work(task)
+            if fault := future.exception():
+                debug.note("second core failed", why=type(fault).__name__)
+                return work(task)
+            return future.result()
 
         for number, task in enumerate(tasks):
             # The first is done here, since the helper is still starting.
@@ -61,13 +72,11 @@ def shared(
 
 
 def _serve() -> None:
-    import gc
-
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000)  # As in the command itself.
     try:
+        work = pickle.load(sys.stdin.buffer)
         while True:
-            work, task = pickle.load(sys.stdin.buffer)
-            pickle.dump(work(task), sys.stdout.buffer)
+            pickle.dump(work(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
             sys.stdout.buffer.flush()
     finally:
         os._exit(0)  # In silence: the other process meets the same trouble, and reports it.

@@ -134,7 +134,7 @@ class Message:
 
     @property
     def origin(self) -> Origin:
-        return Origin(*(text_of(self.meta.get(field)) for field in Origin._fields))
+        return Origin._make(map(text_of, map(self.meta.get, Origin._fields)))
 
     @property
     def branch(self) -> str:

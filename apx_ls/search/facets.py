@@ -14,6 +14,7 @@ from apx_ls.search.query import Query
 
 EDITION = zlib.crc32(" ".join(FILTERS).encode()) & 0xFFFF
 """Changes with the filters, so that an index that lacks one is built again."""
+_KEYED = [(name, each.has) for name, each in FILTERS.items() if each.has]
 
 
 @lru_cache(maxsize=4096)
@@ -23,9 +24,7 @@ def facet(kind: str, value: str = "") -> str:
 
 
 def facets_of(message: Message, in_global_store: bool) -> str:
-    found = {
-        facet(name, key) for name, each in FILTERS.items() if each.has for key in each.has(message)
-    }
+    found = {facet(name, key) for name, has in _KEYED for key in has(message)}
     if in_global_store:
         found.add(facet("stamp", stamp_of(message)))
     return "".join(sorted(found))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 LINE_BREAK = re.compile(r"\r\n?|\n")
 COLOUR = lazily.pattern(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033))(?:\[[0-9;:?]*[A-Za-z]|\(B)")
 """A terminal's code, as it is or as JSON and shells spell it."""
+_IN_A_WORD = bytes(range(ord("!"), ord("~") + 1)).decode()
 _loading = threading.Lock()
 
 
@@ -69,7 +70,8 @@ def shortened(line: str, width: int) -> str:
     """Cut between words, since no rule knows half a secret."""
     if len(line) <= width:
         return line
-    return re.sub(r"[!-~]+$|.$", "", line[:width]).rstrip(" ,;") + "…"
+    kept = line[:width].rstrip(_IN_A_WORD)[: width - 1]
+    return kept.rstrip(" ,;") + "…"
 
 
 def _matches(text: str, quick: bool) -> Iterator[tuple[str, int, int]]:

@@ -5,6 +5,8 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from support.sandbox import Sandbox
@@ -32,7 +34,9 @@ def usage(stage: Sandbox, command: Sequence[Any]) -> Usage:
     peak = 0.0
     # The kernel's own maximum would include this process's size at the fork.
     while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-        peak = max(peak, peak_megabytes(child.pid))
+        with suppress(OSError):  # A helper may end between two looks.
+            helpers = Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text().split()
+            peak = max(peak, sum(map(peak_megabytes, [child.pid, *map(int, helpers)])))
         time.sleep(0.02)
     if ended[1]:
         raise SystemExit(f"{command} failed")

@@ -41,6 +41,7 @@ def test_two_cores_log_and_index_what_one_does(inside):
     alone = inside.rows()
     shutil.rmtree(inside.apx_home)
 
+    inside.env["APX_LS_LOG"] = str(noted := inside.folder / "debug.log")
     assert inside.json("capture") == [{"turns": 8}]
     assert inside.rows() == alone
     capturer = Capturer(open_project(inside.project), load_settings())
@@ -48,6 +49,8 @@ def test_two_cores_log_and_index_what_one_does(inside):
     assert [capturer.marks.files[path].turns for path in files] == [1] * 8
     assert inside.run("index").stdout.startswith("Indexed")
     assert inside.run("index").stdout == "The index is up to date.\n"
+    assert noted.read_text().count("spawned program=") == 2
+    assert "second core failed" not in noted.read_text()
     for day in range(8):
         hits = command(inside, "apx.search", query=f"in:tools run-{day} line(2499)")["messages"]
         assert [hit["session"] for hit in hits] == [f"s{day}"]

@@ -18,7 +18,7 @@ from apx_ls.capture.readers.values import Fields, text_at, time_of
 MAX_RECORD_BYTES = 128 * 1024 * 1024
 _HEAD_LINES = 200
 _EDGE = 512
-_TAIL_BYTES = 256 * 1024
+_TAIL_BYTES = 64 * 1024
 _STAMP = re.compile(rb'"timestamp": ?"([\dT:.+-]+Z?)"')
 _BUFFER = 256 * 1024  # Most lines are longer than the default.
 _HELD_BYTES = 2 * 1024 * 1024
