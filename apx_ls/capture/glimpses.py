@@ -4,13 +4,14 @@ import json
 import re
 import shutil
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from apx_ls.capture.catalog import Agent
 from apx_ls.capture.known import KNOWN
+from apx_ls.capture.readers.databases import opened
 
 _EDGE_BYTES = 512 * 1024
 _NUMBER = r"\d+\.\d+\.\d[\w.+-]{0,30}"
@@ -52,10 +53,9 @@ def _of_database(path: str, root: str) -> Glimpse:
         "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' "
         "AND t.name LIKE '%session%' AND c.name IN ('directory', 'cwd')"
     )
-    address = f"{Path(path).as_uri()}?mode=ro"
     with (
         suppress(sqlite3.Error),
-        closing(sqlite3.connect(address, uri=True, timeout=1)) as database,
+        opened(path) as database,
     ):
         database.row_factory = sqlite3.Row
         for (table,) in database.execute(tables).fetchall():

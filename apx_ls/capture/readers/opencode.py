@@ -3,11 +3,12 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from apx_ls import jsontext
+from apx_ls.capture.readers.databases import opened
 from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.opencode_steps import respond, spoken
 from apx_ls.capture.readers.source import SHARED, NotUnderstood, Source, home
@@ -52,9 +53,7 @@ class OpenCode(Source):
         return signature, written
 
     def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
-        # With no journal nobody is writing, and SQLite would create one even to read.
-        mode = "mode=ro" if os.path.exists(f"{self.path}-wal") else "immutable=1"
-        with closing(sqlite3.connect(f"{Path(self.path).as_uri()}?{mode}", uri=True)) as database:
+        with opened(self.path) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
             tables = {table: _sessions(database, table) for table in _STATES}
             if all(sessions is None for sessions in tables.values()):
