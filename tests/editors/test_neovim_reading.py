@@ -49,7 +49,7 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
     def completions(line):
         return nvim.lua('return vim.fn.getcompletion(..., "cmdline")', line)
 
-    assert completions("Apx se") == ["search", "send", "sessions"]
+    assert completions("Apx se") == ["search", "send", "sessions", "settings"]
     assert completions("Apx tail tele") == ["telegram"]
     assert completions("Apx! search cart is:") == ["is:failed", "is:cancelled", "is:unbacked"]
     assert completions("'<,'>Apx note kind=f") == ["kind=finding", "kind=follow-up"]
