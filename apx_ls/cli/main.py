@@ -82,11 +82,13 @@ def apx_ls(context: click.Context, stdio: bool, verbose: bool = False) -> None:
     if not stdio and sys.stdin.isatty():
         click.echo(context.get_help())
         return
+    gc.disable()  # Collections during these imports would only slow the start.
     from apx_ls.lsp.server import serve
     from apx_ls.secrets.warming import load_in_background
 
     load_in_background()
     gc.freeze()  # No collection during a request has to visit the protocol's types.
+    gc.enable()
     serve()
 
 

@@ -12,7 +12,8 @@ from apx_ls.commands.call import Result
 from apx_ls.views.inert import INDENT, visible
 
 # JSON leaves these as they are, but terminals obey them and line readers split on them.
-_UNSAFE = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
+# As one pattern they could not be found by their first byte, which is many times faster.
+_UNSAFE = re.compile(rb"\xc2[\x80-\x9f]"), re.compile(rb"\xe2\x80[\xa8\xa9]")
 _ESCAPE_OR_CODE = re.compile(r"\\(.)|(`+) ?(.+?) ?\2(?!`)")
 
 
@@ -23,7 +24,9 @@ def say(text: str, err: bool = False) -> None:
 
 def print_json(objects: Iterable[Any]) -> None:
     data = b"".join(orjson.dumps(each) + b"\n" for each in objects)
-    click.echo(_UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), data), nl=False)
+    for unsafe in _UNSAFE:
+        data = unsafe.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), data)
+    click.echo(data, nl=False)
 
 
 def print_answer(result: Result[Any], rows: str | None, as_json: bool) -> None:
