@@ -35,6 +35,7 @@ _RETRY = 1000
 _BATCH = 500
 _BATCH_BYTES = 8 * 1024 * 1024
 _FOLLOWED = 8
+_MANY = 100
 
 
 @define
@@ -120,7 +121,8 @@ class Capturer:
                 return new
             for bundle in bundles:
                 new, done = new + self._capture(bundle, advanced), done + len(bundle.files)
-                if bundle.size > _BATCH_BYTES // 2:
+                # Following a few conversations is no occasion for a progress bar.
+                if new >= _MANY or bundle.size > _BATCH_BYTES // 2:
                     advanced()
             return new
         finally:
