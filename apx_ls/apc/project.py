@@ -11,9 +11,17 @@ from attrs import frozen
 
 from apx_ls import clock, jsontext
 from apx_ls.errors import ApxError
-from apx_ls.home.folders import has_declined, remember_declined, remember_worktree, remembered
+from apx_ls.home.folders import (
+    Folder,
+    has_declined,
+    includes_nested,
+    remember_declined,
+    remember_nesting,
+    remember_worktree,
+    remembered,
+)
 from apx_ls.home.id_holders import PROJECT_ID, Claims, apx_folders, path_id
-from apx_ls.home.identity import identify
+from apx_ls.home.identity import identify, predates_records
 from apx_ls.home.paths import project_state
 from apx_ls.home.spelling import real_path
 
@@ -108,7 +116,8 @@ def find_root(folder: Path) -> Path | None:
         marked = os.path.lexists(f"{up}/{MARKER}") and (up == real or not _holds_everything(up))
         if marked or os.path.lexists(f"{up}/.git"):
             # A project stays one when its marker goes, or when another appears above it.
-            return next((below for below in passed if _has_own_log(below)), up)
+            own = next((below for below in passed if _has_own_log(below)), None)
+            return own or (up if marked else _sharing_its_log(up) or up)
         passed.append(up)
     return None
 
@@ -154,6 +163,8 @@ def open_project(folder: Path) -> Project:
     named = next(filter(None, (marker.get("apx_id") for marker in markers)), None)
     if markers[0]:
         remember_declined(checkout, _declines(markers[0]))
+        if predates_records(checkout):
+            remember_nesting(checkout)
     declined = has_declined(checkout) or any(map(_declines, markers))
     usable = named if named and not _apx_gives_to_another(checkout, named) else None
     identity = identify(checkout, usable)
@@ -219,6 +230,23 @@ def _declines(marker: dict[str, Any]) -> bool:
 def _has_own_log(folder: Path) -> bool:
     known = remembered(folder)
     return known.has_log and not known.stands_for and not _holds_everything(folder)
+
+
+def _sharing_its_log(repository: Path) -> Path | None:
+    """The marked folder above, if the first release kept the repository's log there."""
+    for up in repository.parents:
+        marked = os.path.lexists(f"{up}/{MARKER}")
+        if includes_nested(up) or (marked and predates_records(up)):
+            checkout = main_checkout(repository)
+            apart = _holds_everything(up) or up not in checkout.parents
+            return None if apart or _had_rows(checkout) else up
+        if marked:
+            break
+    return None
+
+
+def _had_rows(folder: Path) -> bool:
+    return Folder(ids=remembered(folder).ids or [path_id(folder)]).has_log
 
 
 def _apx_gives_to_another(checkout: Path, project_id: str) -> bool:

@@ -69,5 +69,19 @@ def _declining(folder: Path) -> Path:
     return folder_records() / f"{path_id(folder)}.declined"
 
 
+def includes_nested(folder: Path) -> bool:
+    """Whether the repositories inside the folder share its log, as in the first release."""
+    return os.path.exists(_nesting(folder))
+
+
+def remember_nesting(folder: Path) -> None:
+    with suppress(OSError):
+        replace_file(_nesting(folder), b"")
+
+
+def _nesting(folder: Path) -> Path:
+    return folder_records() / f"{path_id(folder)}.nested"
+
+
 def known_folders() -> Iterator[Folder]:
     return (by_path_id(file.stem) for file in folder_records().glob("*.json"))

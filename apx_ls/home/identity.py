@@ -9,9 +9,11 @@ from attrs import evolve, frozen
 from apx_ls.home.folders import (
     Folder,
     has_declined,
+    includes_nested,
     known_folders,
     remember,
     remember_declined,
+    remember_nesting,
     remembered,
 )
 from apx_ls.home.id_holders import Claims, folder_name, ids_held_by, path_id
@@ -64,6 +66,12 @@ def ids_of(folder: Path) -> list[str]:
     return [name for name in candidates if not Claims(name).is_held_against(folder)]
 
 
+def predates_records(folder: Path) -> bool:
+    """Whether only the first release, which kept no record of folders, has opened it."""
+    known = remembered(folder)
+    return not (known.path or known.problem) and bool(ids_held_by(folder))
+
+
 def join(checkout: Path, old: Path, has_left: bool) -> None:
     """Give a project the ids of another folder and, if it `has_left`, that folder's sessions."""
     ids = ids_of(old)
@@ -76,6 +84,8 @@ def join(checkout: Path, old: Path, has_left: bool) -> None:
     if has_left:
         remember_declined(checkout, has_declined(checkout) or has_declined(old))
         remember_declined(old, False)
+        if includes_nested(old):
+            remember_nesting(checkout)
         is_subfolder = old.is_relative_to(checkout) and old.exists()
         remember(old, Folder(stands_for="" if is_subfolder else folder_name(checkout)))
 

@@ -80,6 +80,25 @@ def test_a_marker_above_or_within_a_project_takes_nothing_from_it(inside):
     assert (prompts(inside), open_project(package).root) == (["", "in api", "later"], api)
 
 
+def test_a_nested_repository_keeps_the_log_and_notes_that_the_first_release_gave_it(inside):
+    api, outer = inside.project, inside.folder
+    inside.project = outer
+    command(inside, "apx.init")
+    command(inside, "apx.log", prompt="logged in api")
+    command(inside, "apx.saveNote", body="saved in api")
+    shutil.rmtree(inside.apx_home / "apx-ls-folders")  # As the first release left the home.
+    inside.project = api
+    talk(inside, "captured in api")
+    assert (capture(inside), prompts(inside)) == (1, ["captured in api", "logged in api"])
+    assert [note["body"] for note in command(inside, "apx.notes")["notes"]] == ["saved in api"]
+    (outer / MARKER).unlink()
+    assert open_project(api).root == outer
+
+    shutil.rmtree(inside.apx_home)
+    inside.run("init", cwd=outer)
+    assert open_project(api).root == api
+
+
 @pytest.mark.parametrize("marked", [True, False])
 def test_a_moved_project_gets_its_old_sessions_and_the_next_tenant_does_not_get_its_log(
     inside, marked
