@@ -40,7 +40,8 @@ def log(project: str | None, as_json: bool) -> None:
             print_json([logged])
         else:
             say(f"Logged {' and '.join(logged['ids'])} to {logged['channel']}.")
-    sys.exit(2 if refused else 0)
+    if refused:
+        sys.exit(2)
 
 
 def _documents(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:

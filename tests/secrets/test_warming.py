@@ -6,7 +6,7 @@ from support.sandbox import eventually
 def test_a_first_command_compiles_the_rules_that_the_first_note_uses(sandbox):
     del sandbox.env["KF_RULE_CACHE_DIR"]
     folder = sandbox.apx_home / "apx-ls" / "secret-rules"
-    sandbox.run("init")
+    sandbox.log({"prompt": "Are prices in cents?"})
     assert folder.is_dir()
     eventually(lambda: any(folder.iterdir()))
     # It may come while they are being compiled.
