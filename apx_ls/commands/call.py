@@ -1,7 +1,7 @@
 """What a command runs in, and what it gives back."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from attrs import Factory, define
 from apx_ls.apc.project import Project
 from apx_ls.home.settings import Settings, load_settings
 from apx_ls.ledger.log import ConfinedLog, Log
+from apx_ls.ledger.message import Message
 from apx_ls.search.follower import Follower
 from apx_ls.views.page import Page
 
@@ -73,3 +74,5 @@ class Result(Generic[Data]):
     """Draws its view, for the front ends that show one."""
     follower: Follower | None = None
     """Set when the view is to be kept up to date."""
+    quoted: Callable[[], Iterable[Message]] = tuple
+    """The messages that it gives only a part of, since the rest may tell what is a secret."""

@@ -64,8 +64,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         diff = diff_of(replies, deeds, only, (replies[0].trace or [])[arguments.step - 1])
     else:
         raise BadArgument("step", "must be the number of one of the reply's steps, from 1")
-    asked = [prompt.body for reply in replies[:1] for prompt in deeds.requests.behind(reply)[:1]]
-    title = first_words(asked[0], 60) if asked else "Changes"
+    asked = [prompt for reply in replies[:1] for prompt in deeds.requests.behind(reply)[:1]]
+    title = first_words(asked[0].body, 60) if asked else "Changes"
     data: Answer = {
         "title": title,
         "files": [_file(file, arguments.sides) for file in diff.files],
@@ -74,7 +74,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             for path, what, cause in gaps(diff)
         ],
     }
-    return Result(data, lambda: _page(title, arguments, replies, diff))
+    return Result(
+        data, lambda: _page(title, arguments, replies, diff), quoted=lambda: asked + replies
+    )
 
 
 def _replies(call: Call, arguments: Arguments) -> list[Message]:

@@ -1,5 +1,6 @@
 """A command's result as an agent gets it: speech, masked, and of bounded size."""
 
+from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -8,6 +9,7 @@ import orjson
 
 from apx_ls.apc.project import Project
 from apx_ls.ledger.masking import commands_in
+from apx_ls.ledger.message import Message
 from apx_ls.search.query import parse_query
 from apx_ls.search.text import fold
 from apx_ls.secrets.masking import mask_json
@@ -18,7 +20,9 @@ MAX_ANSWER = 30_000
 _NARROWEST = 120
 
 
-def answer(data: dict[str, Any], project: Project, query: str) -> str:
+def answer(
+    data: dict[str, Any], project: Project, query: str, quoted: Iterable[Message] = ()
+) -> str:
     chosen = {name: value for name, value in data.items() if value not in (None, "")}
     chosen.pop("excerpts", None)  # They were cut before they could be masked.
     for for_editors in ("offerMeaning", "words"):
@@ -36,7 +40,8 @@ def answer(data: dict[str, Any], project: Project, query: str) -> str:
         chosen["lines"] = _stretches(data["lines"])
     # Masked before it is cut, since no rule knows half a secret.
     commands = [line for each in data.get("messages", ()) for line in commands_in(each["trace"])]
-    return _bounded(mask_json(chosen, beside=commands), parse_query(query).terms)
+    wholes = [text for each in quoted for text in (each.body, *commands_in(each.trace))]
+    return _bounded(mask_json(chosen, beside=commands + wholes), parse_query(query).terms)
 
 
 def _stretches(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -45,7 +45,7 @@ class Tool:
                 raise BadArgument("limit", f"must be between 1 and {MAX_LIMIT}")
             given = given | {"limit": limit}
         result = COMMANDS[self.command].run(call, given)
-        return answer(result.data, call.project, given.get("query") or "")
+        return answer(result.data, call.project, given.get("query") or "", result.quoted())
 
 
 TOOLS = {

@@ -1,6 +1,7 @@
 """The messages around a message."""
 
 from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import islice
 
@@ -57,6 +58,14 @@ def _member_of(log: Log, name: str) -> tuple[Store, Message]:
         for message in newest(log, query, 1):
             return log.locate(message.id, "session")
     raise BadArgument("session", f"no conversation or message has the id {name!r:.60}")
+
+
+def ends_of(log: Log, sessions: Iterable[str]) -> Iterator[Message]:
+    """The first and last turns of each, which its title and last words are cut from."""
+    for session in sessions:
+        with closing(find(log, Query(session=session))) as found:
+            yield from islice(found, 2)
+            yield from deque(found, maxlen=4)
 
 
 def prompt_of(log: Log, reply: Message, confined: bool = False) -> Message | None:

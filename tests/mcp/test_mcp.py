@@ -91,6 +91,19 @@ async def test_every_tool_gives_masked_speech_and_writes_nothing(sandbox):
     assert snapshot(sandbox) == before
 
 
+async def test_a_title_hides_a_secret_that_only_the_part_cut_off_gives_away(sandbox):
+    step = {"tool": "write_file", "args": {"path": "db.py", "content": "POOL_SIZE = 21\n"}}
+    prompt = f"Why is {PASSWORD} refused? {'Look closely. ' * 9}postgres://app:{PASSWORD}@db/shop"
+    turn = {"prompt": prompt, "reply": "Fixed.", "session": "s1", "trace": [step]}
+    sandbox.log(turn, *[turn | {"prompt": "Go on.", "trace": []}] * 4)
+    (sandbox.project / "db.py").write_text("POOL_SIZE = 21\n")
+    calls = {"sessions": {}, "digest": {}, "lines": {"path": "db.py"}, "diff": {"session": "s1"}}
+    async with connected(sandbox) as agent:
+        for name, arguments in calls.items():
+            text = await agent.text(name, **arguments)
+            assert "Why is [redacted password" in text and PASSWORD not in text
+
+
 async def test_it_is_confined_to_the_project(sandbox):
     other = sandbox.folder / "other"
     (other / ".git").mkdir(parents=True)
