@@ -71,7 +71,7 @@ def hits_page(
 
 def excerpt(message: Message, query: Query, width: int = 120) -> str:
     """One line that shows the match."""
-    text = plain("\n".join(strings_in(message.trace))) if query.in_tools else message.said
+    text = plain("\n".join(strings_in(message.trace))) if query.in_tools else _said(message, query)
     found = _matching_lines(text, query, width, most=1)
     return one_line(found[0][1], width + 2) if found else ""
 
@@ -88,11 +88,16 @@ def matching_steps(message: Message, query: Query) -> dict[int, str]:
     return found
 
 
+def _said(message: Message, query: Query) -> str:
+    """With no word to look for, the final reply says more than a remark on the way."""
+    return message.said if query.terms or query.pattern else message.body or message.said
+
+
 def _hit_lines(message: Message, query: Query, facts: bool) -> list[str]:
     lines: list[str] = []
     previous = None
-    words = (message.body or message.said, Query()) if query.in_tools else (message.said, query)
-    for number, line in _matching_lines(*words):
+    wanted = Query() if query.in_tools else query
+    for number, line in _matching_lines(_said(message, wanted), wanted):
         if previous is not None and number > previous + 1:
             lines += ["", GAP, ""]
         lines += indented(shown_lines(line))

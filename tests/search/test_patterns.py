@@ -47,6 +47,7 @@ def test_a_pattern_takes_filters_and_shows_where_it_matched(sandbox, server):
     assert found(r"(a+)+$") == found(r"(a|aa)*b") == []
     hit = server.command("apx.search", query=r"\d{4}", regex=True)
     assert hit["excerpts"] == ["ECONNREFUSED on port 5432"]
+    assert server.command("apx.search", query="", limit=1)["excerpts"][0].startswith("aaa")
     assert hit["ranges"][0]["start"]["character"] == len("    ECONNREFUSED  on port ")
     assert bodies(sandbox.json("messages", "search", "--regex", r"port \d{4}")) == [refused]
     for pattern, fault in [
