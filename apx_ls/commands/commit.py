@@ -30,6 +30,7 @@ class Check(TypedDict):
 
 class Answer(TypedDict):
     sessions: list[str]
+    leads: list[str]
     messages: list[MessageJson]
     lines: int
     agentLines: int
@@ -46,6 +47,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     messages = {m.id: m for reply in replies for m in (*deeds.requests.behind(reply), reply)}
     data: Answer = {
         "sessions": [each.session for each in conversations],
+        "leads": [each.session for each in conversations if each.is_lead],
         "messages": [message.as_json() for message in messages.values()],
         "lines": span.added,
         "agentLines": sum(each.added for each in conversations),

@@ -7,6 +7,7 @@ from attrs import Factory, define, evolve, frozen
 
 from apx_ls.clock import DAY
 from apx_ls.evidence.blame import blame_at
+from apx_ls.evidence.changes import work_in
 from apx_ls.evidence.committers import committer
 from apx_ls.evidence.deeds import Deed, Deeds
 from apx_ls.evidence.keyed import TELLING, keys_of
@@ -15,6 +16,8 @@ from apx_ls.evidence.revisions import Span
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.patches import FilePatch
+from apx_ls.search.finding import find
+from apx_ls.search.query import Query
 
 _MOST_COMMITS_SOUGHT = 100
 _BY_CHANCE = 4
@@ -31,7 +34,7 @@ class Share:
     removed: int = 0
     committed: bool = False
     akin: int = 0
-    """Lines that it wrote in the same files just before, and that recur here in other places."""
+    """Lines that it wrote just before, and that recur here in other places."""
     deeds: set[Deed] = Factory(set)
 
 
@@ -44,6 +47,11 @@ class Conversation:
     @property
     def added(self) -> int:
         return sum(share.added for share in self.shares)
+
+    @property
+    def is_lead(self) -> bool:
+        """Whether nothing shows that it had a part."""
+        return not any(share.added or share.removed or share.committed for share in self.shares)
 
     def weight(self, since: int) -> tuple[int, ...]:
         """A line or two from long before the commit may be chance, and count last."""
@@ -81,7 +89,7 @@ def makers(log: Log, span: Span, deeds: Deeds) -> list[Conversation]:
             share_of(reply).committed = True
             merger = share_of(reply).reply if commit.hash == span.tip else merger
     if not any(share.reply.time >= since for share in shares.values()):
-        for reply, count in _akin(span, deeds, since).items():
+        for reply, count in _akin(log, span, deeds, since).items():
             share_of(reply).akin = count
     conversations: dict[str, list[Share]] = {}
     for share in sorted(shares.values(), key=lambda share: share.reply.order):
@@ -130,12 +138,20 @@ def _loss(deed: Deed) -> int:
     return sum(map(len, deed.old.counts - deed.new.counts))
 
 
-def _akin(span: Span, deeds: Deeds, since: int) -> Counter[Message]:
-    """A lead where no line is matched, as when the record of a conversation ends too soon."""
+def _akin(log: Log, span: Span, deeds: Deeds, since: int) -> Counter[Message]:
+    """A lead where no line is matched, as when the record of a conversation ends too soon.
+
+    It changed one of these files just before, and wrote some of these lines somewhere.
+    """
     found: Counter[Message] = Counter()
     until = max((commit.authored for commit in span.commits), default=0)
     added = {key for file in span.files for key in _added(file) if len(key) >= TELLING}
-    for deed in deeds.on(file.path for file in span.files if file.path):
-        if since <= deed.time <= until and not deed.is_blind:
-            found[deed.reply] += len(added & (deed.new.counts - deed.old.counts).keys())
+    on_files = deeds.on(file.path for file in span.files if file.path)
+    conversation_of = deeds.requests.conversation_of
+    near = {conversation_of(deed.reply) for deed in on_files if since <= deed.time <= until}
+    for reply in find(log, Query(since=since, until=until + DAY)) if near else ():
+        if reply.step_count and conversation_of(reply) in near:
+            for deed in (Deed(change, reply) for change in work_in(reply.trace or []).changes):
+                if since <= deed.time <= until:
+                    found[reply] += len(added & (deed.new.counts - deed.old.counts).keys())
     return +found

@@ -12,6 +12,8 @@ from apx_ls.search.finding import newest
 from apx_ls.search.query import Query
 from apx_ls.search.text import fold, strings_in
 
+_WAIT = 3_600_000
+"""How long a command may have waited for its permission, or for its hooks."""
 _COMMITTING = (["git", "commit"], ["git", "merge"])
 
 
@@ -20,13 +22,16 @@ def committer(log: Log, commit: Commit, subject: str) -> Message | None:
     words = subject.partition(" (#")[0].strip()
     if not words:
         return None
+    # A rebase keeps the time of writing, and only a forge's squash sets a new one.
+    slack = DAY if words != subject.strip() else _WAIT
     since, until = commit.authored - DAY, commit.time + DAY
     query = Query(terms=(fold(words),), in_tools=True, since=since, until=until)
     gaps = {
         reply: abs(time_of(step, reply) - commit.authored)
         for reply in newest(log, query, 50)
         for step in reply.trace or ()
-        if _commits(step, commit, words) and step.get("time", 0) <= commit.time
+        if _commits(step, commit, words)
+        and commit.authored - slack <= step.get("time", commit.time) <= commit.time
     }
     return min(gaps, key=gaps.__getitem__, default=None)
 

@@ -54,6 +54,7 @@ def commit_page(
 def _share(span: Span, conversations: list[Conversation]) -> str:
     if not span.commits:
         return "This range holds no commit."
+    conversations = [each for each in conversations if not each.is_lead]
     if not conversations:
         return f"No recorded turn is known to have had a part in its {counted(span.added, 'line')}."
     written, talks = sum(each.added for each in conversations), len(conversations)
@@ -70,7 +71,7 @@ def _part(shares: list[Share]) -> str:
     parts = [counted(added, "line")] * bool(added)
     parts += [f"removed {counted(removed, 'line')}"] * bool(removed and not added)
     parts += ["committed"] * any(each.committed for each in shares)
-    return ", ".join(parts) or "no line, but wrote like ones in these files that day"
+    return ", ".join(parts) or "only a lead: it changed these files, and wrote like lines"
 
 
 def _check_line(check: Check, command: str) -> str:

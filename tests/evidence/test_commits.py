@@ -63,6 +63,18 @@ def test_who_removed_moved_or_only_committed(story, ask):
     assert made(ask, story.commit({"README": "A shop\n"}, subject)) == (["commit"], 0, 1)
 
 
+def test_a_lead_is_marked_and_an_older_commit_of_the_same_subject_is_not_this_one(story, ask):
+    subject, old = "Answer the review", "LIMIT_OF_ITEMS = 99\n"
+    story.commit({"a.py": ""})
+    story.turn("earlier", shell(f"git commit -m '{subject}'", time=story.time + 3_600_000))
+    story.turn("elsewhere", edit("c.py", "", FEE))
+    story.turn("nearby", edit("a.py", "", old), edit("b.py", "", FEE))
+    result = ask("apx.commit", revision=story.commit({"a.py": FEE}, subject))
+    assert [result.data[name] for name in ("sessions", "leads")] == [["nearby"], ["nearby"]]
+    assert "No recorded turn is known" in result.page().text
+    assert "only a lead" in result.page().text
+
+
 def test_plain_answers(story, ask, sandbox):
     with pytest.raises(ApxError, match="not a git repository, or has no commit"):
         made(ask, "HEAD")
