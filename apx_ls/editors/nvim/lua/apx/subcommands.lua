@@ -7,7 +7,7 @@ local selection = require("apx.selection")
 local server = require("apx.server")
 local view = require("apx.view")
 
-local FILTERS = { "channel", "agent", "session", "since", "until", "scope", "limit" }
+local FILTERS = { "channel", "agent", "session", "branch", "since", "until", "scope", "limit" }
 
 --- Open a command's view or, after `!`, fill the quickfix list.
 local function show(command, arguments, given)
@@ -113,7 +113,7 @@ return {
   },
   digest = {
     summary = "Show what happened this week, and its cost",
-    options = { "branch", unpack(FILTERS) },
+    options = FILTERS,
     text = "since",
     run = function(arguments)
       server.run("apx.digest", arguments)
