@@ -47,11 +47,12 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
             earlier = latest.get(name)
             if earlier is None or not earlier.finished or _updates(turn, earlier):
                 latest[name] = _timed(log, without_forgotten(turn), route)
-        known = _known(log, latest, route)
+        known, nearby = _known(log, latest, route)
         new: list[rows.Row] = []
         results = {}
         elsewhere: dict[str, dict[str, Turn]] = {}
         barred = _entangled_with_forgotten(latest, known, route)
+        barred |= _begun_by_forgotten(latest, nearby) - known.keys()
         awaited = awaited_ids(log.project) if route == "file" else set()
         for name, turn in latest.items():
             if name in barred:
@@ -93,6 +94,21 @@ def _entangled_with_forgotten(
     return barred
 
 
+def _begun_by_forgotten(turns: dict[str, Turn], logged: list[Logged]) -> set[str]:
+    """Subagents that are first read after the turn that started them was forgotten."""
+    gone = [
+        (each.field("session_id"), each.first.time, each.reply.time)
+        for each in logged
+        if each.reply and each.reply.is_forgotten and each.first.is_forgotten
+    ]
+    return {
+        name
+        for name, turn in turns.items()
+        for session, start, end in gone
+        if turn.parent_session == session and start <= (turn.time or 0) <= end
+    }
+
+
 def _updates(turn: Turn, earlier: Turn) -> bool:
     fuller = len(turn.trace or ()) > len(earlier.trace or ())
     return turn.finished and (fuller or turn.session == earlier.session)
@@ -104,7 +120,10 @@ def _timed(log: Log, turn: Turn, route: Route) -> Turn:
     return evolve(turn, time=time, reply_time=reply_time, meta=turn.meta | {"route": route})
 
 
-def _known(log: Log, turns: dict[str, Turn], route: Route) -> dict[str, Logged]:
+def _known(
+    log: Log, turns: dict[str, Turn], route: Route
+) -> tuple[dict[str, Logged], list[Logged]]:
+    """Those of the turns that are logged, by name, and all that is logged around them."""
     days: set[int] = set()
     for start, end in map(matching.span, turns.values()):
         first, last = max(start - matching.NEAR, 0), end + matching.NEAR
@@ -119,7 +138,7 @@ def _known(log: Log, turns: dict[str, Turn], route: Route) -> dict[str, Logged]:
     unknown = {
         name: turn for name, turn in turns.items() if name not in known and not turn.withdrawn
     }
-    return known | matching.twins(unknown, route, logged)
+    return known | matching.twins(unknown, route, logged), logged
 
 
 def _merged(

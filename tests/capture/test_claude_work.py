@@ -44,6 +44,17 @@ def test_an_inline_subagents_edits_reach_the_log(inside):
     assert worker.usage_by_model == {"haiku": Usage(input=1, cached=9, output=5)}
 
 
+def test_a_subagent_that_is_first_read_after_its_conversation_was_forgotten_stays_out(inside):
+    c = Claude(inside)
+    rows = delegation(c)[0]
+    write(c.path, [row for row in rows if row["type"] != "progress"])
+    capture(inside)
+    assert bodies(inside) == ["Delegate", "Done."]
+    inside.run("forget", "--session", "s1", "--yes")
+    write(c.path, rows)
+    assert (capture(inside), bodies(inside)) == (0, ["", ""])
+
+
 def test_a_subagent_with_its_own_file_too_is_logged_once_also_when_that_is_deleted(inside):
     c = Claude(inside)
     rows, inner = delegation(c)
