@@ -16,6 +16,7 @@ from apx_ls.ledger.shell_writes import may_rewrite
 from apx_ls.ledger.steps import Step
 
 _GAP = "⋯\n"
+_LOGGED_LATE = 10 * 60_000
 
 
 @frozen
@@ -114,6 +115,10 @@ def _whole_sides(path: str, own: list[Deed], deeds: Deeds) -> tuple[str, str] | 
         return sides
     start = first.change.step.get("time") or deeds.requests.start_of(first.reply)
     text, time = _committed(deeds, path, start)
+    # A commit's time is in whole seconds, and a turn may be logged whole after its own commit.
+    doubt = _LOGGED_LATE if first.reply.time - start < 1000 else 1000
+    if start - time < doubt and _forwards(text or "", changes) == (text, text):
+        text, time = _committed(deeds, path, start, skip=1)
     for deed in earlier:
         if deed.time > time and deed.change.path == first.change.path:
             text = replay(text, deed.change) or text
@@ -148,11 +153,11 @@ def _saved(deeds: Deeds, path: str) -> str | None:
     return None
 
 
-def _committed(deeds: Deeds, path: str, before: int) -> tuple[str | None, int]:
+def _committed(deeds: Deeds, path: str, before: int, skip: int = 0) -> tuple[str | None, int]:
     """The file in its last commit before that time, and the time of the commit."""
     with suppress(GitError, ValueError):
         asked = ("-1", "--timestamp", f"--min-age={before // 1000}", "HEAD", "--", path)
-        time, commit = git(deeds.root, "rev-list", *asked).split()
+        time, commit = git(deeds.root, "rev-list", f"--skip={skip}", *asked).split()
         text = git(deeds.root, "cat-file", "blob", f"{commit}:./{path}")
         return text.removeprefix("\ufeff").replace("\r\n", "\n"), int(time) * 1000
     return None, -1

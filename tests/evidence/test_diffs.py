@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apx_ls import clock
 from apx_ls.errors import BadArgument
 from apx_ls.evidence.unified import hunk_lines
 from apx_ls.ledger.patches import read_patch, side
@@ -68,6 +69,10 @@ def test_a_whole_file_write_shows_what_it_changed(story, ask):
     story.commit({"a.py": START})
     reply = story.turn("whole", write("a.py", START + "more = 1\n"))
     assert counts(ask("apx.diff", message=reply)) == {"a.py": (1, 0)}
+    story.commit({"a.py": START + "more = 1\n"}, at=clock.stamp(story.time))
+    assert counts(ask("apx.diff", message=reply)) == {"a.py": (1, 0)}
+    same = story.turn("again", write("a.py", START + "more = 1\n"))
+    assert counts(ask("apx.diff", message=same)) == {}
 
 
 @pytest.mark.parametrize(
