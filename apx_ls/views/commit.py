@@ -5,6 +5,7 @@ from apx_ls.evidence.commits import Conversation, Share
 from apx_ls.evidence.final_checks import Check
 from apx_ls.evidence.requests import Requests
 from apx_ls.evidence.revisions import Span
+from apx_ls.ledger.masking import commands_in
 from apx_ls.ledger.message import Message
 from apx_ls.secrets.masking import mask_json
 from apx_ls.views.authors import agent_of, excerpt
@@ -24,7 +25,9 @@ def commit_page(
     replies = [share.reply for each in conversations for share in each.shares]
     texts = [prompt.body for reply in replies for prompt in requests.behind(reply)[:1]]
     texts += [*(check.command for check in checks), *list(span.subjects.values())[:1]]
-    masked = dict(zip(texts, mask_json(texts), strict=True))  # Together, since a secret may recur.
+    # Together, and by the turns' commands, since a secret may be recognisable in only one place.
+    commands = [line for reply in replies for line in commands_in(reply.trace)]
+    masked = dict(zip(texts, mask_json(texts, beside=commands), strict=True))
     if ".." in revision:
         title = f"{code(revision)}: {counted(len(span.commits), 'commit')}"
     else:

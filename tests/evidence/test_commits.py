@@ -1,7 +1,7 @@
 import pytest
 
 from apx_ls.errors import ApxError
-from support.secrets import GITHUB_TOKEN
+from support.secrets import GITHUB_TOKEN, PASSWORD
 from support.story import edit, shell, write
 
 TAX = "def tax(amount):\n    return amount * TAX_RATE\n"
@@ -44,6 +44,12 @@ def test_a_branch_reads_as_a_pull_request(story, ask):
     )
     story.git("merge", "-q", "--no-edit", "work", at=story.later())
     assert made(ask, "HEAD") == (["fee", "tax"], 5, 6)
+
+
+def test_the_page_masks_a_password_that_only_a_command_gives_away(story, ask):
+    story.turn(f"Log in with {PASSWORD}", shell(f"mongosh -p {PASSWORD}"), write("a.py", TAX))
+    story.commit({"a.py": TAX})
+    assert "    Log in with [redacted" in ask("apx.commit", revision="HEAD").page().text
 
 
 def test_who_removed_moved_or_only_committed(story, ask):
