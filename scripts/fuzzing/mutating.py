@@ -49,7 +49,7 @@ class Mutator:
         self._fields = [(key, at[key]) for at, key in _places(self._records) if type(key) is str]
         # The names that the product looks for, including those that no seed has.
         source = "".join(path.read_text("utf-8") for path in files)
-        self._words = re.findall(r'"([^"\s]{2,40} ?)"', source)
+        self._words = re.findall(r'"([^"\s]{2,40} ?)"', source) or ["name"]
         self._lines = [json.dumps(record).encode() for record in self._records]
         self._by_name: dict[Any, list[Any]] = {}
         for name, value in self._fields:

@@ -30,7 +30,9 @@ def seeds(stage: Stage) -> list[bytes]:
 
 def check(stage: Stage, data: bytes) -> None:
     text = data.decode(errors="replace")[:MAX_QUERY]
-    assert len(parse_query(as_one_term(text)).terms) <= 1, "not one term"
+    term = as_one_term(text)
+    quoted_by_user = term.endswith('"') and text.endswith(term.partition(":")[2] or term)
+    assert quoted_by_user or len(parse_query(term).terms) <= 1, "not one term"
     queries = [parse_query(text)]
     with suppress(BadArgument):
         queries.append(parse_pattern(text))

@@ -8,6 +8,7 @@ import pytest
 from support import peers
 from support.client import ResponseError
 from support.rows import bodies
+from support.sandbox import symlink
 
 
 def mark(folder, content):
@@ -23,7 +24,7 @@ def id_of(sandbox, folder):
 
 def test_the_id_is_the_hash_of_the_roots_real_path(sandbox):
     (deep := sandbox.project / "src" / "deep").mkdir(parents=True)
-    (link := sandbox.folder / "link").symlink_to(sandbox.project)
+    symlink(link := sandbox.folder / "link", sandbox.project)
     wanted = hashlib.sha256(str(sandbox.project).encode()).hexdigest()[:12]
     assert id_of(sandbox, deep) == id_of(sandbox, link) == wanted
 
@@ -118,6 +119,6 @@ def test_a_repository_cannot_write_under_anothers_former_id(sandbox):
 
 def test_a_marker_is_not_written_through_a_link_into_git(sandbox):
     (sandbox.project / ".apc").mkdir()
-    (sandbox.project / ".apc" / "project.json").symlink_to("../.git/index.lock")
+    symlink(sandbox.project / ".apc" / "project.json", "../.git/index.lock")
     assert "not an ordinary file" in sandbox.run("note", "words", check=False).stderr
     assert list((sandbox.project / ".git").iterdir()) == []

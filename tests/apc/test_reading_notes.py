@@ -7,6 +7,7 @@ import pytest
 
 from apx_ls.apc.notes import NOT_A_SECRET, parse_notes, propose_title
 from support.client import path_of
+from support.sandbox import symlink
 from support.secrets import GITHUB_TOKEN, ONLY_KINGFISHER_KNOWS
 
 FILE = """\
@@ -79,7 +80,7 @@ def test_notes_that_apx_wrote_are_listed(sandbox):
 def test_a_link_outside_is_named_and_not_read(sandbox):
     outside = sandbox.folder / "outside.md"
     outside.write_text("### 2026-09-23T10:00:00Z\n\nPrivate\n")
-    write(sandbox, FILE).with_name("link.md").symlink_to(outside)
+    symlink(write(sandbox, FILE).with_name("link.md"), outside)
     listed = sandbox.run("notes").stdout
     assert "link.md leads outside the project" in listed
     assert "Badges" in listed and "Private" not in listed

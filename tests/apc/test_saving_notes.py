@@ -17,7 +17,7 @@ from apx_ls.apc.notes import parse_notes
 from apx_ls.apc.project import open_project
 from support.apx import apx_command, call_apx
 from support.client import ResponseError
-from support.sandbox import APX_LS
+from support.sandbox import APX_LS, symlink
 from support.secrets import GITHUB_TOKEN, ONLY_KINGFISHER_KNOWS, PASSWORD
 
 STAMP = "2026-09-21T09:00:38Z"
@@ -131,13 +131,13 @@ def test_a_link_cannot_lead_a_note_outside(sandbox, link):
     if link == "today":
         path = Path(sandbox.json("note", "first")[0]["path"])
         path.unlink()
-        path.symlink_to(sandbox.project / ".git" / "config")
+        symlink(path, sandbox.project / ".git" / "config")
         assert "not an ordinary file" in sandbox.run("note", "x", check=False).stderr
         path.unlink()
-        path.symlink_to(outside / "file")
+        symlink(path, outside / "file")
     else:
         (sandbox.project / link).parent.mkdir(exist_ok=True)
-        (sandbox.project / link).symlink_to(outside)
+        symlink(sandbox.project / link, outside)
     assert "leads outside the project" in sandbox.run("note", "x", check=False).stderr
     assert [*outside.iterdir(), *(sandbox.project / ".git").iterdir()] == []
 

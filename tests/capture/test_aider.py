@@ -4,7 +4,16 @@ import pytest
 from capture.reading import bodies, capture, follower, messages, problems, transcript
 from capture.samples import append, write
 
+from support import peers
 from support.repository import Repository
+from support.sandbox import symlink
+
+
+@pytest.fixture(autouse=True)
+def git():
+    """Without it, nothing shows that a history is not committed, so none is read."""
+    peers.program("git")
+
 
 NAME = ".aider.chat.history.md"
 # A line that ends in ¶ ends in two spaces.
@@ -111,7 +120,7 @@ def test_a_history_that_came_with_the_repository_is_not_read(inside, how):
     if how == "committed":
         Repository(inside).commit({NAME: HISTORY.decode()}, "Add a history")
     else:
-        (inside.project / NAME).symlink_to(write(inside.folder / "other.md", HISTORY))
+        symlink(inside.project / NAME, write(inside.folder / "other.md", HISTORY))
     capture(inside)
     assert bodies(inside) == []
     assert [line for line in problems(inside) if "anyone could have written it" in line]

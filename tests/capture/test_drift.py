@@ -1,6 +1,7 @@
 """A reader that an agent's new format has left behind is noticed, and said to be."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 
@@ -73,6 +74,7 @@ def test_a_database_with_new_tables_is_noticed_if_it_names_the_project(inside):
     assert drifts(inside) == [("9.0.1", "no turn comes out of them")]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="the program is a shell script")
 def test_where_files_state_no_version_the_installed_package_does(inside, monkeypatch):
     package = inside.folder / "gemini-cli"
     write(package / "package.json", b'{"version": "9.3.0"}')

@@ -6,6 +6,7 @@ from capture.reading import bodies, capture, messages
 from capture.samples import PATCH, START, Claude, write
 
 from support.repository import Repository
+from support.sandbox import symlink
 
 
 def edits_in(sandbox, folder, name, path="src/a.py"):
@@ -28,7 +29,7 @@ def test_subfolders_links_and_worktrees_count_and_other_projects_do_not(inside):
     write(entry / "gitdir", f"{tree}/.git\n".encode())
     write(tree / ".git", f"gitdir: {entry}\n".encode())
     (project / "nested" / ".git").mkdir(parents=True)
-    (inside.folder / "link").symlink_to(project)
+    symlink(inside.folder / "link", project)
     removed = project / ".claude" / "worktrees" / "gone"
     edits_in(inside, project / "sub", "subfolder")
     edits_in(inside, inside.folder / "link", "link", f"{inside.folder}/link/src/a.py")

@@ -1,6 +1,7 @@
 """Real agents' files against the scripts that drove them, alone and beside the wire."""
 
 import json
+import os
 
 import pytest
 from capture import recordings, samples
@@ -145,7 +146,7 @@ def test_public_copilot_files(inside):
     assert "- failed replace_string_in_file" not in text and "src/auth.rs" in text
     assert text.endswith("for fixture only\ncopilot [claude-haiku-4.5, 26412+191]:")
     # The fixtures' first lines are comments that VS Code did not write.
-    assert [line.rpartition("/")[2] for line in sorted(problems(inside))] == [
+    assert [line.rpartition(os.sep)[2] for line in sorted(problems(inside))] == [
         "vscode_chat_0_47_0.jsonl:1: unknown type None",
         "vscode_chat_0_47_0_v5.jsonl:1: unknown type None",
     ]

@@ -16,6 +16,7 @@ def said_by_doctor(sandbox):
     return "\n".join(describe(open_project(sandbox.project), load_settings()))
 
 
+@pytest.mark.skipif(os.name == "nt", reason="runs inside WSL, or on a Linux server")
 @pytest.mark.parametrize(
     ("user", "host", "ours"),
     [

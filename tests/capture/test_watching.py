@@ -1,6 +1,7 @@
 """`apx-ls capture`, alone and watching, from a terminal and from the server."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -63,7 +64,8 @@ def test_a_prompt_shows_at_once_and_its_reply_when_the_turn_ends(inside, watch):
     logs(inside, "one", "1")
     append(c.path, [c.user("two"), c.says("No end mark.", stop=None)])
     logs(inside, "two", "No end mark.")
-    shutil.rmtree(inside.home / ".claude")
+    gone = inside.home / ".claude"  # On Windows, a watched folder goes when its watcher lets go.
+    eventually(lambda: shutil.rmtree(gone, ignore_errors=True) or not gone.exists())
     shutil.rmtree(next(inside.apx_home.glob("projects/*/apx-ls")), ignore_errors=True)
     append(c.path, c.turn("three", "3"))
     logs(inside, "three", "3")
@@ -190,10 +192,12 @@ def test_a_pulled_id_doubles_nothing_and_a_suspended_watcher_loses_its_job(insid
     append(c.path, c.turn("two", "2"))
     eventually(lambda: sum(first.told("turns")) == 2)
     assert list(inside.apx_home.glob("projects/abcdef012345/messages/*"))
-    psutil.Process(first.process.pid).suspend()
+    started = psutil.Process(first.process.pid)
+    (stopped,) = started.children() if os.name == "nt" else [started]  # There, it is a launcher.
+    stopped.suspend()
     append(c.path, c.turn("three", "3"))
     eventually(lambda: sum(second.told("turns")))
-    psutil.Process(first.process.pid).resume()
+    stopped.resume()
     append(c.path, c.turn("four", "4"))
     logs(inside, "four", "4")
     assert [row["body"] for row in inside.rows() if row["type"] == "user"].count("two") == 1

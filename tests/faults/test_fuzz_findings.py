@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from capture.acp.test_frames import ask, done, opening, say, update
@@ -10,6 +11,8 @@ from capture.reading import command, messages
 
 from apx_ls.capture.acp.listening import listen
 from apx_ls.capture.acp.relay import Piece
+from apx_ls.capture.hooks import Entry
+from apx_ls.editors.wiring.entries import with_entry, without_entry
 from apx_ls.ledger.shell import statements
 from support import peers
 from support.rows import append, day_file, line, row
@@ -125,3 +128,8 @@ def test_a_here_document_that_quotes_a_commit_message_is_written_as_it_stands():
     commit = 'git commit -m "$(cat <<\'E\'\nSay "it\nE\n)"\n'
     writing, committing = statements(f"cat > a.sh <<'END'\n{commit}END\n{commit}")
     assert (writing.given, committing.words) == (commit, ["git", "commit", "-m", 'Say "it'])
+
+
+def test_our_heading_inside_a_toml_string_is_not_our_table():
+    text, entry = 'a = """\n[mcp.apx-ls]"""\n', Entry(Path("a.toml"), ("mcp",), {"command": "x"})
+    assert without_entry(with_entry(text, entry), entry) == text

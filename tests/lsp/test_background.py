@@ -25,7 +25,7 @@ with Log(open_project(Path.cwd())).store.lock():
 
 def capturers(server):
     found = []
-    for child in psutil.Process(server.process.pid).children():
+    for child in psutil.Process(server.process.pid).children(recursive=True):
         with suppress(psutil.Error):
             found += [child] if "--watch" in child.cmdline() else []
     return found

@@ -2,11 +2,14 @@
 
 import subprocess
 
+from support import peers
+
 _PERSON = {"NAME": "Dev", "EMAIL": "dev@example.org"}
 
 
 class Repository:
     def __init__(self, sandbox, folder=None):
+        peers.program("git")
         self.folder = folder or sandbox.project
         self._env = sandbox.env | {"GIT_CONFIG_NOSYSTEM": "1"}
         for role in ("AUTHOR", "COMMITTER"):

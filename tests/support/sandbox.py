@@ -8,6 +8,8 @@ import sysconfig
 import time
 from pathlib import Path
 
+import pytest
+
 from support import peers
 
 BIN = Path(sysconfig.get_path("scripts"))
@@ -90,10 +92,23 @@ def copy_tree(source, target):
             shutil.copyfile(file, copy)
 
 
+def symlink(path, target):
+    """Wine says that it has made a link, and makes none."""
+    path.symlink_to(target)
+    if not path.is_symlink():
+        pytest.skip("this system makes no symbolic links")
+    return path
+
+
 def eventually(check, seconds=30):
     """The first true value of `check()`. The limit only ends a test that has failed."""
     deadline = time.monotonic() + seconds
-    while not (value := check()):
+    while True:
+        try:
+            if value := check():
+                return value
+        except PermissionError:  # Windows opens no file while it is being replaced.
+            if os.name != "nt":
+                raise
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.05)
-    return value

@@ -89,13 +89,22 @@ def _with_table(text: str, entry: Entry, value: dict[str, Any]) -> str:
     return text
 
 
+def _is_whole(text: str, entry: Entry) -> bool:
+    """It is not, where it ends inside a string of several lines."""
+    try:
+        _loads(text, entry)
+    except ValueError:
+        return False
+    return True
+
+
 def _without_table(text: str, entry: Entry) -> str:
     expected = _loads(text, entry)
     del expected[entry.keys[0]][SERVER]
     heading = rf'\[{entry.keys[0]}\."?{SERVER}"?[.\]]'
     kept = ""
     for table in re.split(r"(?m)^(?=[ \t]*\[)", text):
-        if re.match(heading, table.lstrip()):
+        if re.match(heading, table.lstrip()) and _is_whole(kept, entry):
             # The comments at its end are about what follows.
             lines = table.splitlines(keepends=True)
             last = max(at for at, line in enumerate(lines) if line.strip()[:1] not in "#")
