@@ -3,6 +3,7 @@
 import orjson
 
 from apx_ls.capture.fields import frames_in
+from apx_ls.jsontext import pruned
 from apx_ls.ledger.assembling import amended
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.rows import Row, amendment_row, trace_meta
@@ -27,6 +28,7 @@ def check(stage: Stage, data: bytes) -> None:
     for state in (state for line in data.splitlines()[:6] for state in frames_in(line)):
         spliced(state.get("trace"), state.get("interim_at"), state.get("interim"))
         changes = {name: state[name] for name in ("interim", "interim_at") if name in state}
+        changes = pruned(changes)  # Nothing deeper reaches the log.
         if isinstance(state.get("trace"), list):
             changes["trace"] = trace_meta(state["trace"], 256)["trace"]
         amendment = amendment_row(message, changes)

@@ -64,8 +64,8 @@ def test_a_prompt_shows_at_once_and_its_reply_when_the_turn_ends(inside, watch):
     logs(inside, "one", "1")
     append(c.path, [c.user("two"), c.says("No end mark.", stop=None)])
     logs(inside, "two", "No end mark.")
-    gone = inside.home / ".claude"  # On Windows, a watched folder goes when its watcher lets go.
-    eventually(lambda: shutil.rmtree(gone, ignore_errors=True) or not gone.exists())
+    # Under Wine, a folder stays while it is watched.
+    shutil.rmtree(inside.home / ".claude", ignore_errors=os.name == "nt")
     shutil.rmtree(next(inside.apx_home.glob("projects/*/apx-ls")), ignore_errors=True)
     append(c.path, c.turn("three", "3"))
     logs(inside, "three", "3")

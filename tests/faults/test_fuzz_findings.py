@@ -6,11 +6,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from capture import samples
 from capture.acp.test_frames import ask, done, opening, say, update
 from capture.reading import command, messages
 
 from apx_ls.capture.acp.listening import listen
 from apx_ls.capture.acp.relay import Piece
+from apx_ls.capture.catalog import AGENTS
 from apx_ls.capture.hooks import Entry
 from apx_ls.editors.wiring.entries import with_entry, without_entry
 from apx_ls.ledger.shell import statements
@@ -133,3 +135,11 @@ def test_a_here_document_that_quotes_a_commit_message_is_written_as_it_stands():
 def test_our_heading_inside_a_toml_string_is_not_our_table():
     text, entry = 'a = """\n[mcp.apx-ls]"""\n', Entry(Path("a.toml"), ("mcp",), {"command": "x"})
     assert without_entry(with_entry(text, entry), entry) == text
+
+
+def test_a_negative_position_in_copilots_log_costs_only_its_record(inside):
+    path, records = samples.copilot(inside)
+    samples.write(path, [*records, {"kind": 2, "k": ["requests"], "i": -(10**6), "v": []}])
+    source = AGENTS["copilot"](str(path))
+    assert list(source.read(lambda folder: True))
+    assert source.problems["a negative position"] == [len(records) + 1, 1]

@@ -57,6 +57,8 @@ class Copilot(Transcript):
             # A request that is edited or retried leaves the document, but it did happen.
             self._draw_up()
             kept = record.get("i", len(requests)) if kind == 2 else 0
+            if kept < 0:
+                raise NotUnderstood("a negative position")
             requests[kept:] = list(record.get("v") or ())
             self._touched = set(range(kept, len(requests)))
             return
