@@ -23,9 +23,14 @@ with Log(open_project(Path.cwd())).store.lock():
 """
 
 
+def serving(server):
+    started = psutil.Process(server.process.pid)
+    return started.children()[0] if sys.platform == "win32" else started  # There, a launcher.
+
+
 def capturers(server):
     found = []
-    for child in psutil.Process(server.process.pid).children(recursive=True):
+    for child in serving(server).children():
         with suppress(psutil.Error):
             found += [child] if "--watch" in child.cmdline() else []
     return found
@@ -60,7 +65,7 @@ def test_a_removed_folder_ends_its_threads_and_children(start_server, sandbox):
     (other := sandbox.folder / "other").mkdir()
     first, second = ({"uri": path.as_uri(), "name": path.name} for path in (sandbox.project, other))
     server = start_server(options={"capture": True}, workspaceFolders=[first])
-    process = psutil.Process(server.process.pid)
+    process = serving(server)
 
     def change(added=(), removed=()):
         event = {"added": list(added), "removed": list(removed)}
