@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 
-import { cancellationOf, explain } from "./dialogs";
+import { cancellationOf, explain, waitingFor } from "./dialogs";
 import { Server } from "./server";
 
 export interface Place {
@@ -37,7 +37,11 @@ export async function answer(
 ): Promise<string | undefined> {
   const stop = new vscode.CancellationTokenSource();
   void cancellationOf(token).then(() => stop.cancel());
-  const turn = conduct(server, place, question, stop);
+  // The chat's own button hides whenever its input holds text, as it does with `@apx`.
+  const turn = waitingFor("@apx", (clicked) => {
+    void cancellationOf(clicked).then(() => stop.cancel());
+    return conduct(server, place, question, stop);
+  });
   underway.set(stop, turn);
   try {
     return await turn;

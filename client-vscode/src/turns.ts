@@ -47,7 +47,7 @@ export class Turns {
         void this.memory.update(KEPT, args.prompt);
         return unready ? unready(error) : this.offerWays(turn);
       }
-      if (!session) {
+      if (!session || isCancellation(error)) {
         throw error;
       }
       const again = command === "apx.send" ? turn : { ...turn, args: { ...args, session } };

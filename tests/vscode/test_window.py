@@ -378,6 +378,7 @@ def test_a_kept_question_finds_an_answerer_and_a_request_ends_with_its_turn(
     expect(window.line("_Cancelled._")).to_be_visible()
     expect(window.notification("gemini asks to run")).to_be_hidden()
     expect(window.status_bar).not_to_contain_text("waiting for your answer")
+    expect(window.notification("Cancelled")).to_be_hidden()
 
     model.script(Status(503), "In cents.")
     window.command("APX: Ask a Model")
@@ -440,10 +441,12 @@ def test_a_chat_goes_on_after_a_stop_a_failure_a_time_out_and_a_reload(window, s
         return reply["meta"].get("status", "ok"), reply["body"]
 
     window.command("Companion: New Chat")
+    expect(window.notification("The new chat is open")).to_be_visible()
     ask("task one", Hold("Half of one"))
     session = sandbox.tail("--agent", "apx")[-1]["session"]
     expect(window.chat_panel).to_contain_text("Half of")
-    window.chat_panel.locator(".codicon-stop-circle").click()
+    expect(window.status_bar).to_contain_text("Stop @apx")
+    window.press("Control+Escape")
     assert ended(1) == ("cancelled", "Half of one")
 
     told = ask("task two", Status(400, "retired"))

@@ -56,6 +56,7 @@ exports.activate = () => {
   vscode.commands.registerCommand("companion.newChat", async () => {
     await vscode.commands.executeCommand("workbench.action.chat.open");
     await vscode.commands.executeCommand("workbench.action.chat.newChat");
+    vscode.window.showInformationMessage("The new chat is open");
   });
   vscode.commands.registerCommand("companion.chat", async () => {
     const query = await vscode.window.showInputBox({ title: "Chat" });
