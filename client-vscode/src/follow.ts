@@ -39,8 +39,11 @@ export class Following {
       registerCommand("apx.enter", () => this.enter()),
       window.onDidChangeTextEditorSelection((event) => this.selected(event)),
       window.onDidChangeTextEditorVisibleRanges(({ textEditor }) => {
-        if (isFollowed(textEditor.document.uri) && showsEnd(textEditor)) {
-          this.movement(textEditor).reachedEnd(textEditor.visibleRanges);
+        if (isFollowed(textEditor.document.uri)) {
+          this.movement(textEditor).moved(textEditor.visibleRanges);
+          if (showsEnd(textEditor)) {
+            this.movement(textEditor).reachedEnd(textEditor.visibleRanges);
+          }
         }
         this.settle();
       }),
@@ -103,7 +106,10 @@ export class Following {
   private changed(uri: vscode.Uri): void {
     if (isFollowed(uri)) {
       const reading = Object.assign(this.reading(uri), { expecting: false });
-      editorsOf(uri).forEach((editor) => reading.paused || this.reveal(editor));
+      for (const editor of reading.paused ? [] : editorsOf(uri)) {
+        this.movement(editor).grew();
+        this.reveal(editor);
+      }
       this.settle();
     }
   }

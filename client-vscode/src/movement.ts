@@ -10,14 +10,33 @@ const [WIDEST_ROW, NARROWEST_ROW] = [300, 20];
 /** Within this many lines of the end, a reader has not left it. */
 const NEAR_LINES = 8;
 const STALE_MS = 2000;
+/** New text and a new width can, together, move the view once as a scroll would. */
+const UNSETTLED_MS = 1000;
 
 /** Where one editor stood whenever the end was in sight. */
 export class Movement {
   private atEnd?: Ranges;
   private former: { top: number; left: number }[] = [];
+  private grewAt = 0;
+  private last?: { top: vscode.Position; bottom: vscode.Position };
+  private stepsUp = 0;
 
   reachedEnd(visible: Ranges): void {
     this.atEnd = visible;
+    this.stepsUp = 0;
+  }
+
+  grew(): void {
+    this.grewAt = Date.now();
+  }
+
+  /** A wheel or a drag comes in several steps, each of which raises both edges. */
+  moved(visible: Ranges): void {
+    const [top, bottom, last] = [visible[0]?.start, visible.at(-1)?.end, this.last];
+    if (top && bottom) {
+      this.stepsUp += Number(!!last && top.isBefore(last.top) && bottom.isBefore(last.bottom));
+      this.last = { top, bottom };
+    }
   }
 
   /** We are about to scroll to the end ourselves. */
@@ -34,7 +53,10 @@ export class Movement {
     const wasPutBack = this.former.some(
       ({ top, left }) => Math.abs(top - line) <= 1 && Date.now() - left < STALE_MS,
     );
-    return this.atEnd && !wasPutBack ? whatMoved(document, this.atEnd, visibleRanges) : "layout";
+    const wasJolted = Date.now() - this.grewAt < UNSETTLED_MS && this.stepsUp < 2;
+    return this.atEnd && !wasPutBack && !wasJolted
+      ? whatMoved(document, this.atEnd, visibleRanges)
+      : "layout";
   }
 }
 
