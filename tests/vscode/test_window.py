@@ -180,12 +180,11 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
     sandbox.log({"session": "kettle", "prompt": "Tea?", "reply": "Poured."})
     window.status_bar.get_by_text("Paused, 2 new messages").click()
     expect(window.line("Poured.")).to_be_in_viewport()
-    window.lens("Show actions").click()
+    window.use_lens("Show actions", window.line("**Exit 3**"))
     expect(window.line("**Exit 3** · the last 20 of 1,000 lines")).to_be_in_viewport()
     window.press("Control+End")
     expect(window.editor).not_to_contain_text("␛")
-    window.lens("Show all of it").click()
-    expect(window.page.locator(".tab.active")).to_contain_text("Step 1 of 1")
+    window.use_lens("Show all of it", window.tab("Step 1 of 1"))
     expect(window.line("    OSError: no water")).to_be_in_viewport()
 
     window.command("APX: Search Messages")
@@ -197,7 +196,7 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
     window.press("Enter")
     expect(window.line("The newest 50 hits")).to_be_visible()
     window.press("Control+End")
-    window.lens("Show more hits").click()
+    window.use_lens("Show more hits", window.line("Boiled 59."))
     expect(window.line("Boiled 59.")).to_be_in_viewport()
 
 
@@ -231,7 +230,7 @@ def test_a_view_cannot_be_changed_and_its_text_is_inert(window, sandbox):
 def test_a_secret_from_the_lens_leads_to_the_redacted_save(window, sandbox):
     sandbox.log({"session": "key", "prompt": "Which key?", "reply": f"Use this.\n{GITHUB_TOKEN}"})
     window.tree_row("Which key?").click()
-    window.lens("Save as project note").click()
+    window.use_lens("Save as project note", window.picker)
     window.name_note("The deploy key")
     window.reply("line 2", "Save with Secrets Redacted")
     eventually(lambda: "## The deploy key" in sandbox.notes_text())
@@ -261,7 +260,7 @@ def test_a_long_reply_from_the_context_menu_is_edited_first(window, sandbox):
     window.code_action("Save as project note")
     window.name_note("A part")
     eventually(lambda: re.search(r"## A part\n_.+_\n\nFew words\.\n\n_from ", sandbox.notes_text()))
-    window.lens("Save as project note").click()
+    window.use_lens("Save as project note", window.picker)
     window.name_note()
     expect(window.page.locator(".tab.dirty")).to_have_count(0)
     assert re.search(r"## In short\n_.+_\n\nFew words\.\n\n_from ", sandbox.notes_text())
@@ -280,7 +279,7 @@ def test_a_note_is_replaced_and_then_retired(window, sandbox):
     window.choose("Parcels")
     window.select_line("By post.")
     window.page.keyboard.type("By bike.")
-    window.lens("Save as project note").click()
+    window.use_lens("Save as project note", window.picker)
     window.answer("Save as project note (1/2)", "Parcels")
     expect(window.notification("Saved the note")).to_be_visible()
     assert statuses() == [("By bike.", "standing"), ("By post.", "replaced")]
@@ -374,8 +373,7 @@ def test_a_kept_question_finds_an_answerer_and_a_request_ends_with_its_turn(
     window.choose("gemini")
     expect(window.notification("gemini asks to run")).to_be_visible()
     expect(window.line("touch two")).to_be_visible()
-    window.lens("Stop").last.click()
-    expect(window.line("_Cancelled._")).to_be_visible()
+    window.use_lens("Stop", window.line("_Cancelled._"))
     expect(window.notification("gemini asks to run")).to_be_hidden()
     expect(window.status_bar).not_to_contain_text("waiting for your answer")
     expect(window.notification("Cancelled")).to_be_hidden()
@@ -462,8 +460,8 @@ def test_a_chat_goes_on_after_a_stop_a_failure_a_time_out_and_a_reload(window, s
     assert "task three" in told and "Half of three" in told
     window.tree_row("task one").click()
     window.press("Control+End")
-    window.lens("Stop").click()
-    expect(window.line("Waiting for a reply")).to_be_hidden()
+    expect(window.lens("Stop")).to_be_visible()
+    window.use_lens("Stop", window.line("Waiting for a reply"), "hidden")
     assert ended(4) == ("cancelled", "")
 
     ask("task five", Hold("Half of five"))
@@ -508,8 +506,7 @@ def test_from_a_reformatted_and_moved_line_to_its_prompt_and_diff(window, sandbo
     steps = write("one.py", "one = 1\n"), write("two.py", "two = 2\n"), shell("black .")
     story.turn("Count to two", *steps, ts=None)
     window.tree_row("Count to two").click()
-    window.lens("Show diff").click()
-    expect(window.page.locator(".tab.active")).to_contain_text("Count to two (incomplete)")
+    window.use_lens("Show diff", window.tab("Count to two (incomplete)"))
     expect(window.notification("`black .` may have changed files")).to_be_visible()
     expect(window.editor).to_contain_text(re.compile(r"two\s=\s2"))
 

@@ -107,6 +107,19 @@ class Window:
     def lens(self, title):
         return self.editor.locator(".codelens-decoration a", has_text=title)
 
+    def use_lens(self, title, effect, state="visible"):
+        """VS Code drops a click on a lens that it is replacing, as it does after each redraw."""
+
+        def attempt():
+            with suppress(PlaywrightTimeout):
+                self.lens(title).last.click(timeout=ATTEMPT_MS)
+            effect.wait_for(state=state, timeout=ATTEMPT_MS)
+
+        persist(attempt)
+
+    def tab(self, text):
+        return self.page.locator(".tab.active", has_text=text)
+
     def annotations(self):
         """The texts that extensions draw before and after lines, which are in no element."""
         drawn = """spans => spans.flatMap(span => ["::before", "::after"]
