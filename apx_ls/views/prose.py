@@ -8,6 +8,8 @@ from apx_ls.views.inert import fence_for, shown_lines
 
 _CODE_OR_ACTIVE = re.compile(r"(\\.|(?<!`)(`+)(?!`).{1,1000}?(?<!`)\2(?!`))|<|!(?=\[)")
 _ACTIVE = ("html_block", "html_inline", "image")
+_HARMLESS_LINK = re.compile(r"(?i:https?:|mailto:)|[^:]*(?:/.*|:\d+(?::\d+)?)?$")
+"""Any other scheme, such as `command:`, can make an editor act."""
 _DEEPER = 3
 """Its headings go this many levels down, below the document's own."""
 
@@ -50,5 +52,6 @@ def _is_contained(lines: list[str]) -> bool:
         (opening.tag, opening.level) == ("h1", 0)
         and len(tokens) >= 3
         and not defined
+        and all(_HARMLESS_LINK.match(str(each.attrs.get("href", ""))) for each in inside)
         and not any(each.type in _ACTIVE or each.tag in ("h1", "h2", "h3") for each in inside)
     )

@@ -77,7 +77,10 @@ def test_start_on_a_fresh_machine(sandbox, checkout):
     env = pip_environment(sandbox) | {"TMPDIR": str(sandbox.folder)}
 
     printed = run(*start, env=env, stdin=subprocess.DEVNULL)
-    log, tail, search, note = printed.split("▶ ")[1:]
+    log, tail, why, diff, recall, search, note, brief, digest = printed.split("▶ ")[1:]
+    assert "A large discount" in why and "+    return max(subtotal - discount, 0)" in diff
+    assert "never pays the customer" in recall
+    assert "Money is kept in cents" in brief and "Left unfinished" in digest
     assert '"channel": "exec"' in log
     assert "**1 action, 1 failed**" in tail and "Should prices be floats?" in tail
     assert "1 hit." in search

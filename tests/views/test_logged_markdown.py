@@ -43,6 +43,12 @@ def test_prose_cannot_reach_outside_its_message(text):
     assert not any(tag in html for tag in ("<h1", "<b>", "<i>", "<!--", "<scr", "<img", "</det"))
 
 
+def test_prose_keeps_a_link_to_the_web_or_a_file_but_none_that_runs_a_command():
+    harmless = "[a](https://example.com/a) and [b](src/cart.py:12)"
+    assert prose(harmless) == [harmless]
+    assert "<a " not in MarkdownIt().render("\n".join(prose("[a](command:apx.forget?/x)")))
+
+
 def test_prose_keeps_its_formatting():
     text = "## Cause\nA `<T>` in a <div>.\n```go\n# a <- b"
     assert prose(text) == ["##### Cause", "A `<T>` in a &lt;div>.", "```go", "# a <- b", "```"]
