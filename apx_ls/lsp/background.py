@@ -101,6 +101,9 @@ class _Keeper:
             self.capturing.stop()
             self.capturing = None
 
+    def embed(self) -> None:
+        self._embedder.wanted.set()
+
     def stop(self) -> None:
         self.set_capture(False)
         self._indexing.stop()
@@ -157,7 +160,7 @@ class _Keeper:
             if large:
                 self._editor.refresh_lenses()
         self._status("ready", 1)
-        self._embedder.wanted.set()
+        self.embed()
 
     def _capture(self, job: Job) -> None:
         pause = 1

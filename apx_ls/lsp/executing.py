@@ -122,7 +122,7 @@ class Executor:
         front.recipe = None if replaced else Recipe(name, given)
         for warning in (project.warning, load_settings().warning):
             self._editor.warn_once(warning)
-        self._upkeep.attend(project)
+        keeper = self._upkeep.attend(project)
         try:
             result: Result[dict[str, Any]] = COMMANDS[name].run(
                 self._editor.call(project, front), given
@@ -133,6 +133,8 @@ class Executor:
             raise
         finally:
             front.finish()
+        if name in ("apx.recall", "apx.setupMeaning"):
+            keeper.embed()  # Someone is waiting for it, so it does not wait for a pause.
         self._confirm(name, result)
         try:
             if front.view:

@@ -42,11 +42,10 @@ class Window:
         def find():
             self.press("F1")
             self.picker.locator("input[type=text]").fill(typed, timeout=ATTEMPT_MS)
-            self.row(row).wait_for(timeout=ATTEMPT_MS)
+            self.row(row).click(timeout=ATTEMPT_MS, no_wait_after=True)
 
         # An editor that opens late takes the focus, which closes the palette.
         persist(find)
-        self.choose(row)
 
     def row(self, text):
         return self.picker.locator(".quick-input-list .monaco-list-row", has_text=text).first
