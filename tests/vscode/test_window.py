@@ -326,6 +326,9 @@ def test_exec_recall_and_compact(window, sandbox, model):
     window.picker.get_by_role("button", name="Use a regular expression").click()
     expect(window.row("celadon glaze")).to_be_visible()
     window.picker.get_by_role("button", name="Use a regular expression").click()
+    # A query with hits in between, so that the offer below is not that of the query before.
+    window.field("Search messages").fill("kiln step")
+    expect(window.row("Kiln step 19?")).to_be_visible()
     window.field("Search messages").fill("what does a celadon need?")
     window.choose("Recall what bears on this")
     window.field("Recall")
