@@ -5,6 +5,7 @@ import threading
 import zlib
 from collections import OrderedDict
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -73,7 +74,10 @@ class _CachedDay:
                 return bool(proven) or _checksum(file, size) == checksum
 
             if not (reading and stands(self.result.signature, reading.size, reading.checksum)):
-                reading, self._saved = Reading(self._day, self._steps_of), 0
+                reading, self._saved = (
+                    Reading(self._day, partial(_steps_of, self._path, self._day)),
+                    0,
+                )
                 known = KnownCuts.load(state, self._day) if is_busy and state else KnownCuts()
                 if known.size and stands(known.signature, known.size, known.checksum):
                     reading.begin_with(file, known)
@@ -89,20 +93,22 @@ class _CachedDay:
         self.result = DayFile(now, reading.messages, unreadable, reading.is_self_contained)
         return reading.size - before
 
-    def _steps_of(self, message: Message) -> Trace:
-        stop_if_cancelled()
-        with suppress(OSError, ValueError), open(self._path, "rb", buffering=0) as file:
-            lines = []
-            for span in message.spans:
-                file.seek(span.offset)
-                lines.append((span, file.read(span.length)))
-            whole = rebuild(message.id, lines)
-            if (whole.time, whole.body) == (message.time, message.body):
-                return whole.trace
-        # Its rows have moved, or have been forgotten, since it was handed out.
-        messages = read_day(self._path, self._day).messages
-        moved = next((each for each in messages if each.id == message.id), message)
-        return None if moved is message else moved.trace
+
+def _steps_of(path: str, day: int, message: Message) -> Trace:
+    """Not a method: that cycle would keep a day in memory long after the cache dropped it."""
+    stop_if_cancelled()
+    with suppress(OSError, ValueError), open(path, "rb", buffering=0) as file:
+        lines = []
+        for span in message.spans:
+            file.seek(span.offset)
+            lines.append((span, file.read(span.length)))
+        whole = rebuild(message.id, lines)
+        if (whole.time, whole.body) == (message.time, message.body):
+            return whole.trace
+    # Its rows have moved, or have been forgotten, since it was handed out.
+    messages = read_day(path, day).messages
+    moved = next((each for each in messages if each.id == message.id), message)
+    return None if moved is message else moved.trace
 
 
 _cache: OrderedDict[str, _CachedDay] = OrderedDict()
