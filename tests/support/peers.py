@@ -29,5 +29,7 @@ def installed(relative):
 
 
 def fixture(relative):
+    if not FIXTURES.exists():  # Unlike a peer, they cannot be installed.
+        pytest.skip("no recordings; set APX_LS_FIXTURES")
     path = FIXTURES / relative
     return path if path.exists() else missing(f"no recording {relative}; set APX_LS_FIXTURES")

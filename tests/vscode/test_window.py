@@ -195,7 +195,7 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
     expect(window.row("Show more hits")).to_be_visible()
     window.press("Enter")
     expect(window.line("The newest 50 hits")).to_be_visible()
-    window.press("Control+End")
+    window.go_to_end(window.lens("Show more hits"))
     window.use_lens("Show more hits", window.line("Boiled 59."))
     expect(window.line("Boiled 59.")).to_be_in_viewport()
 

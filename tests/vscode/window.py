@@ -116,6 +116,15 @@ class Window:
 
         persist(attempt)
 
+    def go_to_end(self, sight):
+        """A view that has just opened may still scroll to its first line."""
+
+        def attempt():
+            self.press("Control+End")
+            sight.wait_for(timeout=ATTEMPT_MS)
+
+        persist(attempt)
+
     def tab(self, text):
         return self.page.locator(".tab.active", has_text=text)
 
