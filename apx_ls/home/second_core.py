@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import islice
 from typing import TypeVar
 
 from apx_ls import debug
@@ -18,7 +19,6 @@ Outcome = TypeVar("Outcome")
 
 WORTH_BYTES = 16 * 1024 * 1024
 """A job over less than this ends before another Python has started."""
-_HANDED_OVER = 2
 _MOST_WAITING = 8
 
 
@@ -49,26 +49,32 @@ def shared(
 
         waiting: deque[tuple[Task, Future[Outcome]]] = deque()
 
+        def take_one_back() -> bool:
+            for at, (task, future) in enumerate(waiting):
+                if future.cancel():
+                    waiting[at] = task, Future()
+                    waiting[at][1].set_result(work(task))
+                    return True
+            return False
+
         def first() -> Outcome:
+            # The helper is offered them all, so that it never waits while this process is busy.
+            while not waiting[0][1].done() and take_one_back():
+                pass
             task, future = waiting.popleft()
-            if future.cancel():
-                return work(task)
             if fault := future.exception():
                 debug.note("second core failed", why=type(fault).__name__)
                 return work(task)
             return future.result()
 
-        for number, task in enumerate(tasks):
-            # The first is done here, since the helper is still starting.
-            if number and sum(not future.done() for _, future in waiting) < _HANDED_OVER:
-                waiting.append((task, courier.submit(there, task)))
-            else:
-                waiting.append((task, Future()))
-                waiting[-1][1].set_result(work(task))
-            while waiting and (waiting[0][1].done() or len(waiting) >= _MOST_WAITING):
-                yield first()
+        left = iter(tasks)
+        opening = list(islice(left, 1))
+        waiting += ((task, courier.submit(there, task)) for task in islice(left, _MOST_WAITING))
+        yield from map(work, opening)  # Here, since the helper is still starting.
         while waiting:
-            yield first()
+            outcome = first()
+            waiting += ((task, courier.submit(there, task)) for task in islice(left, 1))
+            yield outcome
 
 
 def _serve() -> None:

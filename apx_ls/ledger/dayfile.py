@@ -119,6 +119,11 @@ def is_cached(path: str) -> bool:
     return path in _cache
 
 
+def empty_cache() -> None:
+    with _cache_lock:
+        _cache.clear()
+
+
 def read_day(path: str, day: int, state: Path | None = None) -> DayFile:
     """`state` is the store's, where processes leave what they know of a busy day."""
     with _cache_lock:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import attrs
 import orjson
 
+from apx_ls.ledger import dayfile
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Day, Store
 from apx_ls.search import index
@@ -42,6 +43,7 @@ def prepared(store: Store, day: int, read: Day, but: Collection[str] = ()) -> Pr
 
 def prepared_whole(store: Store, day: int) -> Prepared:
     lazy = prepared(store, day, store.read(day))
+    dayfile.empty_cache()  # A build reads each day once, in two processes.
     return lazy._replace(entries=list(lazy.entries))
 
 

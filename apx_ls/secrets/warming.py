@@ -1,5 +1,6 @@
 """Getting the secret scanner ready before anyone waits for it."""
 
+import os
 import sys
 import threading
 from contextlib import suppress
@@ -45,4 +46,6 @@ def load_in_background() -> None:
 
 
 if __name__ == "__main__":
+    if hasattr(os, "nice"):  # An import or an index is often running beside it.
+        os.nice(10)
     loaded_scanner()

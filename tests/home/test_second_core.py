@@ -11,11 +11,15 @@ from apx_ls.home.second_core import shared
 
 
 def test_both_processes_work_and_the_order_is_kept():
-    tasks = [os.getpid, os.getpid, *(partial(pow, n, 2) for n in range(30))]
-    tasks.insert(3, partial(time.sleep, 0.2))
-    here, there, *rest = shared(call, tasks)
-    assert here == os.getpid() != there
-    assert [each for each in rest if each is not None] == [n * n for n in range(30)]
+    tasks = [partial(time.sleep, 0.2), os.getpid, *(partial(pow, n, 2) for n in range(30))]
+    _, there, *rest = shared(call, tasks)
+    assert there != os.getpid()
+    assert rest == [n * n for n in range(30)]
+
+
+def test_what_the_helper_has_not_begun_is_taken_back():
+    *_, last = shared(call, [partial(time.sleep, 0.2), partial(time.sleep, 0.5), os.getpid])
+    assert last == os.getpid()
 
 
 def test_a_fault_in_the_helper_is_raised_here():
