@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 from unittest import mock
 
@@ -22,6 +23,10 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "error::pytest_lsp.LspSpecificationWarning")
     settings.load_profile("long" if config.getoption("--long") else "quick")
+    # A background job or nohup ignores these, and so would every process that a test interrupts.
+    for number in (getattr(signal, name, None) for name in ("SIGINT", "SIGHUP")):
+        if number and signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

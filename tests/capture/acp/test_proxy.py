@@ -51,7 +51,7 @@ def test_a_signal_reaches_the_agent_and_its_open_turn_is_logged(name, sandbox, p
         process.stdin.flush()
         assert json.loads(process.stdout.readline()) == frame
     process.send_signal(getattr(signal, name))
-    assert (process.stderr.read(), process.wait(30)) == (b"", -getattr(signal, name))
+    assert (process.wait(30), process.stderr.read()) == (-getattr(signal, name), b"")
     assert [row["body"] for row in sandbox.rows()] == [
         "Hello",
         "did not answer: the agent stopped before it finished",
