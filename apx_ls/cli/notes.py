@@ -64,7 +64,10 @@ def notes(
         _check(open_call(project).project, as_json)
         return
     query = " ".join(f'"{word}"' if " " in word and '"' not in word else word for word in words)
-    print_result(run_command("apx.notes", project, query=query, **options), "notes", as_json)
+    result = run_command("apx.notes", project, query=query, **options)
+    print_result(result, "notes", as_json)
+    for reason in result.data["skipped"] if as_json else ():  # A view lists them itself.
+        say(f"apx-ls: {reason}", err=True)
 
 
 def _check(project: Project, as_json: bool) -> None:

@@ -22,6 +22,8 @@ class Arguments:
 
 class Answer(TypedDict):
     notes: list[NoteJson]
+    skipped: list[str]
+    """Why a file of notes could not be read."""
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
@@ -39,6 +41,6 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     skipped: list[str] = []
     notes = list(filter(matches, read_notes(call.project, skipped.append)))[: arguments.limit]
     return Result(
-        {"notes": [note.as_json() for note in notes]},
+        {"notes": [note.as_json() for note in notes], "skipped": skipped},
         lambda: notes_page(notes, call.project.name, arguments.query, skipped),
     )

@@ -121,3 +121,4 @@ def test_a_file_whose_name_is_not_utf8_is_named_and_the_others_are_read(sandbox,
         put(f".apc/notes/{name}.md", "### 2026-01-01T10:00:00Z\nKept.\n")
     assert [note["body"] for note in sandbox.json("notes")] == ["Kept."]
     assert "has a name that is not UTF-8" in sandbox.run("notes").stdout
+    assert "has a name that is not UTF-8" in sandbox.run("notes", "--json").stderr
