@@ -1,6 +1,6 @@
 """`apx.search`: the messages that match a query, a page at a time."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache, partial
 from itertools import islice
 from typing import NotRequired, TypedDict
@@ -34,6 +34,8 @@ class Arguments(Filters):
     )
     hints: bool = False
     """Whether a result without hits lists the nearest queries that have some."""
+    early: bool = False
+    """Whether a slow search ends with its first hits, for a picker to show while it asks again."""
 
 
 class Answer(TypedDict):
@@ -41,6 +43,11 @@ class Answer(TypedDict):
     excerpts: list[str]
     next: str | None
     hints: NotRequired[list[dict[str, str]]]
+    unfinished: NotRequired[bool]
+
+
+class _Enough(Exception):
+    pass
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
@@ -81,20 +88,25 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         nonlocal previewed
         if hits and not previewed and sum(each.scanned for each in sources) > PREVIEW_AFTER_BYTES:
             previewed = True
+            if arguments.early:
+                raise _Enough
             call.front.preview(partial(page, unfinished=True))
 
-    with closing(merged(sources, before, preview_once)) as found:
+    with closing(merged(sources, before, preview_once)) as found, suppress(_Enough):
         for hit in islice(found, arguments.limit):
             hits.append(hit)
         more = next(found, None) is not None
+    cut_short = previewed and arguments.early
     data: Answer = {
         "messages": [message.as_json() for message in hits],
         "excerpts": [excerpt(message, query) for message in hits],
-        "next": ".".join(map(str, hits[-1].order)) if more else None,
+        "next": ".".join(map(str, hits[-1].order)) if more or cut_short else None,
     }
+    if arguments.early:
+        data["unfinished"] = cut_short
     if arguments.hints:
         data["hints"] = [{"text": it.why.format(it.subject), "query": it.query} for it in hints()]
-    return Result(data, page)
+    return Result(data, partial(page, unfinished=cut_short))
 
 
 def _order(cursor: str) -> Order:

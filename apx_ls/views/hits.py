@@ -41,7 +41,7 @@ def hits_page(
         page.offer("Newer hits come before these.", Offer("Show the newest", {"cursor": None}))
     if unfinished:
         so_far = f"{counted(len(hits), 'hit')} so far: older days are still being searched."
-        page.offer(so_far, Offer("Show all hits", {}))
+        page.offer(so_far, Offer("Show all hits", {"early": None}))
         page.focus = len(page.lines)
     elif hits:
         shown = counted(len(hits), "hit")

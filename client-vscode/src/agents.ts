@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { input, pick, registerCommand } from "./dialogs";
 import { Conversation, pickConversation } from "./pickers";
-import { activeEditor, currentProject } from "./project";
+import { activeEditor, currentProject, inProject } from "./project";
 import { Selection } from "./protocol";
 import { Server } from "./server";
 import { label } from "./text";
@@ -95,7 +95,8 @@ async function ask(
       ? await pick("Ask whom?", all)
       : (all[0] ?? { command: "apx.run" as const, name: "a coding agent", args: {} });
   const about = question.selection ? " about the selection" : "";
-  const prompt = await input(`Ask ${name}${about}`, "Your question or task", turns.kept);
+  const title = inProject(`Ask ${name}${about}`, question.project);
+  const prompt = await input(title, "Your question or task", turns.kept);
   await turns.take({ command, name, args: { ...question, ...args, prompt } });
 }
 
@@ -112,7 +113,7 @@ async function send(server: Server, turns: Turns, project: string, pair?: string
     others.length > 1
       ? (await pick(`Send to ${to} from which agent?`, others)).name
       : await input(`Send to ${to}`, "The sender's name", others[0]?.name);
-  const body = await input(`${from} → ${to}`, "The message");
+  const body = await input(inProject(`${from} → ${to}`, project), "The message");
   await turns.take({ command: "apx.send", name: to, args: { project, from, to, body } });
 }
 

@@ -108,7 +108,7 @@ async function list(
   if (command === "search") {
     const args = { project, query: words };
     const { messages, excerpts } = await server.call("apx.search", { ...args, ...brief });
-    stream.markdown(listing(project, messages, excerpts));
+    stream.markdown(listing(project, messages, excerpts, words));
     stream.button({ title: "Open in a view", command: "apx.search", arguments: [args] });
   } else {
     const args = { project, channel: words || undefined };
@@ -118,13 +118,18 @@ async function list(
   }
 }
 
-function listing(project: string, messages: Message[], excerpts: string[]): vscode.MarkdownString {
+function listing(
+  project: string,
+  messages: Message[],
+  excerpts: string[],
+  query?: string,
+): vscode.MarkdownString {
   const page = new vscode.MarkdownString(
     messages.length ? `${counted(messages.length, "message")}:\n` : "No messages found.",
   );
   page.isTrusted = { enabledCommands: ["apx.chat"] };
   messages.forEach((message, at) => {
-    const target = encodeURIComponent(JSON.stringify([{ project, around: message.id }]));
+    const target = encodeURIComponent(JSON.stringify([{ project, around: message.id, query }]));
     const words = (excerpts[at] ?? message.body).slice(0, 200);
     page.appendMarkdown(`\n- [${literal(speaker(message))}](<command:apx.chat?${target}>)`);
     page.appendMarkdown(` · ${literal(message.channel)} · ${when(message.ts)}: ${literal(words)}`);

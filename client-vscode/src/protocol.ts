@@ -83,6 +83,7 @@ export interface Results {
     excerpts: string[];
     next: string | null;
     hints: { text: string; query: string }[];
+    unfinished?: boolean;
   };
   "apx.chat": View;
   "apx.actions": View;

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 
 import { reporting } from "./dialogs";
-import { Found, showFinder } from "./finder";
+import { Find, Found, showFinder } from "./finder";
 import { messageItem } from "./pickers";
 import { askForProject, currentProject, hasSeveralFolders, inProject } from "./project";
 import { recall } from "./recall";
@@ -24,15 +24,24 @@ export async function search(server: Server, chosenProject?: string): Promise<vo
   let limit = FIRST_HITS;
   let regex = false;
 
-  const find = async (query: string, token: vscode.CancellationToken): Promise<Found[]> => {
+  const find: Find = async (query, token, show) => {
     const asked = { project, query, limit, regex };
-    const found = await server.call("apx.search", { ...asked, hints: true, view: false }, token);
     const open = () => server.call("apx.search", asked);
     const words = regex ? "" : query;
-    const hits = found.messages.map((message, at) => ({
-      ...messageItem(message, found.excerpts[at]),
-      open: () => server.call("apx.chat", { project, around: message.id, query: words }),
-    }));
+    const ask = async (early: boolean) => {
+      const how = { early, hints: true, view: false };
+      const found = await server.call("apx.search", { ...asked, ...how }, token);
+      const hits = found.messages.map((message, at) => ({
+        ...messageItem(message, found.excerpts[at]),
+        open: () => server.call("apx.chat", { project, around: message.id, query: words }),
+      }));
+      return { found, hits };
+    };
+    const first = await ask(true);
+    if (first.found.unfinished) {
+      show([...first.hits, { label: "$(loading~spin) Older days are still being searched" }]);
+    }
+    const { found, hits } = first.found.unfinished ? await ask(false) : first;
     if (hits.length) {
       const more = {
         label: "$(ellipsis) Show more hits",

@@ -69,3 +69,8 @@ def test_a_long_scan_shows_its_first_hits_and_then_all(inside, start_server):
         (rest,) = plain.actions(first["uri"], (at, 0))
         assert rest["title"] == "Show all hits"
         assert len(plain.apply(rest)["messages"]) == 2
+
+        early = plugin.command("apx.search", query="quokka", early=True, view=False)
+        assert (bodies(early["messages"]), early["unfinished"]) == (["new quokka"], True)
+        later = plugin.command("apx.search", query="quokka", early=True, cursor=early["next"])
+        assert (bodies(later["messages"]), later["unfinished"]) == (["old quokka"], False)
