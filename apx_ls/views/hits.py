@@ -73,7 +73,11 @@ def excerpt(message: Message, query: Query, width: int = 120) -> str:
     """One line that shows the match."""
     text = plain("\n".join(strings_in(message.trace))) if query.in_tools else _said(message, query)
     found = _matching_lines(text, query, width, most=1)
-    return one_line(found[0][1], width + 2) if found else ""
+    line = found[0][1].strip() if found else ""
+    # A picker cuts a row's end off, so the match stays in the first half.
+    if (spans := spans_in(line, query)) and (at := spans[0][0]) > width // 2:
+        line = "…" + line[at - width // 4 :]
+    return one_line(line, width + 2)
 
 
 def matching_steps(message: Message, query: Query) -> dict[int, str]:

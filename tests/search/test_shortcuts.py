@@ -74,3 +74,9 @@ def test_a_long_scan_shows_its_first_hits_and_then_all(inside, start_server):
         assert (bodies(early["messages"]), early["unfinished"]) == (["new quokka"], True)
         later = plugin.command("apx.search", query="quokka", early=True, cursor=early["next"])
         assert (bodies(later["messages"]), later["unfinished"]) == (["old quokka"], False)
+
+
+def test_an_excerpt_has_its_match_where_a_picker_shows_it(inside, server):
+    append(inside, *(row("word " * count + "quokka.") for count in (5, 20, 200)))
+    excerpts = server.command("apx.search", "quokka")["excerpts"]
+    assert [each.index("quokka") <= 60 for each in excerpts] == [True] * 3
