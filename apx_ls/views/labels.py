@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing, suppress
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 
 from attrs import Factory, frozen
 
 from apx_ls.home.id_holders import Claims, apx_folders
+from apx_ls.ledger.dayfile import is_cached
 from apx_ls.ledger.log import Log, stamp_of
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
@@ -19,6 +20,7 @@ from apx_ls.search.index import Index
 from apx_ls.search.summaries import Summary, summarise, title_of
 from apx_ls.views.inert import one_line
 
+_TITLE_BYTES = 4 * 1024 * 1024
 _Covers = Callable[[int], bool]
 
 
@@ -132,7 +134,7 @@ def _titles(
     """From the index, and from the days in view that it lacks: a title is not worth a long scan."""
     days = {each.spans[0].day for each in chain(*conversations.values())}
     parts: dict[str, list[Summary]] = defaultdict(list)
-    for day in (day for day in days if not covers(day)):
+    for day in _quick_to_read(store, [day for day in days if not covers(day)]):
         theirs = [each for each in store.read(day).messages if each.session in conversations]
         for session, summary in summarise(theirs).items():
             parts[session].append(summary)
@@ -141,3 +143,11 @@ def _titles(
             indexed = index.summaries_of(session).items()
             parts[session] += [summary for day, summary in indexed if covers(day)]
     return {session: title_of(found) for session, found in parts.items()}
+
+
+def _quick_to_read(store: Store, days: list[int]) -> list[int]:
+    """Those in memory, and the newest few of the others."""
+    held = [day for day in days if is_cached(store.path(day))]
+    others = sorted(set(days) - set(held), reverse=True)
+    read = accumulate(map(store.size, others))
+    return held + [day for day, size in zip(others, read, strict=True) if size <= _TITLE_BYTES]

@@ -80,3 +80,14 @@ def test_an_excerpt_has_its_match_where_a_picker_shows_it(inside, server):
     append(inside, *(row("word " * count + "quokka.") for count in (5, 20, 200)))
     excerpts = server.command("apx.search", "quokka")["excerpts"]
     assert [each.index("quokka") <= 60 for each in excerpts] == [True] * 3
+
+
+def test_a_scan_does_not_read_its_days_again_for_their_titles(inside):
+    days = [f"2026-09-0{n}" for n in range(1, 5)]
+    for day in days:
+        append(inside, row("quokka " + "x" * 5_000_000, f"{day}T09:00:00Z"))
+    with locked(Log(open_project(inside.project)).store.state.with_suffix(".index.lock")):
+        done = inside.run("--verbose", "messages", "search", "quokka")
+    assert "4 hits" in done.stdout
+    reads = [line for line in done.stderr.splitlines() if "read day" in line]
+    assert [sum(day in line for line in reads) for day in days] == [1] * 4
