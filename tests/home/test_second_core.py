@@ -11,9 +11,12 @@ from apx_ls.home.second_core import shared
 
 
 def test_both_processes_work_and_the_order_is_kept():
-    tasks = [partial(time.sleep, 0.2), os.getpid, *(partial(pow, n, 2) for n in range(30))]
-    _, there, *rest = shared(call, tasks)
-    assert there != os.getpid()
+    def slow():
+        time.sleep(0.2)
+        return os.getpid()
+
+    here, there, *rest = shared(call, [slow, os.getpid, *(partial(pow, n, 2) for n in range(30))])
+    assert here == os.getpid() != there
     assert rest == [n * n for n in range(30)]
 
 
