@@ -50,8 +50,9 @@ def at_100k(work: Path, messages: int = 100_000) -> None:
     report("100k: recall with meaning, first call", milliseconds(recall, 1), "ms")
     found = recall()
     check("recall", (bool(found["model"]), found["notice"]), (True, None))
-    # The borrowed vectors are random, so some passage is near the question by chance.
-    check("recall", any(corpus.RARE in each["body"] for each in found["messages"][:5]), True)
+    has_it = [corpus.RARE in each["body"] for each in found["messages"][:5]]
+    check("recall", any(has_it), True)
+    report("100k: recall with meaning, above the rare word", has_it.index(True), "turns", most=0)
     report("100k: recall with meaning, again", milliseconds(recall), "ms", most=150)
     peak = peak_megabytes(server.process.pid)
     report("100k: peak memory, server with the model", peak, "MB", most=400)
