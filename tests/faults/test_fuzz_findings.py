@@ -143,3 +143,15 @@ def test_a_negative_position_in_copilots_log_costs_only_its_record(inside):
     source = AGENTS["copilot"](str(path))
     assert list(source.read(lambda folder: True))
     assert source.problems["a negative position"] == [len(records) + 1, 1]
+
+
+@pytest.mark.parametrize("text", ["{,}", '{"mcp": { /* none */ , }}', '{"other": [\n,]}'])
+def test_a_comma_after_nothing_is_refused_and_not_written_around(text):
+    with pytest.raises(ValueError, match="Expecting"):
+        with_entry(text, Entry(Path("a.json"), ("mcp",), {"command": "apx-ls"}))
+
+
+@pytest.mark.parametrize("space", ["\u2028", "\x85", "\xa0"])
+def test_a_comment_that_ends_in_an_unusual_space_stays_whole(space):
+    entry = Entry(Path("a.json"), ("mcp",), {"command": "apx-ls"})
+    assert f"// mine{space}\n" in with_entry(f"{{// mine{space}\n}}", entry)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _COMMENT = re.compile(rf"{_STRING}|(\A\ufeff|//[^\r\n]*|/\*[\s\S]*?\*/)")
-_LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])")
+# A comma that follows no value is passed over, and so stays an error.
+_LAST_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*[\]}}])")
 _BETWEEN = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder().raw_decode
 
@@ -37,7 +38,7 @@ def added(text: str, keys: Keys, key: str | None, value: object) -> str:
     piece = json.dumps(value, indent=None if on_one_line else step, ensure_ascii=False)
     piece = piece if key is None else f"{json.dumps(key)}: {piece}"
     piece = f" {piece}" if on_one_line else f"\n{piece}".replace("\n", newline + outer + step)
-    at = len(text[:closing].rstrip())
+    at = len(text[:closing].rstrip(" \t\r\n"))  # Other spaces belong to a comment.
     if not on_one_line:  # Spaces that end a line stay on it.
         at = closing - len(text[at:closing].lstrip(" \t"))
     if not members:
