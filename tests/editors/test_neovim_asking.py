@@ -88,7 +88,7 @@ def test_a_first_question_with_nothing_set_up_and_neovims_own_prompts(sandbox, p
             nvim.enter("1")
             nvim.see("asks to run a command", "touch never")
             sandbox.run("cancel")
-            assert "Allow" not in nvim.see("Cancelled.")
+            eventually(lambda: "Allow" not in nvim.see("Cancelled."))  # Lenses follow the text.
             nvim.enter(":Apx answer")
             nvim.see("No agent is waiting")
 
