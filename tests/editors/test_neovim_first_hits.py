@@ -1,15 +1,10 @@
 """A search with no index, in Neovim."""
 
-from apx_ls.commands.search import PREVIEW_AFTER_BYTES
-from apx_ls.home.locks import locked
-from support.rows import append, day_file, row
+from support.slow_search import slow_search
 
 
 def test_the_view_of_the_first_hits_becomes_the_view_of_all(sandbox, start_nvim):
-    append(sandbox, row("old quokka", "2026-09-01T09:00:00Z"), row("new quokka"))
-    large = day_file(sandbox, "2026-09-10")
-    large.write_bytes(b"\n".join([b" " * 1024 * 1024] * (PREVIEW_AFTER_BYTES >> 20)) + b"\n")
-    with locked(large.parents[1] / "apx-ls.index.lock"):
+    with slow_search(sandbox):
         nvim = start_nvim()
         nvim.ex("Apx search quokka")
         nvim.see("old quokka")

@@ -96,7 +96,7 @@ def test_a_busy_day_reads_as_a_quiet_one_whatever_befalls_it(inside):
                 elif way == "index":
                     indexing.update(log.store, lambda size: None, wait=5)
                 else:
-                    dayfile._cache.clear()
+                    dayfile.empty_cache()
                 busy = reading_of(log)
                 found = [[each.id for each in find(log, parse_query(text))] for text in QUERIES]
                 lightened.extend(

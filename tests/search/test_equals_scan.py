@@ -51,7 +51,7 @@ def test_indexed_search_equals_a_plain_scan(inside, monkeypatch):
         # The index is first out of date from the last example, and then current.
         for _ in range(2):
             for query in map(parse_query, texts):
-                dayfile._cache.clear()
+                dayfile.empty_cache()
                 wanted = [message.as_json() for message in everything if query.matches(message)]
                 assert [message.as_json() for message in find(log, query)] == wanted
             indexing.update(log.store, lambda size: None, wait=5)
@@ -100,7 +100,7 @@ def test_a_pattern_finds_the_same_by_the_index_as_by_itself(inside):
                 cases += [(parse_pattern(text), said), (parse_pattern(f"in:tools {text}"), done)]
         for _ in range(2):
             for query, wanted in cases:
-                dayfile._cache.clear()
+                dayfile.empty_cache()
                 assert [message.id for message in find(log, query)] == wanted
             indexing.update(log.store, lambda size: None, wait=5)
 

@@ -12,13 +12,12 @@ import pytest
 from playwright.sync_api import expect
 
 from apx_ls import clock
-from apx_ls.commands.search import PREVIEW_AFTER_BYTES
-from apx_ls.home.locks import locked
 from support.gemini import Gemini, Tool, edit
 from support.openai_endpoint import Hold, OpenAIEndpoint, Status
-from support.rows import append, day_file, row
+from support.rows import append, row
 from support.sandbox import Sandbox, eventually
 from support.secrets import GITHUB_TOKEN
+from support.slow_search import slow_search
 from support.story import ASKED, reformatted_and_moved, shell, write
 from vscode.code_server import CodeServer, chromium
 from vscode.window import ATTEMPT_MS, persist
@@ -203,17 +202,12 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
 
 
 def test_the_picker_goes_on_from_a_slow_searchs_first_hits(window, sandbox):
-    large = day_file(sandbox, "2026-08-10")
-    sandbox.log({"session": "zoo", "prompt": "A new quokka"})
-    with locked(large.parents[1] / "apx-ls.index.lock"):
-        append(sandbox, row("An old quokka", "2026-08-01T09:00:00Z"))
-        large.write_bytes(b"\n".join([b" " * 1024 * 1024] * (PREVIEW_AFTER_BYTES >> 20)) + b"\n")
+    with slow_search(sandbox):
         window.command("APX: Search Messages")
         window.field("Search messages").fill("quokka")
-        expect(window.row("An old quokka")).to_be_visible()
-        expect(window.row("A new quokka")).to_be_visible()
+        expect(window.row("old quokka")).to_be_visible()
+        expect(window.row("new quokka")).to_be_visible()
         expect(window.row("still being searched")).to_be_hidden()
-        large.unlink()
     window.press("Escape")
 
 
