@@ -48,5 +48,5 @@ def pruned(value: Any, depth: int = MAX_DEPTH - 10) -> Any:
     if depth == 0:
         return "[nested too deeply]"
     if isinstance(value, list):
-        return [each if type(each) is str else pruned(each, depth - 1) for each in value]
-    return {k: each if type(each) is str else pruned(each, depth - 1) for k, each in value.items()}
+        return [pruned(child, depth - 1) for child in value]
+    return {key: pruned(child, depth - 1) for key, child in value.items()}

@@ -49,6 +49,11 @@ def shared(
 
         waiting: deque[tuple[Task, Future[Outcome]]] = deque()
 
+        left = iter(tasks)
+
+        def offer(count: int) -> None:
+            waiting.extend((task, courier.submit(there, task)) for task in islice(left, count))
+
         def take_one_back() -> bool:
             for at, (task, future) in enumerate(waiting):
                 if future.cancel():
@@ -67,13 +72,12 @@ def shared(
                 return work(task)
             return future.result()
 
-        left = iter(tasks)
         opening = list(islice(left, 1))
-        waiting += ((task, courier.submit(there, task)) for task in islice(left, _MOST_WAITING))
+        offer(_MOST_WAITING)
         yield from map(work, opening)  # Here, since the helper is still starting.
         while waiting:
             outcome = first()
-            waiting += ((task, courier.submit(there, task)) for task in islice(left, 1))
+            offer(1)
             yield outcome
 
 

@@ -40,7 +40,9 @@ export function showFinder(picker: vscode.QuickPick<Found>, find: Find): () => v
         isCancellation(error) ? [] : [{ label: `$(warning) ${label(explain(error))}` }],
       ),
     );
-    picker.busy &&= token.isCancellationRequested;
+    if (!token.isCancellationRequested) {
+      picker.busy = false;
+    }
   };
 
   // Keeps the server's order. VS Code honours this property, though its typings leave it out.
