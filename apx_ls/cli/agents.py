@@ -4,11 +4,10 @@ import io
 import signal
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from apx_ls import forwarding
 from apx_ls.agents.caller import Request
 from apx_ls.apc.agents import find_agent
 from apx_ls.cli.flags import Subcommand
@@ -19,9 +18,6 @@ from apx_ls.commands.table import COMMANDS, MAX_ARGUMENT_BYTES
 from apx_ls.errors import Cancelled
 from apx_ls.views.inert import one_line, shown_lines, visible
 from apx_ls.views.steps import step_line
-
-if not TYPE_CHECKING:
-    __getattr__ = forwarding(__name__)
 
 prompt_argument = click.argument("words", metavar="[PROMPT]…", nargs=-1)
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import evolve, frozen
 
-from apx_ls import forwarding
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.channels import matched_by
 from apx_ls.ledger.message import Message
@@ -15,8 +14,6 @@ from apx_ls.search.text import fold, tool_text
 
 if TYPE_CHECKING:
     from apx_ls.search.patterns import Pattern
-else:
-    __getattr__ = forwarding(__name__)
 
 Scope = Literal["project", "global", "all"]
 

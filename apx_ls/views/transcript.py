@@ -1,12 +1,11 @@
 """Messages in order, as a conversation."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from attrs import evolve
 
-from apx_ls import clock, forwarding
+from apx_ls import clock
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.steps import Step
 from apx_ls.views.inert import counted, indented, label, shown_lines
@@ -14,9 +13,6 @@ from apx_ls.views.labels import Labels, labels_among
 from apx_ls.views.page import Page
 from apx_ls.views.recalled_titles import recalled_remark, recalled_titles
 from apx_ls.views.steps import action_group, group_heading, run_lines
-
-if not TYPE_CHECKING:
-    __getattr__ = forwarding(__name__)
 
 YOU = "You"
 WAITING = "_Waiting for a reply…_"
