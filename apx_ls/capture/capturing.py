@@ -11,18 +11,20 @@ from attrs import Factory, asdict, define
 
 from apx_ls import clock, debug
 from apx_ls.apc.project import Project
-from apx_ls.capture import apx_runs
+from apx_ls.capture import apx_runs, snapshot
 from apx_ls.capture.bundles import Bundle, Stale, bundled
-from apx_ls.capture.catalog import Agent
+from apx_ls.capture.catalog import Agent, Catalog
 from apx_ls.capture.marks import Mark, Marks
 from apx_ls.capture.merging import merge
 from apx_ls.capture.places import Places
 from apx_ls.capture.readers.bookmark import Bookmark
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.capture.readers.source import MISSHAPEN, SHARED, Source, remote_of
+from apx_ls.capture.readers.source import MISSHAPEN, SHARED, VARIABLES, Source, remote_of
 from apx_ls.capture.readers.transcript import Transcript
+from apx_ls.capture.refresh import progress_file
 from apx_ls.errors import explain
 from apx_ls.home import second_core
+from apx_ls.home.private import replace_file
 from apx_ls.home.settings import Settings
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.turn import Turn
@@ -70,8 +72,9 @@ class _Offer:
 class Capturer:
     """Remembers its place in the files that changed last, so that it reads only what they gain."""
 
-    def __init__(self, project: Project, settings: Settings) -> None:
-        self.project, self.settings = project, settings
+    def __init__(self, project: Project, settings: Settings, wait: float = 30) -> None:
+        """`wait` is for the log's lock, in seconds."""
+        self.project, self.settings, self._wait = project, settings, wait
         self.marks = Marks(project)
         self.places = Places(project)
         self._followed: dict[str, _Reading] = {}
@@ -95,6 +98,34 @@ class Capturer:
         followed = [each for each in self._followed.values() if each.mark.signature]
         return waited_for + [each.source.path for each in followed if self._changed(each.source)]
 
+    def capture_everything(
+        self, catalog: Catalog, progress: Progress | None = None, hurry: bool = False
+    ) -> int:
+        """For a catalog of every agent that is not skipped. Saves a snapshot of what it saw."""
+        files = dict(catalog.signatures)
+        for path in catalog.files:
+            # A session may say whose it is only with its first prompt.
+            if path in self.marks.files or not self.marks.has_origin(path):
+                files[path] = snapshot.signature(path)
+            if path.endswith(".db"):  # A database changes by way of its journal.
+                files[f"{path}-wal"] = snapshot.signature(f"{path}-wal")
+        new = self.capture(catalog.files, progress, hurry)
+        marks = {path: mark for path, mark in self.marks.files.items() if path in catalog.files}
+        for path in catalog.files:
+            if path in marks:
+                files.setdefault(path, marks[path].signature)
+            elif self.marks.has_origin(path):  # It is another project's.
+                files.pop(path, None)
+        seen = {
+            "expires": min([clock.now() + clock.DAY, *(m.due for m in marks.values() if m.due)]),
+            "variables": {name: os.environ.get(name) for name in VARIABLES},
+            "files": files,
+            "folders": catalog.listings,
+            "days": self.marks.days,
+        }
+        snapshot.save(self.project, seen)
+        return new
+
     def capture(
         self, files: dict[str, Agent], progress: Progress | None = None, hurry: bool = False
     ) -> int:
@@ -105,12 +136,21 @@ class Capturer:
             if (written := self._changed(files[path](path)))
         ]
         new = done = 0
+        reports = progress_file(self.project)
+
+        def report(text: str) -> None:
+            with suppress(OSError):
+                replace_file(reports, text.encode())
 
         def advanced(within: int = 0) -> None:
-            if progress and (so_far := done + within) < len(stale):
-                progress(f"{so_far:,} of {len(stale):,} conversations", so_far / len(stale))
+            if (so_far := done + within) < len(stale):
+                report(text := f"{so_far:,} of {len(stale):,} conversations")
+                if progress:
+                    progress(text, so_far / len(stale))
 
         try:
+            if len(stale) > _FOLLOWED:
+                report("")
             bundles = bundled(stale)
             if hurry and sum(bundle.size for bundle in bundles[1:]) > second_core.WORTH_BYTES:
                 with closing(second_core.shared(self._capture_apart, bundles)) as outcomes:
@@ -129,10 +169,13 @@ class Capturer:
             # After a failure, what was read and not logged is read again.
             self._batch, self._read = [], []
             self.marks.save()
+            if stale:
+                with suppress(OSError):
+                    reports.unlink()
 
-    def __reduce__(self) -> tuple[type, tuple[Project, Settings]]:
+    def __reduce__(self) -> tuple[type, tuple[Project, Settings, float]]:
         """A second process makes one of its own."""
-        return Capturer, (self.project, self.settings)
+        return Capturer, (self.project, self.settings, self._wait)
 
     def _capture_apart(self, bundle: Bundle) -> tuple[int, dict[str, Mark]]:
         """Saving the marks is left to the process that gathers them all."""
@@ -234,7 +277,8 @@ class Capturer:
         later = [offer for offer in offers if runs and apx_runs.is_among(offer.turn, runs)]
         ready = [offer for offer in offers if offer not in later]
         limit = self.settings.log.tool_result_bytes
-        results = merge(Log(self.project), [offer.turn for offer in ready], "file", limit)
+        turns = [offer.turn for offer in ready]
+        results = merge(Log(self.project), turns, "file", limit, self._wait)
         for offer, result in zip(ready, results, strict=True):
             if result.deferred and offer.draft.last_time > now - ABANDONED:
                 later.append(offer)

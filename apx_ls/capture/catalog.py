@@ -10,9 +10,10 @@ from attrs import Factory, define
 
 from apx_ls.capture.known import KNOWN
 from apx_ls.capture.readers.source import Source
+from apx_ls.capture.snapshot import Listing, list_folder, signature
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.paths import settings_file
-from apx_ls.home.settings import Settings
+from apx_ls.home.settings import Settings, load_settings
 
 Agent = type[Source]
 Patterns = list[list[str]]
@@ -29,15 +30,27 @@ def chosen(settings: Settings, name: str | None = None) -> list[Agent]:
             raise BadArgument("agent", f"{name!r:.40} has no reader; use one of {known}")
         return [agent for agent in AGENTS.values() if agent.is_among([name])]
     settings.require("capture")
-    for skipped in settings.capture.skip:
-        # Capturing nothing is safer than capturing what a misspelt name was meant to keep out.
-        if skipped not in AGENTS:
-            raise ApxError(f"capture.skip in {settings_file()} names {skipped!r:.40}. Use {known}.")
+    # Capturing nothing is safer than capturing what a misspelt name was meant to keep out.
+    for key, names in (("skip", settings.capture.skip), ("folders", settings.capture.folders)):
+        if unknown := set(names) - AGENTS.keys():
+            place = f"capture.{key} in {settings_file()}"
+            raise ApxError(f"{place} names {min(unknown)!r:.40}. Use {known}.")
     return [agent for agent in AGENTS.values() if not agent.is_among(settings.capture.skip)]
 
 
 def homes_of(agent: Agent, root: Path | None) -> list[Path]:
-    return [root] if agent.in_project and root else [*dict.fromkeys(agent.homes())]
+    if agent.in_project:
+        return [root] if root else []
+    usual = agent.homes()
+    added = load_settings().capture.folders.get(agent.label(), ())
+    return [*dict.fromkeys([*usual, *(_home_in(folder, usual[0]) for folder in added)])]
+
+
+def _home_in(named: str, usual: Path) -> Path:
+    """The settings may name another home, its `.claude`, or the `projects` in that."""
+    folder = Path.home() / os.path.expanduser(named)
+    inner = (folder.joinpath(*usual.parts[start:]) for start in range(1, len(usual.parts)))
+    return next(filter(os.path.isdir, inner), folder)
 
 
 @define
@@ -45,11 +58,15 @@ class Catalog:
     files: dict[str, Agent] = Factory(dict)
     folders: dict[str, list[tuple[Agent, Patterns]]] = Factory(dict)
     """Every folder where a file may appear or that may come to hold one, with what is awaited."""
+    listings: dict[str, Listing] = Factory(dict)
+    """What the folders held in which any name may be awaited."""
+    signatures: dict[str, str] = Factory(dict)
+    """Of the other paths that decide what is found, whether they exist or not."""
 
     @classmethod
     def of(cls, agents: Iterable[Agent], root: Path | None = None) -> "Catalog":
         """`root` is the project's, where some agents keep their files."""
-        catalog = cls()
+        catalog = cls(signatures={str(settings_file()): signature(str(settings_file()))})
         for agent in agents:
             for home in homes_of(agent, root):
                 start = next((up for up in (home, *home.parents) if os.path.isdir(up)), home)
@@ -75,10 +92,16 @@ class Catalog:
 
     def _walk(self, folder: str, agent: Agent, patterns: Patterns) -> None:
         try:
-            entries = list(os.scandir(folder))
+            entries, listing = list_folder(folder)
         except OSError:
             return
         self.folders.setdefault(folder, []).append((agent, patterns))
+        awaited = {pattern[0] for pattern in patterns}
+        if any(map(glob.has_magic, awaited)):
+            self.listings.setdefault(folder, listing)
+        else:  # Such as the user's home, which changes all the time.
+            for name in awaited - {entry.name for entry in entries}:
+                self.signatures[os.path.join(folder, name)] = ""
         for entry in entries:
             rests = _after(entry.name, patterns)
             if rests and os.path.isdir(entry):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from apx_ls.apc.project import MARKER, Project, open_project
 from apx_ls.capture.catalog import AGENTS, Catalog
-from apx_ls.capture.marks import Marks, state_folder
+from apx_ls.capture.marks import Marks
+from apx_ls.capture.snapshot import state_folder
 from apx_ls.errors import BadArgument
 from apx_ls.home.folders import remembered
 from apx_ls.home.id_holders import Claims

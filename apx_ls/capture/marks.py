@@ -1,20 +1,15 @@
 """What was read before. Only a cache: without it everything is read again, and nothing doubles."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import orjson
 from attrs import Factory, asdict, define
 
-from apx_ls import __version__
 from apx_ls.apc.project import Project
 from apx_ls.capture.readers.source import Source
-from apx_ls.home.id_holders import path_id
+from apx_ls.capture.snapshot import EDITION, DayEnd, state_folder
 from apx_ls.home.private import replace_file
-
-_EDITION = f"{__version__}+2"
-"""Raise the number when a reader improves: every file is then read again, once."""
 
 
 @define
@@ -30,15 +25,11 @@ class Mark:
     bookmark: dict[str, Any] | None = None
 
 
-def state_folder(project: Project) -> Path:
-    """Clones that are linked to one log each have conversations of their own."""
-    return project.state / "capture" / path_id(project.checkout)
-
-
 class Marks:
     def __init__(self, project: Project) -> None:
         self._folder = state_folder(project)
         self._new_origins = False
+        self.days: dict[str, DayEnd] = {}
         try:
             self.files = {path: Mark(**mark) for path, mark in self._load("files").items()}
             self._origins = {
@@ -56,6 +47,9 @@ class Marks:
             self._origins[path], self._new_origins = origin, True
         return self._origins[path]
 
+    def has_origin(self, path: str) -> bool:
+        return path in self._origins
+
     def save(self) -> None:
         with suppress(OSError, TypeError):  # A file's name may not be Unicode.
             if self._new_origins or not (self._folder / "origins.json").exists():
@@ -69,7 +63,7 @@ class Marks:
         self._origins = {path: origin for path, origin in self._origins.items() if path in paths}
 
     def _load(self, name: str) -> Any:
-        return orjson.loads((self._folder / f"{name}.json").read_bytes())[_EDITION]
+        return orjson.loads((self._folder / f"{name}.json").read_bytes())[EDITION]
 
     def _write(self, name: str, content: Any) -> None:
-        replace_file(self._folder / f"{name}.json", orjson.dumps({_EDITION: content}))
+        replace_file(self._folder / f"{name}.json", orjson.dumps({EDITION: content}))

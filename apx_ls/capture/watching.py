@@ -112,7 +112,11 @@ class Watcher:
         catalog = Catalog.of(agents, self._project.root)
         if len(agents) == len(AGENTS):
             capturer.marks.keep(set(catalog.files))
-        self._tell(capturer.capture(catalog.files, self._progress), always=first)
+        if off or self._agent:
+            turns = capturer.capture(catalog.files, self._progress)
+        else:
+            turns = capturer.capture_everything(catalog, self._progress)
+        self._tell(turns, always=first)
         self._drift_due = 0
         self._said = ""
         return catalog

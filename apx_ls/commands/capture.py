@@ -44,9 +44,12 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         answer: Answer = {"turns": turns, "projects": outcomes, "report": report}
     else:
         capturer = Capturer(call.project, call.settings)
-        files = Catalog.of(agents, call.project.root).files
-        answer = {"turns": capturer.capture(files, progress, call.front.is_in_a_hurry)}
-        warnings = [drift.message for drift in find_drift(capturer, files)]
+        catalog, hurry = Catalog.of(agents, call.project.root), call.front.is_in_a_hurry
+        if arguments.agent:
+            answer = {"turns": capturer.capture(catalog.files, progress, hurry)}
+        else:
+            answer = {"turns": capturer.capture_everything(catalog, progress, hurry)}
+        warnings = [drift.message for drift in find_drift(capturer, catalog.files)]
     if warnings:
         answer["warnings"] = warnings
     return Result(answer)

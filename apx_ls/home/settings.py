@@ -28,7 +28,9 @@ class LogSettings:
 @frozen
 class CaptureSettings:
     enabled: bool = True
+    daily: bool = True
     skip: list[str] = Factory(list)
+    folders: dict[str, list[str]] = Factory(dict)
     quiet_seconds: float = field(default=10, validator=_positive)
 
 

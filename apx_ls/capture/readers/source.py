@@ -14,6 +14,8 @@ SHARED = "*"
 """The folder of a file that holds conversations from many folders."""
 MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, RecursionError)
 """What a record raises when a field is not what the format promises."""
+VARIABLES = {"HOME", "USERPROFILE", "VSCODE_PORTABLE", "WSL_DISTRO_NAME"}
+"""The environment variables that decide where agents' files are looked for. `home` adds more."""
 _MOST_PROBLEMS = 20
 
 
@@ -97,4 +99,5 @@ def remote_of(agent: type[Source], path: str) -> str:
 
 def home(variable: str, default: str) -> Path:
     """The folder that the agent's own variable names, or its default under the user's home."""
+    VARIABLES.add(variable)
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()

@@ -1,0 +1,38 @@
+"""The captures that `refresh` starts. As a program: of the project given, or else of all."""
+
+import gc
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from apx_ls.apc.project import Project, open_project
+from apx_ls.capture.capturing import Capturer, Progress
+from apx_ls.capture.catalog import Catalog, chosen
+from apx_ls.home.settings import load_settings
+
+
+def capture_project(
+    project: Project, progress: Progress | None = None, wait: float = 30, hurry: bool = False
+) -> None:
+    settings = load_settings()
+    catalog = Catalog.of(chosen(settings), project.root)
+    Capturer(project, settings, wait).capture_everything(catalog, progress, hurry)
+
+
+def _capture_every_project() -> None:
+    import psutil
+
+    from apx_ls.capture.everywhere import capture_all
+
+    with suppress(psutil.Error):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    settings = load_settings()
+    capture_all(chosen(settings), settings, lambda text, fraction: None)
+
+
+if __name__ == "__main__":
+    gc.set_threshold(50_000)  # As in the command itself.
+    if sys.argv[1:]:
+        capture_project(open_project(Path(sys.argv[1])))
+    else:
+        _capture_every_project()
