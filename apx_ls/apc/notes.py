@@ -218,7 +218,7 @@ def read_notes(
     except (ApxError, OSError) as error:
         paths = []
         skipped(explain(error))
-    for path in paths:
+    for path in sorted(paths, key=lambda path: path.stem):  # A file comes before its copies.
         if (name := os.fsencode(path.name).decode(errors="replace")) != path.name:
             skipped(f"{NOTES_FOLDER}/{name} has a name that is not UTF-8. Rename it.")
             continue
@@ -228,7 +228,14 @@ def read_notes(
             notes += _notes_in(project.root, path, version)
         except (ApxError, OSError) as error:
             skipped(explain(error))
-    return _with_endings(sorted(notes, key=lambda note: note.ts[:19]))[::-1]
+    # A sync tool's conflicted copy repeats the notes that both machines had.
+    first: dict[tuple[object, ...], Note] = {}
+    once = [
+        note
+        for note in notes
+        if first.setdefault((note.ts, note.title, note.body, note.ends), note).path == note.path
+    ]
+    return _with_endings(sorted(once, key=lambda note: note.ts[:19]))[::-1]
 
 
 def standing_notes(project: Project) -> list[Note]:

@@ -64,11 +64,24 @@ class Store:
 
     def days(self) -> list[int]:
         """The days that have a file, oldest first."""
+        return sorted(day for day in map(_day_of_file, self._names()) if day is not None)
+
+    def copies(self) -> list[tuple[int, Path]]:
+        """The conflicted copies of day files, each with its day.
+
+        Every sync tool puts its own words between the date and the extension.
+        """
+        return [
+            (day, self.folder / name)
+            for name in sorted(name for name in self._names() if _day_of_file(name) is None)
+            if name.endswith(".jsonl") and (day := _day_of_file(f"{name[:10]}.jsonl")) is not None
+        ]
+
+    def _names(self) -> list[str]:
         try:
-            names = os.listdir(self.folder)
+            return os.listdir(self.folder)
         except (FileNotFoundError, NotADirectoryError):
             return []
-        return sorted(day for day in map(_day_of_file, names) if day is not None)
 
     def path(self, day: int) -> str:
         return self._prefix + _file_of_day(day)
