@@ -12,7 +12,10 @@ from apx_ls.home.settings import load_settings
 
 
 def capture_project(
-    project: Project, progress: Progress | None = None, wait: float = 30, hurry: bool = False
+    project: Project,
+    progress: Progress | None = None,
+    wait: float | None = None,
+    hurry: bool = False,
 ) -> None:
     settings = load_settings()
     catalog = Catalog.of(chosen(settings), project.root)

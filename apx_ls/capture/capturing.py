@@ -34,6 +34,7 @@ Progress = Callable[[str, float], None]
 ABANDONED = 3_600_000
 """A turn that has not ended, in a file that is silent for this long, was given up."""
 _RETRY = 1000
+_AFTER_A_FAILURE = 60_000
 _BATCH = 500
 _BATCH_BYTES = 8 * 1024 * 1024
 _FOLLOWED = 8
@@ -72,8 +73,8 @@ class _Offer:
 class Capturer:
     """Remembers its place in the files that changed last, so that it reads only what they gain."""
 
-    def __init__(self, project: Project, settings: Settings, wait: float = 30) -> None:
-        """`wait` is for the log's lock, in seconds."""
+    def __init__(self, project: Project, settings: Settings, wait: float | None = None) -> None:
+        """With `wait`, it raises Busy if the log is locked for so many seconds when it starts."""
         self.project, self.settings, self._wait = project, settings, wait
         self.marks = Marks(project)
         self.places = Places(project)
@@ -116,8 +117,9 @@ class Capturer:
                 files.setdefault(path, marks[path].signature)
             elif self.marks.has_origin(path):  # It is another project's.
                 files.pop(path, None)
+        life = clock.DAY if all(mark.signature for mark in marks.values()) else _AFTER_A_FAILURE
         seen = {
-            "expires": min([clock.now() + clock.DAY, *(m.due for m in marks.values() if m.due)]),
+            "expires": min([clock.now() + life, *(m.due for m in marks.values() if m.due)]),
             "variables": {name: os.environ.get(name) for name in VARIABLES},
             "files": files,
             "folders": catalog.listings,
@@ -130,11 +132,16 @@ class Capturer:
         self, files: dict[str, Agent], progress: Progress | None = None, hurry: bool = False
     ) -> int:
         """How many turns were new. In a `hurry`, a large import takes a second core."""
+        if self.marks.drop_outdated():
+            self._followed.clear()
         stale = [
             Stale(began, written, path, folder, files[path])
             for began, path, folder in self.ours(files)
             if (written := self._changed(files[path](path)))
         ]
+        if stale and self._wait is not None:
+            with Log(self.project).store.lock(self._wait):
+                pass
         new = done = 0
         reports = progress_file(self.project)
 
@@ -173,9 +180,9 @@ class Capturer:
                 with suppress(OSError):
                     reports.unlink()
 
-    def __reduce__(self) -> tuple[type, tuple[Project, Settings, float]]:
+    def __reduce__(self) -> tuple[type, tuple[Project, Settings]]:
         """A second process makes one of its own."""
-        return Capturer, (self.project, self.settings, self._wait)
+        return Capturer, (self.project, self.settings)
 
     def _capture_apart(self, bundle: Bundle) -> tuple[int, dict[str, Mark]]:
         """Saving the marks is left to the process that gathers them all."""
@@ -220,7 +227,8 @@ class Capturer:
 
     def _offers(self, reading: _Reading) -> Iterator[_Offer]:
         source, before = reading.source, reading.mark.signature
-        reading.mark = mark = Mark(replied=self.marks.files.get(source.path, Mark()).replied)
+        last = self.marks.files.get(source.path, Mark())
+        reading.mark = mark = Mark(replied=last.replied, latest=last.latest)
         waiting, reading.open = reading.open, {}
         try:
             signature, written = source.stat()
@@ -229,6 +237,7 @@ class Capturer:
                 waiting.pop(draft.key, None)
                 if not draft.withdrawn:
                     reading.keys.add(draft.key)
+                mark.latest = max(mark.latest, draft.time, draft.last_time)
                 mark.replied |= draft.has_answer or bool(draft.steps)
                 yield _Offer(reading, draft, self._turn(reading, draft, written))
             for draft in waiting.values():
@@ -277,8 +286,7 @@ class Capturer:
         later = [offer for offer in offers if runs and apx_runs.is_among(offer.turn, runs)]
         ready = [offer for offer in offers if offer not in later]
         limit = self.settings.log.tool_result_bytes
-        turns = [offer.turn for offer in ready]
-        results = merge(Log(self.project), turns, "file", limit, self._wait)
+        results = merge(Log(self.project), [offer.turn for offer in ready], "file", limit)
         for offer, result in zip(ready, results, strict=True):
             if result.deferred and offer.draft.last_time > now - ABANDONED:
                 later.append(offer)

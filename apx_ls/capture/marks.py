@@ -1,12 +1,15 @@
 """What was read before. Only a cache: without it everything is read again, and nothing doubles."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import orjson
 from attrs import Factory, asdict, define
 
+from apx_ls import clock
 from apx_ls.apc.project import Project
+from apx_ls.capture import losses
 from apx_ls.capture.readers.source import Source
 from apx_ls.capture.snapshot import EDITION, DayEnd, state_folder
 from apx_ls.home.private import replace_file
@@ -21,22 +24,27 @@ class Mark:
     problems: dict[str, list[int]] = Factory(dict)
     replied: bool = False
     """Whether any turn of it has the agent's words or steps."""
+    latest: int = 0
+    """The time of its last turn."""
     version: str = ""
     bookmark: dict[str, Any] | None = None
 
 
 class Marks:
     def __init__(self, project: Project) -> None:
-        self._folder = state_folder(project)
+        self._project, self._folder = project, state_folder(project)
         self._new_origins = False
-        self.days: dict[str, DayEnd] = {}
+        self.days: dict[str, DayEnd]
+        """The log as it was when the files had been read: their marks hold only while it grows."""
         try:
-            self.files = {path: Mark(**mark) for path, mark in self._load("files").items()}
+            files, days = self._load("files")
+            self.files = {path: Mark(**mark) for path, mark in files.items()}
+            self.days = {path: (at, int(size), tail) for path, (at, size, tail) in days.items()}
             self._origins = {
                 path: (at, began) for path, (at, began) in self._load("origins").items()
             }
         except (OSError, ValueError, TypeError, LookupError, AttributeError):
-            self.files, self._origins = {}, {}
+            self.files, self.days, self._origins = {}, {}, {}
 
     def origin(self, path: str, agent: type[Source]) -> tuple[str, int]:
         """Remembered for every project's files, so that those of others are opened only once."""
@@ -50,12 +58,24 @@ class Marks:
     def has_origin(self, path: str) -> bool:
         return path in self._origins
 
+    def drop_outdated(self) -> bool:
+        """Whether a day file was rewritten. The files that may have its turns are then unread."""
+        if not (paths := losses.rewritten(self.days)):
+            return False
+        since = (min(clock.day_number(Path(path).stem) for path in paths) - 1) * clock.DAY
+        self.files = {path: mark for path, mark in self.files.items() if mark.latest < since}
+        self.days = {path: end for path, end in self.days.items() if path not in paths}
+        return True
+
     def save(self) -> None:
+        if self.files or self.days:
+            losses.note_growth(self._project, self.days)
         with suppress(OSError, TypeError):  # A file's name may not be Unicode.
             if self._new_origins or not (self._folder / "origins.json").exists():
                 self._write("origins", self._origins)
                 self._new_origins = False
-            self._write("files", {path: asdict(m, recurse=False) for path, m in self.files.items()})
+            files = {path: asdict(mark, recurse=False) for path, mark in self.files.items()}
+            self._write("files", [files, self.days])
 
     def keep(self, paths: set[str]) -> None:
         """Drop the files that the agents have deleted."""

@@ -32,9 +32,7 @@ class Merged(Recorded):
     """Whether the reply is its caller's to write, so that the turn is to be offered again."""
 
 
-def merge(
-    log: Log, turns: Iterable[Turn], route: Route, result_bytes: int, wait: float = 30
-) -> list[Merged]:
+def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> list[Merged]:
     """Log what is new in the turns, with one lock and one sync. One result for each turn.
 
     A turn may come any number of times, first as a prompt alone, if it keeps its `key` and its
@@ -43,7 +41,7 @@ def merge(
     named = [(_name(route, turn.key or os.urandom(16).hex()), turn) for turn in turns]
     if not named:
         return []
-    with log.store.lock(wait):
+    with log.store.lock():
         latest: dict[str, Turn] = {}
         for name, turn in named:
             earlier = latest.get(name)
@@ -72,7 +70,7 @@ def merge(
         log.store.append(new)
     # An amendment counts only beside its message, so a turn goes on under the id where it began.
     for under, begun in elsewhere.items():
-        merged = merge(log.writing_under(under), begun.values(), route, result_bytes, wait)
+        merged = merge(log.writing_under(under), begun.values(), route, result_bytes)
         results |= zip(begun, merged, strict=True)
     return [results[name] for name, _ in named]
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from apx_ls.capture import snapshot
 from apx_ls.errors import ApxError, explain
 from apx_ls.home import paths, private
+from apx_ls.home.locks import Busy
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -41,6 +42,9 @@ def refresh(
         from apx_ls.capture.automatic import capture_project
 
         capture_project(project, progress, _WRITER_SECONDS, hurry=True)
+    except Busy:
+        _start(str(project.root))
+        return f"{_INCOMPLETE} Another process is writing the log, so they are added after it."
     except (ApxError, OSError) as error:
         return f"{_INCOMPLETE} Capture failed: {explain(error)}"
     return None

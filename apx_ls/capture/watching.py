@@ -11,6 +11,7 @@ from apx_ls.capture.capturing import Capturer
 from apx_ls.capture.catalog import AGENTS, Agent, Catalog, chosen
 from apx_ls.capture.drift import find_drift
 from apx_ls.capture.lookout import Lookout, to_watch
+from apx_ls.capture.losses import rewritten
 from apx_ls.capture.places import Places
 from apx_ls.errors import ApxError, explain
 from apx_ls.home import forgotten, paths, private
@@ -72,6 +73,7 @@ class Watcher:
                 moved = folder_gone or new_folder or not all(map(lookout.watches, files))
                 files |= {p: catalog.files[p] for p in capturer.due() if p in catalog.files}
                 due = moved or time.monotonic() > next_scan or load_settings() != capturer.settings
+                due = due or bool(rewritten(capturer.marks.days))
                 if (due or files or not self._project.capturable) and self._is_another():
                     return
                 if due:
@@ -140,8 +142,9 @@ class Watcher:
         marker = paths.machine_state() / "capture-announced"
         with suppress(FileExistsError), open(marker, "x", opener=private.opener):
             self._say(
-                f"apx-ls logs this project's conversations with {', '.join(AGENTS)}, on this "
-                f"machine only. To stop it, put `enabled = false` under `[capture]` in "
+                f"apx-ls logs this project's conversations with {', '.join(AGENTS)}, and other "
+                "projects' once a day, on this machine only. "
+                "To stop it, put `enabled = false` under `[capture]` in "
                 f'{paths.settings_file()}, or `skip = ["codex"]` for one agent.'
             )
 

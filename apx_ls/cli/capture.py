@@ -1,6 +1,5 @@
 """`apx-ls capture`: log what coding agents did, from their own session files."""
 
-import shutil
 import sys
 from contextlib import suppress
 from typing import Any
@@ -10,17 +9,21 @@ import click
 from apx_ls.cli.attached import end_with_parent
 from apx_ls.cli.flags import Subcommand
 from apx_ls.cli.printing import print_json, say
-from apx_ls.cli.terminal import Terminal, open_call
+from apx_ls.cli.terminal import Terminal, open_call, show_status
 from apx_ls.commands.table import COMMANDS
-from apx_ls.views.inert import counted, one_line
+from apx_ls.views.inert import counted
 
 
 class _ShowsProgress(Terminal):
+    def __init__(self, aloud: bool) -> None:
+        """`aloud`: into a pipe or a file too."""
+        super().__init__()
+        self._aloud = aloud
+
     def progress(self, text: str, fraction: float | None = None) -> None:
         if sys.stderr.isatty():
-            line = one_line(text, shutil.get_terminal_size().columns - 1)
-            click.echo(f"\r\x1b[K{line}", nl=False, err=True)
-        elif text:
+            show_status(text)
+        elif text and self._aloud:
             say(text, err=True)
 
 
@@ -48,7 +51,7 @@ def capture(
             say(event["notice"], err=True)
 
     if not watch:
-        call = open_call(project, _ShowsProgress() if all else None)
+        call = open_call(project, _ShowsProgress(aloud=bool(all)))
         answer = COMMANDS["apx.capture"].run(call, {"agent": agent, "all": all}).data
         call.front.progress("")
         report(answer)
@@ -56,7 +59,7 @@ def capture(
             say(warning, err=True)
         return
     if all:
-        raise click.UsageError("--watch follows one project. Run --all by itself, now and then.")
+        raise click.UsageError("--watch follows one project. Run --all by itself.")
     from apx_ls.capture.catalog import chosen
     from apx_ls.capture.watching import Watcher
 

@@ -8,17 +8,26 @@ from typing import Any
 
 import click
 
-from apx_ls.apc.project import open_project
+from apx_ls.apc.project import Project, open_project
+from apx_ls.capture.refresh import refresh
 from apx_ls.cli.printing import say
 from apx_ls.commands.call import Call, Front, Result
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import BadArgument
 from apx_ls.home.id_holders import apx_folders
-from apx_ls.views.inert import visible
+from apx_ls.views.inert import one_line, visible
+
+_status = ""
 
 
 class Terminal(Front):
     is_in_a_hurry = True
+
+    def catch_up(self, project: Project) -> None:
+        notice = refresh(project, progress=lambda text, _: show_status(f"Importing: {text}"))
+        show_status("")
+        if notice:
+            say(f"apx-ls: {notice}", err=True)
 
     def ask(self, question: str, options: list[str]) -> str | None:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
@@ -33,6 +42,17 @@ class Terminal(Front):
         with suppress(click.Abort):
             if self.ask(question, [yes, no]) == yes:
                 say(act(), err=True)
+
+
+def show_status(text: str) -> None:
+    """On a terminal only, in a line that the next one replaces."""
+    global _status
+    if sys.stderr.isatty() and text != _status:
+        import shutil  # Slow to import.
+
+        line = one_line(text, shutil.get_terminal_size().columns - 1)
+        click.echo(f"\r\x1b[K{line}", nl=False, err=True)
+        _status = text
 
 
 def open_call(project: str | None, front: Front | None = None) -> Call:

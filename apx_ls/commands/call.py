@@ -26,6 +26,9 @@ class Front:
     def __init__(self) -> None:
         self.cancelled = threading.Event()
 
+    def catch_up(self, project: Project) -> None:
+        """A command is about to read the log: capture what is new, or say what it may lack."""
+
     def ask(self, question: str, options: list[str]) -> str | None:
         """The chosen option, or None when nobody answers."""
         return None

@@ -7,6 +7,7 @@ from attrs import frozen
 
 from apx_ls import __version__
 from apx_ls.apc.project import MARKER
+from apx_ls.capture.losses import lost
 from apx_ls.capture.report import describe, warnings
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
@@ -52,6 +53,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     count, unreadable = _read_everything(call)
     behind = sum(len(backlog(store)) for store in call.log.visible_stores)
     problems = list(filter(None, (project.warning, call.settings.warning, fingerprints.damage())))
+    problems += lost(project)
     sources: list[str] = []
     try:
         project.inside(".apc/notes")

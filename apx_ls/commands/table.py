@@ -26,6 +26,8 @@ class Command:
     """Its subcommand, where that needs no code of its own in `cli/`."""
     rows: str | None = None
     """The list in its result that `--json` prints, if not the whole result."""
+    reads: bool = True
+    """Whether it reads the log, which is then brought up to date first."""
 
     @property
     def arguments(self) -> type[Any]:
@@ -37,14 +39,15 @@ class Command:
         for name, value in given.items():
             _check_limits(name, value)
         present = {name: value for name, value in given.items() if value is not None}
-        result: Result[Any] = import_module(f"{__package__}.{self.module}").run(
-            call, structure(present, self.arguments)
-        )
+        arguments = structure(present, self.arguments)
+        if self.reads:
+            call.front.catch_up(call.project)
+        result: Result[Any] = import_module(f"{__package__}.{self.module}").run(call, arguments)
         return result
 
 
 COMMANDS = {
-    "apx.log": Command("log", "Log a turn"),
+    "apx.log": Command("log", "Log a turn", reads=False),
     "apx.tail": Command("tail", "Show the latest messages", "channel"),
     "apx.search": Command("search", "Search the log", "query"),
     "apx.chat": Command("chat", "Show a conversation", "around"),
@@ -56,29 +59,39 @@ COMMANDS = {
     "apx.resume": Command("resume", "Pick a conversation up again", "session"),
     "apx.channels": Command("channels", "List the channels"),
     "apx.history": Command("history", "Give what one agent remembers of a thread"),
-    "apx.saveNote": Command("save_note", "Save a project note", "body"),
-    "apx.notes": Command("notes", "List the project's notes", "query"),
-    "apx.retireNote": Command("retire_note", "Retire a note, or mark a follow-up done", "note"),
-    "apx.brief": Command("brief", "Give the notes that stand, for an agent's first prompt"),
-    "apx.capture": Command("capture", "Read agents' session files now"),
+    "apx.saveNote": Command("save_note", "Save a project note", "body", reads=False),
+    "apx.notes": Command("notes", "List the project's notes", "query", reads=False),
+    "apx.retireNote": Command(
+        "retire_note", "Retire a note, or mark a follow-up done", "note", reads=False
+    ),
+    "apx.brief": Command(
+        "brief", "Give the notes that stand, for an agent's first prompt", reads=False
+    ),
+    "apx.capture": Command("capture", "Read agents' session files now", reads=False),
     "apx.exec": Command("exec", "Ask a model", "prompt"),
     "apx.run": Command("run", "Run a coding agent", "prompt"),
     "apx.send": Command("send", "Write from one agent to another"),
-    "apx.cancel": Command("cancel", "Stop the running turns", cli="cancel"),
-    "apx.attend": Command("attend", "Keep a turn open while the editor answers it", "message"),
-    "apx.settings": Command("settings", "Name the settings file, made if need be", cli="settings"),
-    "apx.agents": Command("agents", "List project agents and runtimes"),
+    "apx.cancel": Command("cancel", "Stop the running turns", cli="cancel", reads=False),
+    "apx.attend": Command(
+        "attend", "Keep a turn open while the editor answers it", "message", reads=False
+    ),
+    "apx.settings": Command(
+        "settings", "Name the settings file, made if need be", cli="settings", reads=False
+    ),
+    "apx.agents": Command("agents", "List project agents and runtimes", reads=False),
     "apx.context": Command("context", "Give the context that a prompt would carry", "prompt"),
     "apx.recall": Command("recall", "Find the notes and speech that bear on a question", "query"),
-    "apx.setupMeaning": Command("setup_meaning", "Set up recall by meaning"),
+    "apx.setupMeaning": Command("setup_meaning", "Set up recall by meaning", reads=False),
     "apx.compact": Command("compact", "Summarise a conversation's older speech"),
     "apx.fileHistory": Command("file_history", "Show the turns that touched a file", "path"),
     "apx.lines": Command("lines", "Show who wrote each line of a file", "path"),
     "apx.commit": Command("commit", "Show the conversations that made a commit", "revision"),
     "apx.diff": Command("diff", "Show what a turn or a conversation changed", "message"),
     "apx.export": Command("export", "Export a conversation with secrets masked", "session"),
-    "apx.init": Command("init", "Set the project up for notes"),
-    "apx.link": Command("link", "Attach this folder to its project's log", "folder", cli="link"),
+    "apx.init": Command("init", "Set the project up for notes", reads=False),
+    "apx.link": Command(
+        "link", "Attach this folder to its project's log", "folder", cli="link", reads=False
+    ),
     "apx.doctor": Command("doctor", "Report on the project, the log and the index", cli="doctor"),
     "apx.forget": Command("forget", "Remove a message, a conversation or a text", "message"),
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from apx_ls.agents.pending import close_abandoned
 from apx_ls.apc.project import Project, open_project
+from apx_ls.capture.refresh import start_daily_capture
 from apx_ls.commands.children import Job
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError, explain
@@ -62,6 +63,8 @@ class Upkeep:
             except (ApxError, OSError) as error:
                 self._editor.warn_once(explain(error))
         self.capture_only(wanted)
+        if not wanted and self._editor.preferences.get("capture") is not False:
+            start_daily_capture()
         before, self._folders = self._folders, roots.union(self._editor.folders)
         with self._lock:
             for root in self._keepers.keys() - roots:
@@ -173,6 +176,7 @@ class _Keeper:
                     bar.report(line.get("text", ""), line["progress"])
                 else:
                     bar.end()
+                    start_daily_capture()  # After this project's import, which someone waits for.
             bar.end()
             pause *= 4
             job.stopped.wait(pause)

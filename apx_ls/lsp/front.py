@@ -10,6 +10,7 @@ from lsprotocol import types
 
 from apx_ls.agents.caller import Request
 from apx_ls.apc.project import Project
+from apx_ls.capture.refresh import still_reading
 from apx_ls.commands.call import Front
 from apx_ls.errors import ApxError, explain
 from apx_ls.lsp.editor import Editor
@@ -39,6 +40,11 @@ class EditorFront(Front):
         self._turn = Underway()
         self._session = ""
         self._redraw: threading.Timer | None = None
+
+    def catch_up(self, project: Project) -> None:
+        """The project's watcher does the capturing."""
+        if self.show and (notice := still_reading(project)):
+            self._editor.say(notice)
 
     def ask(self, question: str, options: list[str]) -> str | None:
         if not isinstance(question, Request):

@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import time
+from unittest import mock
 
 import pytest
 from capture.reading import bodies, capture, command, follower, messages
@@ -13,6 +14,7 @@ from capture.samples import START, Claude, append, lines, write
 from apx_ls import clock
 from apx_ls.apc.project import open_project
 from apx_ls.capture.merging import merge
+from apx_ls.capture.readers.claude import ClaudeCode
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.turn import Turn
 from support.sandbox import APX_LS, eventually
@@ -45,11 +47,12 @@ def test_an_unchanged_file_is_not_read_again(inside):
     c = Claude(inside)
     write(c.path, c.turn("one", "1"))
     capture(inside)
-    for day in inside.apx_home.glob("projects/*/messages/*"):
-        day.unlink()
-    assert capture(inside) == 0
-    os.utime(c.path)
-    assert capture(inside) == 1
+    with mock.patch.object(ClaudeCode, "read") as read:
+        capture(inside)
+        assert not read.called
+        os.utime(c.path)
+        capture(inside)
+        assert read.called
 
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0), ()])

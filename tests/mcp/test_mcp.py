@@ -56,6 +56,7 @@ async def test_every_tool_gives_masked_speech_and_writes_nothing(sandbox):
     (sandbox.project / "cart.py").write_text("\nRATE = 0.21\n")
     said = [prompt.replace(GITHUB_TOKEN, "[redacted GitHub token]"), "The tax rate is 21%."]
     Repository(sandbox).commit({})
+    sandbox.run("capture")
     before = snapshot(sandbox)
     async with connected(sandbox) as agent:
         calls = {

@@ -28,6 +28,11 @@ class Codex(Transcript):
     def homes() -> list[Path]:
         return [home("CODEX_HOME", ".codex")]
 
+    @property
+    def _home(self) -> Path:
+        above = Path(self.path).parents
+        return next((up.parent for up in above if up.name.endswith("sessions")), above[0])
+
     def folder_in(self, record: Fields) -> str:
         return text_at(record, "payload", "cwd")
 
@@ -80,7 +85,7 @@ class Codex(Transcript):
             self._item(payload, time)
 
     def caught_up(self) -> None:
-        title = codex_words.name_of(self._session, self.homes()[0])
+        title = codex_words.name_of(self._session, self._home)
         if title and (draft := self.latest(self._session)):
             draft.title = title
 

@@ -1,0 +1,139 @@
+"""Answers take in what is new by themselves, and a log that lost rows is refilled."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import psutil
+import pytest
+from capture.reading import bodies, capture, command
+from capture.samples import START, Claude, append, write
+from mcp import Client, StdioServerParameters
+
+from apx_ls import clock
+from apx_ls.apc.project import open_project
+from apx_ls.capture.refresh import refresh, start_daily_capture
+from apx_ls.ledger.log import Log
+from support.sandbox import APX_LS, eventually
+
+
+def refreshed(sandbox):
+    assert refresh(open_project(sandbox.project)) is None
+    return bodies(sandbox)
+
+
+def test_each_kind_of_change_is_taken_in(inside, monkeypatch):
+    assert refreshed(inside) == []
+    c, late = Claude(inside), Claude(inside, "s2", START + 60_000)
+    write(c.path, c.turn("a first folder", "1"))
+    write(late.path, [{"type": "summary", "summary": "No folder is named yet"}])
+    assert refreshed(inside) == ["a first folder", "1"]
+    append(c.path, c.turn("a longer file", "2"))
+    assert refreshed(inside)[2:] == ["a longer file", "2"]
+    append(late.path, late.turn("placed late", "3"))
+    assert refreshed(inside)[4:] == ["placed late", "3"]
+    for number, name in enumerate(("variable", "setting"), 2):
+        other = Claude(inside, name, START + number * 60_000)
+        write(inside.home / name / "projects/slug" / f"{name}.jsonl", other.turn(name, "4"))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(inside.home / "variable"))
+    assert refreshed(inside)[6:] == ["variable", "4"]
+    inside.settings('[capture]\nfolders.claude-code = ["~/setting"]')
+    assert refreshed(inside)[8:] == ["setting", "4"]
+
+
+def test_a_turn_ends_by_silence_though_no_file_changes(inside):
+    inside.settings("[capture]\nquiet_seconds = 0.5")
+    c = Claude(inside, start=clock.now())
+    write(c.path, [c.user("one"), c.says("No end mark.", stop=None)])
+    eventually(lambda: refreshed(inside) == ["one", "No end mark."])
+
+
+def test_another_projects_busy_session_loads_no_reader(inside):
+    c, other = Claude(inside), Claude(inside, "s2", cwd=inside.folder / "elsewhere")
+    write(c.path, c.turn("ours", "1"))
+    write(other.path, other.turn("theirs", "2"))
+    assert [each["body"] for each in inside.tail()] == ["ours", "1"]
+    append(other.path, other.turn("more of theirs", "3"))
+    (inside.home / ".bash_history").touch()
+    inside.log({"prompt": "By hand"})
+    tail = [sys.executable, "-v", "-m", "apx_ls", "messages", "tail"]
+    done = subprocess.run(tail, cwd=inside.project, env=inside.env, capture_output=True, check=True)
+    assert b"apx_ls.capture.snapshot" in done.stderr
+    assert b"apx_ls.capture.readers" not in done.stderr
+
+
+@pytest.mark.parametrize("settings", ["enabled = false", "enabld = false", "declined"])
+def test_what_is_switched_off_stays_out(inside, put, settings):
+    c = Claude(inside)
+    write(c.path, c.turn("private", "1"))
+    if settings == "declined":
+        put(".apc/project.json", '{"apx": "declined"}')
+    else:
+        inside.settings(f"[capture]\n{settings}")
+    assert refreshed(inside) == []
+
+
+async def test_a_locked_log_is_answered_with_a_notice_and_filled_afterwards(inside):
+    c = Claude(inside)
+    write(c.path, c.turn("one", "1"))
+    server = StdioServerParameters(command=APX_LS, args=["mcp"], env=inside.env, cwd=inside.project)
+    async with Client(server) as client:
+        with Log(open_project(inside.project)).store.lock():
+            answer, notice = (await client.call_tool("search", {"query": "one"})).content
+            assert "Another process is writing" in inside.run("messages", "tail").stderr
+        assert json.loads(answer.text)["messages"] == [] and "still being read" in notice.text
+        eventually(lambda: bodies(inside) == ["one", "1"])
+
+
+def test_every_project_is_captured_once_a_day_unless_that_is_off(inside, monkeypatch):
+    def started():
+        before = set(psutil.Process().children())
+        start_daily_capture()
+        children = set(psutil.Process().children()) - before
+        psutil.wait_procs(children)
+        return len(children)
+
+    monkeypatch.delenv("APX_LS_NO_DAILY_CAPTURE")
+    c = Claude(inside)
+    write(c.path, c.turn("never opened", "1"))
+    inside.settings("[capture]\ndaily = false")
+    assert started() == 0
+    inside.settings("")
+    assert (started(), started()) == (1, 0)
+    assert bodies(inside) == ["never opened", "1"]
+
+
+@pytest.mark.parametrize("damage", ["older", "torn", "deleted", "older, then written to"])
+def test_a_day_file_is_refilled_but_not_with_what_was_forgotten(inside, damage):
+    c = Claude(inside)
+    write(c.path, c.turn("one", "1"))
+    capture(inside)
+    (day,) = inside.apx_home.glob("projects/*/messages/*.jsonl")
+    older = day.read_bytes()
+    append(c.path, c.worked("two", "2") + c.turn("regretted", "3"))
+    capture(inside)
+    regretted = command(inside, "apx.search", query="regretted")["messages"][0]["id"]
+    command(inside, "apx.forget", message=regretted, confirm=True)
+    whole, expected = day.read_bytes(), refreshed(inside)
+    assert "two" in expected
+    day.unlink()
+    if damage != "deleted":
+        added = b" " * len(whole) + b"\n" if "written" in damage else b""
+        day.write_bytes(whole[: len(older) + 50] if damage == "torn" else older + added)
+    assert refreshed(inside) == expected
+    assert b"regretted" not in day.read_bytes()
+    assert command(inside, "apx.doctor")["problems"] == []
+
+
+def test_doctor_counts_what_could_not_be_refilled(inside):
+    kept, gone = Claude(inside), Claude(inside, "s2", START + 60_000)
+    write(kept.path, kept.turn("kept", "1"))
+    write(gone.path, gone.turn("gone", "2"))
+    capture(inside)
+    gone.path.unlink()
+    day = max(inside.apx_home.glob("projects/*/messages/*.jsonl"))
+    shutil.rmtree(day.parent)
+    (problem,) = inside.json("doctor")[0]["problems"]
+    assert problem.startswith(f"{day} has lost 2 of its messages")
+    assert bodies(inside) == ["kept", "1"]
