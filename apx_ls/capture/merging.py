@@ -13,10 +13,10 @@ from apx_ls.capture.correcting import corrections, is_misplaced
 from apx_ls.capture.logged import Logged, days_naming, logged_on, names_of, twins_of
 from apx_ls.ledger import channels, rows
 from apx_ls.ledger.awaited import awaited_ids
+from apx_ls.ledger.blocklist import without_forgotten
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.recording import Recorded, half_of, next_time
-from apx_ls.ledger.scrubbing import without_forgotten
 from apx_ls.ledger.turn import Turn
 
 Route = Literal["file", "acp"]

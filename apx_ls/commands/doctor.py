@@ -11,8 +11,8 @@ from apx_ls.capture.losses import lost
 from apx_ls.capture.report import describe, warnings
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
+from apx_ls.home import forgotten
 from apx_ls.home.paths import apx_home, settings_file
-from apx_ls.ledger import fingerprints
 from apx_ls.ledger.dayfile import read_day
 from apx_ls.search.index import backlog
 from apx_ls.search.query import lack_of_patterns
@@ -52,7 +52,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     project = call.project
     count, unreadable = _read_everything(call)
     behind = sum(len(backlog(store)) for store in call.log.visible_stores)
-    problems = list(filter(None, (project.warning, call.settings.warning, fingerprints.damage())))
+    problems = list(filter(None, (project.warning, call.settings.warning, forgotten.damage())))
     problems += lost(project)
     sources: list[str] = []
     try:

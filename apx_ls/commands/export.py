@@ -12,8 +12,8 @@ from attrs import field, frozen
 from apx_ls.clock import DAY
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
+from apx_ls.forget.copies import note_export
 from apx_ls.home.private import replace_file
-from apx_ls.home.sweeping import note_export
 from apx_ls.ledger import ids
 from apx_ls.ledger.masking import masked_together
 from apx_ls.ledger.message import Message

@@ -1,22 +1,32 @@
 """`apx.forget`: remove a message, a conversation or a text from all that we keep."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypedDict
 
 from attrs import field, frozen
 
+from apx_ls import clock
+from apx_ls.capture.capturing import Capturer
+from apx_ls.capture.catalog import AGENTS, Catalog
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.remains import Remains
-from apx_ls.errors import BadArgument, Cancelled
+from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
+from apx_ls.forget import overwrite, targets
+from apx_ls.forget.copies import Copies, drop_derived_data, remove
+from apx_ls.forget.text import Text
+from apx_ls.home import forgotten
 from apx_ls.home.id_holders import folder_name
-from apx_ls.ledger import fingerprints
-from apx_ls.ledger.erasing import Wording, erase, holding
-from apx_ls.ledger.forgetting import forget
-from apx_ls.ledger.message import Message
-from apx_ls.search import families
+from apx_ls.home.paths import apx_home
+from apx_ls.home.settings import Settings
+from apx_ls.ledger.message import Message, text_of
+from apx_ls.ledger.store import Store
 from apx_ls.shapes import about
+from apx_ls.views import files
 from apx_ls.views.inert import counted, one_line
 
 _MOST_LISTED = 20
+_SHOWN_WHOLE = 24
 
 
 @frozen(kw_only=True)
@@ -28,6 +38,7 @@ class Arguments:
         default=None, metadata=about("A whole conversation, with its subagents.", metavar="ID")
     )
     text: str | None = field(default=None, metadata=about("One text, wherever it occurs."))
+    notes: bool = field(default=False, metadata=about("Take the text out of the notes too."))
     confirm: bool = field(default=False, metadata=about("Do not ask.", flags=("-y", "--yes")))
 
 
@@ -39,62 +50,118 @@ class Answer(TypedDict):
     report: list[str]
 
 
+class _Unfinished(list[str]):
+    """What is left to do. One part that fails does not stop the others."""
+
+    @contextmanager
+    def trying(self, part: str) -> Iterator[None]:
+        try:
+            yield
+        except Cancelled:
+            raise
+        except (ApxError, OSError) as error:
+            self.append(f"{part}: {explain(error).rstrip('.')}.")
+
+
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    if [bool(arguments.message), bool(arguments.session), arguments.text is not None].count(
-        True
-    ) != 1:
+    given = [bool(arguments.message), bool(arguments.session), arguments.text is not None]
+    if given.count(True) != 1:
         raise BadArgument("message", "give either a message, a session or a text")
     if arguments.text is not None:
-        return _forget_text(call, Wording.asked_for(arguments.text), arguments.confirm)
+        return _forget_text(call, Text.given(arguments.text), arguments)
+    if arguments.notes:
+        raise BadArgument("notes", "goes with a text; retire a note that a message led to")
+    return _forget_messages(call, arguments)
+
+
+def _forget_messages(call: Call, arguments: Arguments) -> Result[Answer]:
+    titled: targets.ByStore = {}
     if arguments.message:
         store, message = call.log.locate(arguments.message, "message")
-        chosen = families.with_summaries(call.log, store, message)
-    elif not (chosen := families.conversation(call.log, arguments.session or "")):
+        chosen = targets.with_summaries(call.log, store, message)
+        titled = targets.with_copies(call.log, targets.titled_after(call.log, store, message))
+    elif not (chosen := targets.conversation(call.log, arguments.session or "")):
         raise BadArgument("session", "no conversation has this name; `apx-ls sessions` lists them")
-    messages = [message for found in chosen.values() for message in found]
+    messages = [each for found in chosen.values() for each in found]
     if not arguments.confirm:
         _confirm(call, _question(call, arguments, messages))
-    by_store = families.with_copies(call.log, chosen)
-    remains, forgotten = Remains(call.project, messages, None), []
+    by_store = targets.with_copies(call.log, chosen)
+    sessions = targets.session_ids(messages) if arguments.session else set()
+    copies, left, blanked = Copies(call.project, messages, None), _Unfinished(), []
+    stores = [*by_store, *titled]
+    drop_derived_data(call.project, stores)  # It makes room on a full disk.
+    with left.trying("Capture may still log more of it"):
+        if arguments.session:
+            forgotten.add_sessions(sorted(sessions), clock.now())
+        else:
+            forgotten.add_untitled(message.session, message.time)
     try:
+        for store, found in titled.items():
+            with left.trying(f"Its title is still in {folder_name(store.folder)}"):
+                overwrite.drop_titles(store, found)
         for store, found in by_store.items():
-            forgotten += forget(store, found)
-    except BaseException:
-        if forgotten:
-            remains.remove(list(by_store))
-        raise
-    remains.remove(list(by_store))
-    forgotten = list(dict.fromkeys(forgotten))
-    done = f"Forgot {counted(len(forgotten), 'message')} in the log, the index and the views."
-    return _answer(forgotten, done, remains)
-
-
-def _forget_text(call: Call, wording: Wording, confirmed: bool) -> Result[Answer]:
-    stores = [*call.log.visible_stores, *call.log.other_stores]
-    if not confirmed:
-        count = len({message.id for store in stores for message in holding(store, wording)})
-        _confirm(call, f"Forget this text in {counted(count, 'message')}, and never log it again?")
-    # First, so that no writer brings it back behind us.
-    fingerprints.store(wording.texts)
-    changed, messages = [], []
-    try:
-        for done, store in enumerate(stores):
-            call.front.progress("Forgetting", done / len(stores))
-            for found in erase(store, wording):
-                changed.append(store)
-                messages += found
+            with left.trying(f"It is still in {folder_name(store.folder)}"):
+                blanked += overwrite.blank_messages(store, found, sessions)
     finally:
-        remains = Remains(call.project, messages, wording)
-        remains.remove(changed)
-    forgotten = list(dict.fromkeys(message.id for message in messages))
-    said = f"Forgot the text in {counted(len(forgotten), 'message')}, and will not log it again."
-    return _answer(forgotten, said, remains)
+        exports = _remove_copies(call, copies, stores, left)
+    blanked = list(dict.fromkeys(blanked))
+    done = f"Forgot {counted(len(blanked), 'message')} in the log, the index and the views."
+    runtimes = {each.origin.runtime for each in messages}
+    return _answer(blanked, [done], _remains(call, copies, exports, runtimes), left)
+
+
+def _forget_text(call: Call, text: Text, arguments: Arguments) -> Result[Answer]:
+    stores = [*call.log.visible_stores, *call.log.other_stores]
+    if not arguments.confirm:
+        count = len({each.id for store in stores for each in overwrite.holding(store, text)})
+        where = counted(count, "message")
+        _confirm(call, f"Forget {_quoted(text)} in {where}, and never log it again?")
+    left, changed, messages = _Unfinished(), [], []
+    with left.trying("It may still be logged again"):
+        forgotten.add_texts(text.spellings)  # First, so that no writer brings it back behind us.
+    try:
+        for number, store in enumerate(stores):
+            call.front.progress("Forgetting", number / len(stores))
+            with left.trying(f"It is still in {folder_name(store.folder)}"):
+                for found in overwrite.erase_text(store, text):
+                    if store not in changed:
+                        # After a crash, a second run could not tell that this store had it.
+                        drop_derived_data(call.project, [store])
+                        changed.append(store)
+                    messages += found
+    finally:
+        copies = Copies(call.project, messages, text)
+        exports = _remove_copies(call, copies, changed, left)
+    held = list(dict.fromkeys(each.id for each in messages))
+    said = [f"Forgot the text in {counted(len(held), 'message')}, and will not log it again."]
+
+    def erase_from_notes() -> str:
+        count = counted(copies.erase_from_notes(), "file")
+        return f"Took the text out of {count} of notes. Git's history may still hold it."
+
+    if (notes := copies.notes()) and arguments.notes:
+        with left.trying("It is still in the notes"):
+            said.append(erase_from_notes())
+    elif notes and not left:
+        question = f"The text is also in {counted(len(notes), 'file')} of notes. Take it out?"
+        if not arguments.confirm:
+            call.front.offer(question, "Take it out", "Leave it", erase_from_notes)
+        if copies.notes():
+            said.append("Agents are not shown it in a note. `--notes` takes it out of the file.")
+    return _answer(held, said, _remains(call, copies, exports, None), left)
+
+
+def _quoted(text: Text) -> str:
+    """Enough to tell which it is. Editors keep their questions, so not all of a key."""
+    whole = text.spellings[0].decode()
+    shown = whole if len(whole) <= _SHOWN_WHOLE else f"{whole[:12]}…{whole[-6:]}"
+    return f"“{one_line(shown, 60)}” ({counted(len(whole), 'character')})"
 
 
 def _question(call: Call, arguments: Arguments, messages: list[Message]) -> str:
     first = messages[0]
     session = arguments.session or first.origin.parent_session or first.session
-    title = one_line(families.title_of(call.log, session) or session, 60)
+    title = one_line(targets.title_of(call.log, session) or session, 60)
     count = counted(len({message.id for message in messages}), "message")
     if arguments.session:
         return f"Forget {count}, the whole conversation “{title}”?"
@@ -109,16 +176,68 @@ def _confirm(call: Call, question: str) -> None:
         raise Cancelled("Nothing was forgotten. Answer Forget, or pass `confirm` (--yes).")
 
 
-def _answer(forgotten: list[str], done: str, remains: Remains) -> Result[Answer]:
-    left = [(what, folder_name(path)) for what, path in dict.fromkeys(remains.out_of_reach())]
+def _remove_copies(
+    call: Call, copies: Copies, stores: list[Store], left: _Unfinished
+) -> list[Path]:
+    """Gives the exports that are not in the home, and so not ours to delete."""
+    exports = copies.exports()
+    elsewhere = [path for path in exports if not path.is_relative_to(apx_home())]
+    stuck = drop_derived_data(call.project, stores)
+    stuck += remove(path for path in exports if path not in elsewhere)
+    stuck += remove(files.clear_views(lambda view: _is_of_another(call, view, copies)))
+    left += [f"{folder_name(path)} could not be deleted." for path in stuck[:_MOST_LISTED]]
+    with left.trying("The list of exports may still name it"):
+        copies.unlist(elsewhere)
+    with left.trying("Open editors may still show it"):
+        forgotten.announce()
+    return elsewhere
+
+
+def _is_of_another(call: Call, view: Path, copies: Copies) -> bool:
+    """Whether it shows another conversation, so that its name and recipe tell nothing."""
+    recipe = files.recipe_of(view)
+    if not recipe or recipe.command != "apx.chat" or recipe.arguments.get("query"):
+        return False
+    session = text_of(recipe.arguments.get("session"))
+    with suppress(BadArgument):
+        session = call.log.locate(text_of(recipe.arguments.get("around")), "around")[1].session
+    return session not in {"", *copies.conversations} and not copies.text.is_in_name(view)
+
+
+def _remains(
+    call: Call, copies: Copies, exports: list[Path], runtimes: set[str] | None
+) -> Iterator[tuple[str, Path]]:
+    """The files that still hold it, each with what it is."""
+    agents = [each for each in AGENTS.values() if runtimes is None or each.runtime in runtimes]
+    sessions = Catalog.of(agents, call.project.root).files
+    ours = {path for _, path, _ in Capturer(call.project, Settings()).ours(sessions)}
+    for path, agent in sorted(sessions.items()):
+        if copies.is_in_session_file(path, path in ours):
+            yield f"{agent.runtime}'s session", Path(path)
+    for agent in agents:
+        around = {folder for home in agent.homes() for folder in (home, home.parent)}
+        for history in sorted(folder / "history.jsonl" for folder in around):
+            if copies.text.is_in_file(history):
+                yield f"{agent.runtime}'s history of prompts", history
+    yield from (("a note", path) for path in copies.notes())
+    yield from (("an export", path) for path in exports)
+    yield from (("APX's file", path) for path in copies.apx_files())
+
+
+def _answer(
+    ids: list[str], done: list[str], remains: Iterator[tuple[str, Path]], left: _Unfinished
+) -> Result[Answer]:
+    if left:
+        again = "Mend the cause, and run the same command again to finish."
+        raise ApxError(" ".join(["Forgetting did not finish.", *left, again]))
+    listed = [(what, folder_name(path)) for what, path in dict.fromkeys(remains)]
     report = [
-        done,
+        *done,
         "An agent's own session file, or a copy that you made, is not changed. "
         "If it was a key, replace the key.",
-        *(["Still in:"] if left else []),
-        *(f"  {path} ({what})" for what, path in left[:_MOST_LISTED]),
+        *(["Still in:"] if listed else []),
+        *(f"  {path} ({what})" for what, path in listed[:_MOST_LISTED]),
     ]
-    if left[_MOST_LISTED:]:
-        report.append(f"  and {len(left) - _MOST_LISTED:,} more, which --json lists")
-    paths = [path for _, path in left]
-    return Result({"forgotten": forgotten, "remains": paths, "report": report})
+    if listed[_MOST_LISTED:]:
+        report.append(f"  and {len(listed) - _MOST_LISTED:,} more, which --json lists")
+    return Result({"forgotten": ids, "remains": [path for _, path in listed], "report": report})

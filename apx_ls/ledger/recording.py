@@ -8,11 +8,11 @@ from attrs import evolve, frozen
 from apx_ls import clock
 from apx_ls.home import private
 from apx_ls.ledger import rows
+from apx_ls.ledger.blocklist import without_forgotten
 from apx_ls.ledger.channels import route
 from apx_ls.ledger.keys import Keys
 from apx_ls.ledger.log import Log, stamp_of
 from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.scrubbing import without_forgotten
 from apx_ls.ledger.store import Store
 from apx_ls.ledger.turn import Turn
 

@@ -204,6 +204,10 @@ def _binary_marker(encoded: str) -> str:
     return f"[binary data, about {len(encoded) * 3 // 4:,} bytes]"
 
 
+CUT = re.compile(r"\n\[… [\d,]+ bytes cut …\]\n".encode())
+"""What `_fitted` leaves in the middle of a long result."""
+
+
 def _fitted(value: Any, limit: int) -> Any:
     data = value.encode() if isinstance(value, str) else orjson.dumps(value)
     if len(data) <= limit:

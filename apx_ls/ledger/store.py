@@ -142,7 +142,7 @@ class Store:
 
     def append(self, rows: "list[Row]") -> None:
         """Write rows to their day files and sync them. The caller holds the lock."""
-        from apx_ls.ledger.keeping_out import admitted  # A reader need not load it.
+        from apx_ls.ledger.blocklist import admitted  # A reader need not load it.
 
         lines: dict[str, list[bytes]] = {}
         for row in admitted(rows):

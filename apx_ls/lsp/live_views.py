@@ -12,6 +12,7 @@ from apx_ls.commands.call import Result
 from apx_ls.commands.table import COMMANDS
 from apx_ls.commands.tail import tail_page
 from apx_ls.errors import ApxError
+from apx_ls.home.forgotten import generation
 from apx_ls.ledger.awaited import awaited_ids
 from apx_ls.ledger.changes import changes, log_folders
 from apx_ls.ledger.log import Log
@@ -45,6 +46,7 @@ class LiveView:
         self.held = self.closed = False
         self.dropped = threading.Event()
         self._take(follower, draw, recipe)
+        self._generation = generation()
         self.page = self._draw()
         self.path = editor.shown.write(follower.project, self.page, path, self._recipe)
 
@@ -59,17 +61,18 @@ class LiveView:
             if self.held or self.closed:
                 return
             with debug.timed("redrew a followed view"):
-                before = self.follower.messages
-                if reread:
+                before, current = self.follower.messages, generation()
+                cleared = current != self._generation or not self.path.exists()
+                if reread or cleared:
                     self.follower.refresh(max(_MOST_SHOWN, self.follower.limit))
-                if reread and self.follower.messages is before and self.path.exists():
+                if reread and self.follower.messages is before and not cleared:
                     return
-                page = self._draw()
+                page, self._generation = self._draw(), current
             if not self.path.exists() and not files.is_named(self.path, page.name):
                 # `forget` removed it, and its name holds words that are gone from the log.
                 self.closed = True
                 self._editor.tell("apx/viewChanged", uri=self.path.as_uri())
-            elif page.lines != self.page.lines or not self.path.exists():
+            elif page.lines != self.page.lines or cleared:
                 self._write(page)
 
     def watch_every_project(self) -> None:

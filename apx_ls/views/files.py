@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,14 +90,18 @@ def root_of_view(path: Path) -> Path:
     raise ApxError("This view's project has moved, or the view was deleted. Open it again.")
 
 
-def remove_views_with(message_ids: list[str]) -> None:
-    """Delete every view on the machine that shows one of the messages, or could quote it."""
-    wanted = {name.encode() for name in message_ids}
-    for path in apx_home().glob(f"projects/*/apx-ls/views/*/*{SUFFIX}"):
-        with suppress(FileNotFoundError):
-            shown = re.findall(rb" `(\w{12})`\n", path.read_bytes())
-            if path.name.startswith(("sessions-", "search-")) or not wanted.isdisjoint(shown):
-                _remove(path)
+def clear_views(stays: Callable[[Path], bool]) -> Iterator[Path]:
+    """Empty the views on the machine that `stays` picks, and give all other files, to delete.
+
+    An emptied one keeps its tab, and is drawn again from its recipe.
+    """
+    for folder in apx_home().glob("projects/*/apx-ls/views/*"):
+        kept = {folder / ".project"}
+        for view in filter(stays, folder.glob(f"*{SUFFIX}")):
+            with suppress(OSError):
+                os.truncate(view, 0)
+                kept |= {view, _recipe_file(view)}
+        yield from {*folder.glob("*")} - kept
 
 
 def _prune(folder: Path, in_use: set[str]) -> None:

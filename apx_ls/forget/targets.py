@@ -34,11 +34,21 @@ def conversation(log: Log, session: str) -> ByStore:
 def with_summaries(log: Log, store: Store, message: Message) -> ByStore:
     """The message, and what `compact` made from it or from a summary of it."""
     found: ByStore = defaultdict(list, {store: [message]})
-    later = Query(session=message.session, since=message.time)
-    for each in dict.fromkeys([store, *log.project_stores]):
-        stamps = frozenset([stamp_of(message)]) if each.channel else None
-        found[each] += [m for m in _all(Source(each, later, stamps)) if _summarises(m, message)]
+    for each, later in _later(log, store, message).items():
+        found[each] += [m for m in later if _summarises(m, message)]
     return {each: messages for each, messages in found.items() if messages}
+
+
+def titled_after(log: Log, store: Store, message: Message) -> ByStore:
+    """Where its conversation was given a title from then on, since that may be made from it."""
+    later = _later(log, store, message)
+    return {each: titled for each in later if (titled := [m for m in later[each] if m.title])}
+
+
+def session_ids(messages: list[Message]) -> set[str]:
+    """The names under which more of their conversations could be captured."""
+    keys = ("session_id", "runtime_session_id")
+    return {text_of(each.meta.get(key)) for each in messages for key in keys} - {""}
 
 
 def with_copies(log: Log, chosen: ByStore) -> ByStore:
@@ -60,6 +70,16 @@ def title_of(log: Log, session: str) -> str:
     """A conversation's title, if it has one."""
     listed = find_sessions(log, Query(session=session), 1)
     return listed[0].title if listed else ""
+
+
+def _later(log: Log, store: Store, message: Message) -> ByStore:
+    """Its conversation, from the message on."""
+    query = Query(session=message.session, since=message.time)
+    stamps = frozenset([stamp_of(message)])
+    return {
+        each: _all(Source(each, query, stamps if each.channel else None))
+        for each in dict.fromkeys([store, *log.project_stores])
+    }
 
 
 def _summarises(summary: Message, message: Message) -> bool:

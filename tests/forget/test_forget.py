@@ -80,7 +80,7 @@ def test_the_question_names_the_conversation_and_not_a_subagents_task(server, sa
     assert [question.removesuffix("? This cannot be undone.") for question in asked] == [
         "Forget 3 messages, the whole conversation “Plan the rebate”",
         "Forget 1 message, “Read the contract”, from “Plan the rebate”",
-        "Forget this text in 1 message, and never log it again",
+        "Forget “clause” (6 characters) in 1 message, and never log it again",
     ]
 
 
