@@ -46,7 +46,7 @@ def blank_messages(store: Store, wanted: list[Message], sessions: set[str]) -> l
                         markers.append(_blank(store, message))
         finally:
             keep_out(markers)
-        for copy in _conflicted_copies(store):
+        for _, copy in store.copies():
             _blank_lines(copy, [x for x in _lines(copy) if _is_copy(x.data, wanted, sessions)])
     return [row["meta"]["id"] for row in markers]
 
@@ -55,7 +55,7 @@ def drop_titles(store: Store, titled: list[Message]) -> None:
     ids = {message.id for message in titled}
     days = {span.day for message in titled for span in message.spans}
     with store.lock(_PATIENCE):
-        for path in [*map(store.path, days), *_conflicted_copies(store)]:
+        for path in [*map(store.path, days), *(str(copy) for _, copy in store.copies())]:
             _overwrite(path, list(_without_titles(path, ids)))
 
 
@@ -76,15 +76,10 @@ def erase_text(store: Store, text: Text) -> Iterator[list[Message]]:
                 changes = list(_without_text(store.path(day), text))
                 yield _messages_at(store, day, changes)
                 _overwrite(store.path(day), changes)
-    for copy in _conflicted_copies(store):
+    for _, copy in store.copies():
         if any(_without_text(copy, text)):
             with store.lock(_PATIENCE):
                 _overwrite(copy, list(_without_text(copy, text)))
-
-
-def _conflicted_copies(store: Store) -> list[Path]:
-    days = {store.path(day) for day in store.days()}
-    return [path for path in store.folder.glob("*.jsonl*") if str(path) not in days]
 
 
 def _overwrite(path: str | Path, lines: Iterable[_Line]) -> None:
