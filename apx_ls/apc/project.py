@@ -10,6 +10,7 @@ import orjson
 from attrs import frozen
 
 from apx_ls import clock, jsontext
+from apx_ls.apc.repository import describe
 from apx_ls.errors import ApxError
 from apx_ls.home.folders import (
     Folder,
@@ -167,7 +168,7 @@ def open_project(folder: Path) -> Project:
             remember_nesting(checkout)
     declined = has_declined(checkout) or any(map(_declines, markers))
     usable = named if named and not _apx_gives_to_another(checkout, named) else None
-    identity = identify(checkout, usable)
+    identity = identify(checkout, usable, describe(checkout, git_top(checkout)))
     return Project(
         root=root,
         id=identity.ids[0],

@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from apx_ls.apc.project import Project, find_root, git_top, main_checkout
+from apx_ls.apc.repository import address_of, remotes
 from apx_ls.home.folders import known_folders, remember_worktree, remembered
 from apx_ls.home.id_holders import folder_name
 from apx_ls.home.spelling import real_path
@@ -19,7 +20,6 @@ _BY_NAME = re.compile(
     r"\.codex/worktrees/[^/]+/([^/]+)"
     r"|(?:\.cursor/worktrees|\.claude-worktrees|conductor/workspaces)/([^/]+)/[^/]+"
 )
-_URL = re.compile(r'^\s*\[remote [^\[]*?^\s*url\s*=\s*"?([^"\s]+)', re.MULTILINE)
 _MOST_MOVES = 16
 
 
@@ -66,7 +66,7 @@ class Worktrees:
         missing = list(takewhile(lambda up: not up.exists(), (real, *real.parents)))
         if any(remembered(up).path for up in missing) or (ours and not _named_by_path(real)):
             return ours
-        if _repository_of(remote) not in self._remotes:
+        if address_of(remote) not in self._remotes:
             return False
         remember_worktree(self._likely_top(missing, self._top), self._top)
         self.root_of.cache_clear()
@@ -116,10 +116,7 @@ class Worktrees:
 
     @cached_property
     def _remotes(self) -> set[str]:
-        config = self._top and self._top / ".git" / "config"
-        if not config or not config.is_file():
-            return set()
-        return set(map(_repository_of, _URL.findall(config.read_text("utf-8", "replace"))))
+        return remotes(self._top) if self._top else set()
 
     def _likely_top(self, missing: list[Path], top: Path) -> Path:
         """A session may have begun in a subfolder, which the main checkout then has too."""
@@ -134,9 +131,3 @@ def _named_by_path(real: Path) -> tuple[Path, str] | None:
     home = real_path(Path.home())
     found = real.is_relative_to(home) and _BY_NAME.match(real.relative_to(home).as_posix())
     return (home / found[0], found[1] or found[2]) if found else None
-
-
-def _repository_of(url: str) -> str:
-    """The same for a repository's SSH and HTTPS addresses."""
-    address = re.sub(r"^(\w[\w+]*://)?([^/@]*@)?", "", url.strip().lower())
-    return re.sub(r":(\d+/|/)?", "/", address).rstrip("/").removesuffix(".git")

@@ -22,7 +22,7 @@ def link(project: Project, old: Path | None) -> Project:
     if project.contested_id:
         claims = Claims(project.contested_id)
         former += [folder for folder in map(Path, claims.holders) if not os.path.exists(folder)]
-        claims.link(project.checkout, [])
+        claims.link(project.checkout)
     for folder in dict.fromkeys(former):
         join(project.checkout, folder, has_left=_is_left(project, folder))
     linked = open_project(project.root)

@@ -28,7 +28,7 @@ _JOBS = {
     "Find out": ("messages", "recall", "blame", "diff", "sessions", "digest", "resume"),
     "Keep and share": ("note", "notes", "brief", "export", "forget"),
     "Ask": ("exec", "run", "send", "history", "compact"),
-    "Record": ("capture", "log", "acp", "index"),
+    "Record": ("capture", "log", "acp", "merge", "index"),
     "Set up": ("setup", "init", "link", "mcp", "doctor"),
 }
 

@@ -7,6 +7,9 @@ from attrs import field, frozen
 
 from apx_ls.capture.linking import link
 from apx_ls.commands.call import Call, Result
+from apx_ls.home.id_holders import PROJECT_ID
+from apx_ls.home.identity import add_ids
+from apx_ls.home.paths import project_folder
 from apx_ls.home.spelling import real_path
 from apx_ls.shapes import about
 
@@ -16,7 +19,7 @@ class Arguments:
     folder: str | None = field(
         default=None,
         metadata=about(
-            "Where the project lay before, if it has no project.json to know it by.",
+            "Where the project lay before, if it has no project.json; or an id that merge named.",
             metavar="OLD_FOLDER",
             positional=True,
             is_path=True,
@@ -38,5 +41,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         ]
         return Result({"id": project.id, "report": report})
     old = arguments.folder and real_path(project.root / Path(arguments.folder).expanduser())
+    if old and PROJECT_ID.fullmatch(old.name) and project_folder(old.name).is_dir():
+        add_ids(project.checkout, [old.name])
+        said = f"{project.name} now reads the log {old.name} too."
+        return Result({"id": project.id, "report": [said]})
     linked = link(project, old or None).id
     return Result({"id": linked, "report": [f"{project.name} now uses the log {linked}."]})

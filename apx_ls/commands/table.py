@@ -1,5 +1,6 @@
 """Every command, declared once for LSP, the CLI and MCP."""
 
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -8,7 +9,9 @@ from attrs import frozen
 
 from apx_ls import jsontext
 from apx_ls.commands.call import Call, Result
-from apx_ls.errors import BadArgument
+from apx_ls.errors import ApxError, BadArgument
+from apx_ls.home import forgotten
+from apx_ls.home.paths import apx_home
 from apx_ls.shapes import structure
 
 MAX_ARGUMENT_BYTES = 16 * 1024 * 1024
@@ -40,6 +43,8 @@ class Command:
             _check_limits(name, value)
         present = {name: value for name, value in given.items() if value is not None}
         arguments = structure(present, self.arguments)
+        if self.reads or self.module == "capture":
+            _merge_copies(call)
         if self.reads:
             call.front.catch_up(call.project)
         result: Result[Any] = import_module(f"{__package__}.{self.module}").run(call, arguments)
@@ -92,9 +97,21 @@ COMMANDS = {
     "apx.link": Command(
         "link", "Attach this folder to its project's log", "folder", cli="link", reads=False
     ),
+    "apx.merge": Command(
+        "merge", "Take in the log of another machine", "home", cli="merge", reads=False
+    ),
     "apx.doctor": Command("doctor", "Report on the project, the log and the index", cli="doctor"),
     "apx.forget": Command("forget", "Remove a message, a conversation or a text", "message"),
 }
+
+
+def _merge_copies(call: Call) -> None:
+    """So that readers know one file a day. What cannot be written now is tried next time."""
+    with suppress(ApxError, OSError):
+        if any(store.copies() for store in call.log.visible_stores) or forgotten.copies(apx_home()):
+            from apx_ls.commands.merge import merge_copies
+
+            merge_copies(Call(call.project, call.front))
 
 
 def _check_limits(name: str, value: Any) -> None:

@@ -14,9 +14,8 @@ import orjson
 from apx_ls import jsontext
 from apx_ls.forget.text import Text
 from apx_ls.home.mapping import mapped
-from apx_ls.ledger.blocklist import keep_out, marker, scrubbed
+from apx_ls.ledger.blocklist import keep_out, marker_of, scrubbed
 from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.recording import half_of
 from apx_ls.ledger.rows import Row
 from apx_ls.ledger.store import Store
 
@@ -68,10 +67,10 @@ def holding(store: Store, text: Text) -> list[Message]:
     return found
 
 
-def erase_text(store: Store, text: Text) -> Iterator[list[Message]]:
+def erase_text(store: Store, text: Text, days: set[int] | None = None) -> Iterator[list[Message]]:
     """For each day that holds the text, the messages that do, just before they are changed."""
     for day in store.days():
-        if any(_without_text(store.path(day), text)):
+        if (days is None or day in days) and any(_without_text(store.path(day), text)):
             with store.lock(_PATIENCE):
                 changes = list(_without_text(store.path(day), text))
                 yield _messages_at(store, day, changes)
@@ -135,8 +134,7 @@ def _has_content(message: Message) -> bool:
 
 
 def _blank(store: Store, message: Message) -> Row:
-    known = message.meta | {"id": message.id, "session_id": message.session}
-    left = marker(message.time, message.channel, half_of(message), known)
+    left = marker_of(message)
     first, *others = message.spans
     line = orjson.dumps(left)
     if len(line) > first.length:

@@ -35,7 +35,7 @@ def with_summaries(log: Log, store: Store, message: Message) -> ByStore:
     """The message, and what `compact` made from it or from a summary of it."""
     found: ByStore = defaultdict(list, {store: [message]})
     for each, later in _later(log, store, message).items():
-        found[each] += [m for m in later if _summarises(m, message)]
+        found[each] += [m for m in later if summarises(m, message)]
     return {each: messages for each, messages in found.items() if messages}
 
 
@@ -82,7 +82,7 @@ def _later(log: Log, store: Store, message: Message) -> ByStore:
     }
 
 
-def _summarises(summary: Message, message: Message) -> bool:
+def summarises(summary: Message, message: Message) -> bool:
     if summary.type != "compact" or summary.id == message.id:
         return False
     until = text_of(summary.meta.get("covers_until_ts"))

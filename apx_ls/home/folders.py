@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from attrs import Factory, asdict, field, frozen
 
@@ -12,7 +13,16 @@ from apx_ls.home.paths import folder_records, project_folder
 from apx_ls.home.private import replace_file
 from apx_ls.home.state_files import read_state, try_write_state
 
-_KINDS: dict[str, type] = {"path": str, "ids": list, "stands_for": str}
+_KINDS: dict[str, type] = {"path": str, "ids": list, "stands_for": str, "repository": list}
+
+
+class Repository(NamedTuple):
+    """What a project is known by on another machine. Each is empty where there is none."""
+
+    remote: str = ""
+    commit: str = ""
+    """The first that was checked out."""
+    subfolder: str = ""
 
 
 @frozen
@@ -23,6 +33,7 @@ class Folder:
     """Every id that the project in it has used, the latest first."""
     stands_for: str = ""
     """The main checkout of a worktree, or where a project has moved to."""
+    repository: Repository = Factory(Repository)
     problem: str | None = field(default=None, eq=False)
 
     @property
@@ -35,13 +46,18 @@ def remembered(folder: Path) -> Folder:
 
 
 def by_path_id(name: str) -> Folder:
-    saved, problem = read_state(folder_records() / f"{name}.json", _KINDS)
+    return _read(folder_records() / f"{name}.json")
+
+
+def _read(record: Path) -> Folder:
+    saved, problem = read_state(record, _KINDS)
+    saved["repository"] = Repository(*saved.get("repository", [])[:3])
     saved["ids"] = list(filter(PROJECT_ID.fullmatch, saved.get("ids", [])))
     return Folder(**saved, problem=problem)
 
 
 def remember(folder: Path, known: Folder) -> None:
-    state = asdict(known) | {"path": folder_name(folder)}
+    state = asdict(known) | {"path": folder_name(folder), "repository": [*known.repository]}
     del state["problem"]
     try_write_state(folder_records() / f"{path_id(folder)}.json", state)
 
@@ -83,5 +99,6 @@ def _nesting(folder: Path) -> Path:
     return folder_records() / f"{path_id(folder)}.nested"
 
 
-def known_folders() -> Iterator[Folder]:
-    return (by_path_id(file.stem) for file in folder_records().glob("*.json"))
+def known_folders(home: Path | None = None) -> Iterator[Folder]:
+    records = home / folder_records().name if home else folder_records()
+    return map(_read, sorted(records.glob("?" * 12 + ".json")))  # Not a sync tool's copies.

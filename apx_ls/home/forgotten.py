@@ -35,8 +35,17 @@ class Forgotten:
 
 
 def read(home: Path | None = None) -> Forgotten:
+    return read_file((home or apx_home()) / FILE_NAME)
+
+
+def copies(home: Path) -> list[Path]:
+    """A sync tool's conflicted copies of the list."""
+    return sorted(home.glob(FILE_NAME.replace(".", "?*.")))
+
+
+def read_file(path: Path) -> Forgotten:
     try:
-        return _parsed(((home or apx_home()) / FILE_NAME).read_bytes())
+        return _parsed(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return Forgotten()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from apx_ls import jsontext
-from apx_ls.home.paths import apx_home, project_folder
+from apx_ls.home.paths import apx_home
 from apx_ls.home.spelling import is_spelling_of, real_path
 from apx_ls.home.state_files import read_state, try_write_state, write_state
 
@@ -23,10 +23,10 @@ def path_id(folder: Path) -> str:
 class Claims:
     """One id's folders, and the ids under which its rows were logged before."""
 
-    def __init__(self, project_id: str) -> None:
+    def __init__(self, project_id: str, home: Path | None = None) -> None:
         self.id = project_id
         # Outside the state folder, which users may delete at any time.
-        self._file = project_folder(project_id) / "apx-ls.json"
+        self._file = (home or apx_home()) / "projects" / project_id / "apx-ls.json"
         saved, self.problem = read_state(self._file, _KINDS)
         self.folders: list[str] = saved.get("folders", [])
         self.linked: list[str] = saved.get("linked", [])
@@ -55,8 +55,11 @@ class Claims:
     def is_held_against(self, folder: Path) -> bool:
         return bool(self.holders) and not self.names(folder)
 
-    def link(self, folder: Path, earlier_ids: list[str]) -> None:
+    def link(self, folder: Path) -> None:
         self.linked = sorted({*self.linked, folder_name(folder)})
+        write_state(self._file, self._state)
+
+    def include(self, earlier_ids: list[str]) -> None:
         self.earlier_ids = sorted({*self.earlier_ids, *earlier_ids} - {self.id})
         write_state(self._file, self._state)
 
@@ -82,10 +85,10 @@ def ids_held_by(folder: Path) -> list[str]:
     return [name for name in names if PROJECT_ID.fullmatch(name) and Claims(name).names(folder)]
 
 
-def apx_folders() -> list[Path | None]:
+def apx_folders(home: Path | None = None) -> list[Path | None]:
     """The projects registered with APX, in its order: global rows name them by position."""
     try:
-        entries = jsontext.loads((apx_home() / "config.json").read_bytes())["projects"]
+        entries = jsontext.loads(((home or apx_home()) / "config.json").read_bytes())["projects"]
     except (OSError, ValueError, LookupError, TypeError):
         return []
     paths = [

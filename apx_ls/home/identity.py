@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 
 from apx_ls.home.folders import (
     Folder,
+    Repository,
     has_declined,
     includes_nested,
     known_folders,
@@ -27,7 +28,7 @@ class Identity:
     problems: tuple[str, ...]
 
 
-def identify(checkout: Path, named: str | None) -> Identity:
+def identify(checkout: Path, named: str | None, repository: Repository) -> Identity:
     """`named` is the id in its marker. Without one that it may use, it keeps the id it had."""
     known = remembered(checkout)
     problems = [known.problem] if known.problem else []
@@ -48,7 +49,7 @@ def identify(checkout: Path, named: str | None) -> Identity:
         first = held[0] if held else _unused_id(checkout)
         (by_id.get(first) or Claims(first)).admit(checkout)
     used = list(dict.fromkeys([first, *held]))
-    current = Folder(folder_name(checkout), used)
+    current = Folder(folder_name(checkout), used, repository=repository)
     if current != known or known.problem:
         remember(checkout, current)
     # Rows under the path's id are this project's, unless another folder has that id.
@@ -72,16 +73,20 @@ def predates_records(folder: Path) -> bool:
     return not (known.path or known.problem) and bool(ids_held_by(folder))
 
 
-def join(checkout: Path, old: Path, has_left: bool) -> None:
-    """Give a project the ids of another folder and, if it `has_left`, that folder's sessions."""
-    ids = ids_of(old)
+def add_ids(checkout: Path, ids: list[str]) -> None:
+    """The project reads their logs from now on."""
     for claims in map(Claims, ids):
-        claims.link(checkout, [])
-        if has_left:
-            claims.release(old)
+        claims.link(checkout)
     known = remembered(checkout)
     remember(checkout, evolve(known, ids=[*dict.fromkeys([*known.ids, *ids])]))
+
+
+def join(checkout: Path, old: Path, has_left: bool) -> None:
+    """Give a project the ids of another folder and, if it `has_left`, that folder's sessions."""
+    add_ids(checkout, ids := ids_of(old))
     if has_left:
+        for claims in map(Claims, ids):
+            claims.release(old)
         remember_declined(checkout, has_declined(checkout) or has_declined(old))
         remember_declined(old, False)
         if includes_nested(old):

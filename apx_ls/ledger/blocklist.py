@@ -15,7 +15,7 @@ from apx_ls.home import forgotten, paths, private
 from apx_ls.home.fingerprints import Place, places
 from apx_ls.home.mapping import mapped
 from apx_ls.ledger import rows
-from apx_ls.ledger.message import text_of
+from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.turn import Turn
 
 Finder = Callable[[bytes], list[Place]]
@@ -49,7 +49,7 @@ def admitted(new: list[rows.Row]) -> list[rows.Row]:
         meta, time = row["meta"], clock.parse(row["ts"])
         if text_of(meta.get("id")) in gone:
             row = marker(time, row["channel"], halves.get(meta["id"][3:]) or _half(row), meta)
-        elif "title" in meta and _is_untitled(listed, text_of(meta.get("session_id")), time):
+        elif "title" in meta and is_untitled(listed, text_of(meta.get("session_id")), time):
             row = row | {"meta": {key: value for key, value in meta.items() if key != "title"}}
         if text_of(meta.get("amends")) not in gone:
             kept.append(row)
@@ -62,7 +62,7 @@ def without_forgotten(turn: Turn) -> Turn:
     listed = forgotten.read()
     time = turn.reply_time or turn.time or clock.now()
     # A reply is stamped after its prompt, even where the agent gave both one time.
-    if turn.title and _is_untitled(listed, turn.session or "", time + 1):
+    if turn.title and is_untitled(listed, turn.session or "", time + 1):
         turn = attrs.evolve(turn, title=None)
     if not listed.texts:
         return turn
@@ -103,6 +103,12 @@ def marker(time: int, channel: str, half: str, known: dict[str, Any]) -> rows.Ro
     return rows.row(time, channel, "system", "system", "", meta) | {"meta": meta}
 
 
+def marker_of(message: Message) -> rows.Row:
+    known = message.meta | {"id": message.id, "session_id": message.session}
+    half = "interjection" if message.is_interjection else "prompt" if message.is_prompt else "reply"
+    return marker(message.time, message.channel, text_of(known.get("forgotten")) or half, known)
+
+
 def keep_out(markers: list[rows.Row]) -> None:
     """A captured message has the same id in every project, but for the day at its start."""
     found = [half for row in markers for half in _listed(orjson.dumps(row))]
@@ -127,7 +133,7 @@ def _turns_of_forgotten_sessions(captured: list[rows.Row], listed: forgotten.For
     return turns
 
 
-def _is_untitled(listed: forgotten.Forgotten, session: str, time: int) -> bool:
+def is_untitled(listed: forgotten.Forgotten, session: str, time: int) -> bool:
     return session in listed.sessions or listed.untitled.get(session, time + 1) <= time
 
 

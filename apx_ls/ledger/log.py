@@ -31,7 +31,7 @@ class Log:
 
     @cached_property
     def global_stores(self) -> list[Store]:
-        return [Store.of_channel(name) for name in _subfolders(apx_home() / "messages")]
+        return [Store.of_channel(name) for name in subfolders(apx_home() / "messages")]
 
     @property
     def visible_stores(self) -> list[Store]:
@@ -40,7 +40,7 @@ class Log:
 
     @cached_property
     def other_stores(self) -> list[Store]:
-        names = _subfolders(apx_home() / "projects")
+        names = subfolders(apx_home() / "projects")
         return [Store.of_project(name) for name in names if name not in self.project.ids]
 
     @cached_property
@@ -92,7 +92,7 @@ def stamp_of(message: Message) -> str:
     return text_of(message.meta.get("apx_id")) or ("" if position in ("", "0") else f"#{position}")
 
 
-def _subfolders(folder: Path) -> list[str]:
+def subfolders(folder: Path) -> list[str]:
     try:
         return sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
     except (FileNotFoundError, NotADirectoryError):

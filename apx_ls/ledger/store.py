@@ -140,18 +140,19 @@ class Store:
                     held_up.remove(threading.get_ident())
             yield
 
-    def append(self, rows: "list[Row]") -> None:
-        """Write rows to their day files and sync them. The caller holds the lock."""
+    def append(self, rows: "list[Row]", day: int | None = None) -> None:
+        """Write rows to their own days' files, or to one day's. The caller holds the lock."""
         from apx_ls.ledger.blocklist import admitted  # A reader need not load it.
 
-        lines: dict[str, list[bytes]] = {}
+        lines: dict[int, list[bytes]] = {}
         for row in admitted(rows):
             line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
-            lines.setdefault(row["ts"][:10], []).append(line)
-        for name, day_lines in lines.items():
-            path = self.path(day := clock.day_number(name))
+            its_day = clock.day_number(row["ts"][:10]) if day is None else day
+            lines.setdefault(its_day, []).append(line)
+        for its_day, day_lines in lines.items():
+            path = self.path(its_day)
             try:
-                self._append(path, day, b"".join(day_lines))
+                self._append(path, its_day, b"".join(day_lines))
             except OSError as error:
                 raise ApxError(f"The log could not be written: {error.strerror}: {path}") from None
 

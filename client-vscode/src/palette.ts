@@ -123,6 +123,13 @@ export function registerPalette(server: Server): vscode.Disposable {
       tell((await call("apx.link", { folder: folder || undefined })).report.join(" "));
     },
 
+    async merge() {
+      const title = "Merge the log of another machine, or a backup";
+      const prompt = "The path of its APX home, which is only read";
+      const home = await answered(vscode.window.showInputBox({ title, prompt }));
+      tell((await call("apx.merge", { home })).report.join(" "));
+    },
+
     async capture() {
       const { turns, warnings } = await call("apx.capture");
       tell(turns ? `Captured ${counted(turns, "new turn")}.` : "There was nothing new to capture.");

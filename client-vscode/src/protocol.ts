@@ -134,6 +134,7 @@ export interface Results {
   "apx.export": { path: string };
   "apx.init": Report;
   "apx.link": Report;
+  "apx.merge": Report;
   "apx.doctor": View & Report;
   "apx.forget": Report;
 }

@@ -1,4 +1,4 @@
-"""Any order of checkouts, worktrees, moves, captures and forgetting logs each turn once."""
+"""Any order of checkouts, worktrees, moves, captures, merges and forgetting logs each turn once."""
 
 import os
 import shutil
@@ -42,6 +42,7 @@ class Walk(RuleBasedStateMachine):
         open_project(ours)
         self.numbers, self.worktrees = count(), []
         self.said, self.logged, self.gone = [], {}, []
+        self.backups = []
 
     def teardown(self):
         self.environment.stop()
@@ -96,14 +97,38 @@ class Walk(RuleBasedStateMachine):
             self.check_out(None)  # Linking would be the user's word that it is theirs.
         command(self.box, "apx.link", folder=str(old))
 
+    @rule()
+    def back_up(self):
+        self.backups.append(backup := self.box.folder / f"backup{next(self.numbers)}")
+        shutil.copytree(self.box.apx_home, backup)
+
+    @precondition(lambda self: self.backups)
+    @rule(at=st.integers(0, 3))
+    def merge(self, at):
+        backup = self.backups[at % len(self.backups)]
+        assert command(self.box, "apx.merge", home=str(backup))["turns"] == 0
+
+    @rule()
+    def lose_the_log_and_merge_a_backup(self):
+        self.back_up()
+        for day in self.box.apx_home.glob("projects/*/messages/*"):
+            day.unlink()
+        command(self.box, "apx.merge", home=str(self.backups[-1]))
+
     @precondition(lambda self: any(key == shown for key, shown in self.logged.items()))
-    @rule(whole=st.booleans())
-    def forget(self, whole):
+    @rule(whole=st.booleans(), elsewhere=st.booleans())
+    def forget(self, whole, elsewhere):
         prompt = next(key for key, shown in self.logged.items() if key == shown)
         self.gone.append(secret := prompt.removeprefix("use "))
         (found,) = [each["id"] for each in messages(self.box) if each["body"] == prompt]
         which = {"message": found} if whole else {"text": secret}
-        command(self.box, "apx.forget", confirm=True, **which)
+        if elsewhere:
+            self.back_up()
+            with mock.patch.dict(os.environ, APX_HOME=str(self.backups[-1])):
+                command(self.box, "apx.forget", confirm=True, **which)
+            self.merge(-1)
+        else:
+            command(self.box, "apx.forget", confirm=True, **which)
         self.logged[prompt] = "" if whole else "use [forgotten]"
 
     @rule()

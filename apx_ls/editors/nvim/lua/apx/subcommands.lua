@@ -325,6 +325,11 @@ return {
     text = "folder",
     run = report("apx.link"),
   },
+  merge = {
+    summary = "Take in the log of another machine",
+    text = "home",
+    run = report("apx.merge"),
+  },
   doctor = {
     summary = "Report on the project, the log and the index",
     run = function(arguments)
