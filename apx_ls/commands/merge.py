@@ -17,7 +17,7 @@ from apx_ls.forget import overwrite
 from apx_ls.forget.copies import Copies, drop_derived_data, remove
 from apx_ls.forget.merging import Filter, HashedText, markers_in
 from apx_ls.home import forgotten
-from apx_ls.home.folders import Folder, known_folders, remembered
+from apx_ls.home.folders import Folder, known_folders
 from apx_ls.home.id_holders import PROJECT_ID, Claims, apx_folders, folder_name, path_id
 from apx_ls.home.identity import add_ids
 from apx_ls.home.paths import apx_home, folder_records
@@ -104,7 +104,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     report = [f"Merged {counted(turns, 'new turn')} from {folder_name(home)}."]
     report += [_outcome(merged) for merged, _ in projects if merged["turns"] or not merged["root"]]
     if changed:
-        report.append(f"What was forgotten there has left {counted(changed, 'message')} here.")
+        report.append(f"Removed what was forgotten there from {counted(changed, 'message')} here.")
     report += [f"Skipped damaged lines in {folder_name(p)}." for x in parts for p in x.damaged]
     if any(forgotten.read(home).damaged_lines):
         report.append(
@@ -173,8 +173,9 @@ def _forget(call: Call, work: list[tuple[_Part, list[Message]]], text: HashedTex
     stores: list[Store] = []
 
     def remove_copies() -> None:
-        exports = Copies(call.project, messages, None).exports()
+        exports = (copies := Copies(call.project, messages, None)).exports()
         remove(path for path in exports if path.is_relative_to(apx_home()))
+        copies.unlist(exports)
         drop_derived_data(call.project, stores)
         remove(files.clear_views(lambda view: False))
         forgotten.announce()
@@ -233,22 +234,24 @@ def _match(current: Project, theirs: Folder) -> Project | None:
     if not all(map(PROJECT_ID.fullmatch, theirs.ids)):
         return None
     path, repository = Path(theirs.path), theirs.repository
-    if path.is_absolute() and path.is_dir():  # A backup's project, which was never opened here.
-        if not remembered(path).path:
-            with suppress(ApxError):
-                open_project(path)
-        repository = repository if any(repository) else describe(path, git_top(path))
-    here = [x for x in known_folders() if x.ids and not x.stands_for and os.path.isdir(x.path)]
-    found = [Path(x.path) for x in here if {*x.ids, path_id(Path(x.path))} & {*theirs.ids}][:1]
-    found = found or [
-        folder
-        for folder in (Path(each.path) for each in here)
-        if is_same(repository, describe(folder, git_top(folder)), folder)
-    ]
+    is_here = path.is_absolute() and os.path.isdir(path)
+    if is_here and not any(repository):
+        repository = describe(path, git_top(path))
+    here = {
+        Path(each.path): each.ids
+        for each in known_folders()
+        if each.ids and not each.stands_for and os.path.isdir(each.path)
+    }
+    by_id = [folder for folder, ids in here.items() if {*ids, path_id(folder)} & {*theirs.ids}]
+    found = by_id or [x for x in here if is_same(repository, describe(x, git_top(x)), x)]
     if current.checkout in found:
         return open_project(current.root)
     with suppress(ApxError):
-        return open_project(found[0]) if len(found) == 1 else None
+        if by_id or len(found) == 1:
+            return open_project(found[0])
+        # A backup's project, which this home has not opened yet.
+        if is_here and {*(project := open_project(path)).ids} & {*theirs.ids}:
+            return project
     return None
 
 

@@ -34,6 +34,8 @@ class ParsedDay:
     lines: dict[Span, bytes] = Factory(dict)
     messages: list[Message] = Factory(list)
     is_damaged: bool = False
+    lacks_newline: bool = False
+    """Readers take such a last line for a write in progress."""
 
     @classmethod
     def read(cls, path: str | Path, day: int) -> "ParsedDay":
@@ -62,6 +64,7 @@ class ParsedDay:
                     add(line[glued:], offset + glued)
                 found.is_damaged = True
             offset += len(whole)
+            found.lacks_newline = line == whole
         found.messages = list(fold.messages.values())
         return found
 
@@ -114,7 +117,8 @@ class Merger:
                 for turn in {message.turn for message in added if not message.origin.route} - {""}:
                     Keys(target).remember(turn, {its_day})
                 keep_out([row for row in new if "forgotten" in row["meta"]])
-                target.append(new, its_day)
+                if new or ours.lacks_newline:
+                    target.append(new, its_day)
             spoken = [message for message in added if not message.is_forgotten]
             self.new_turns += len({each.turn for each in spoken} - {""} - self._turns.keys())
             self.new_turns += sum(each.is_prompt and not each.turn for each in spoken)
@@ -136,7 +140,8 @@ def _missing(
     # APX's rows have no id, and a reply's tool rows may be here without it.
     unnamed = (span for message in ours.messages if not message.turn for span in message.spans)
     held = Counter(_row_key(ours, span) for span in unnamed)
-    copied, amendments, added = [], [], []
+    copied, added = [], []
+    amendments: list[Row] = []
     for message in messages:
         mine = next(filter(None, map(known.get, names(message))), None)
         if mine and (mine.is_forgotten or message.is_forgotten):

@@ -144,7 +144,7 @@ class Store:
         """Write rows to their own days' files, or to one day's. The caller holds the lock."""
         from apx_ls.ledger.blocklist import admitted  # A reader need not load it.
 
-        lines: dict[int, list[bytes]] = {}
+        lines: dict[int, list[bytes]] = {} if day is None else {day: []}
         for row in admitted(rows):
             line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
             its_day = clock.day_number(row["ts"][:10]) if day is None else day

@@ -71,13 +71,14 @@ def test_both_orders_give_the_same_messages_and_a_repeat_writes_nothing(machines
     talk(b, 2, "on both", steps=3)
     do(b, "log", prompt="by phone", channel="telegram")
     with on(b):
-        append(b, row("APX's"), row("APX's"), channel="desktop")
+        append(b, row("APX's"), row("APX's"))
     shutil.rmtree(a.home / ".claude")
-    a.project = a.project.rename(a.folder / "elsewhere")  # Its recorded folder is not here.
+    away = a.project.rename(a.folder / "away")  # The other machine's folders are not here.
     assert merge(b, a)["turns"] == 1
-    a.project = a.project.rename(a.folder / "my café")
+    away.rename(a.project)
     assert merge(a, b)["turns"] == 2
-    assert log_of(a) == log_of(b)
+    # A reply that grew keeps the stamp that it was first logged with, as it does in capture.
+    assert [m | {"ts": 0} for m in log_of(a)] == [m | {"ts": 0} for m in log_of(b)]
     assert sorted(bodies(a)) == [
         *("APX's", "APX's", "Done in 0.", "Done in 0.", "Done in 3."),
         *("by phone", "on both", "only here", "only there"),
@@ -91,6 +92,7 @@ def test_an_old_backup_does_not_undo_a_correction(machines):
     a, b = machines
     talk(a, 0, "a prompt with a long ending")
     shutil.copytree(a.apx_home, b.apx_home)
+    b.project = a.project
     talk(a, 0, "a prompt")
     merge(a, b)
     merge(b, a)
@@ -119,6 +121,7 @@ def test_a_project_without_a_match_is_kept_and_can_be_linked(machines):
     a, b = machines
     (b.project / ".git/config").write_text('[remote "origin"]\nurl = git@example.test:me/blog\n')
     talk(b, 0, "about the blog")
+    shutil.rmtree(b.project)
     said = a.run("merge", b.apx_home).stdout
     assert f"{b.project}: 1 new turn; no project here matches it" in said
     assert bodies(a) == []
@@ -141,7 +144,7 @@ def test_a_repository_without_a_remote_is_matched_by_its_commits(machines):
 def test_a_merge_that_was_cut_off_at_any_row_is_finished_by_the_next(machines):
     a, b = machines
     for steps in (1, 2):
-        talk(b, 0, "go on", steps)
+        talk(b, 1, "go on", steps)
     merge(a, b)
     (day,) = a.apx_home.glob("projects/*/messages/*")
     whole = day.read_bytes()
