@@ -81,6 +81,13 @@ class Capturer:
         self._followed: dict[str, _Reading] = {}
         self._batch: list[_Offer] = []
         self._read: list[_Reading] = []
+        self._ended: dict[str, int] = {}
+
+    def turn_ended(self, path: str, time: int) -> None:
+        """A hook has said so. It is the end mark, where the file has none."""
+        self._ended[path] = time
+        if (mark := self.marks.files.get(path)) and mark.due:
+            mark.due = time
 
     def ours(self, files: dict[str, Agent]) -> list[tuple[int, str, str]]:
         """The start, path and working folder of this project's files, oldest first."""
@@ -108,7 +115,7 @@ class Capturer:
             # A session may say whose it is only with its first prompt.
             if path in self.marks.files or not self.marks.has_origin(path):
                 files[path] = snapshot.signature(path)
-            if path.endswith(".db"):  # A database changes by way of its journal.
+            if catalog.files[path].runtime == "opencode":  # A database changes by its journal.
                 files[f"{path}-wal"] = snapshot.signature(f"{path}-wal")
         new = self.capture(catalog.files, progress, hurry)
         marks = {path: mark for path, mark in self.marks.files.items() if path in catalog.files}
@@ -257,6 +264,8 @@ class Capturer:
             if draft.has_answer and not draft.marks_end:
                 quiet = round(self.settings.capture.quiet_seconds * 1000)
                 ends = min(written, max(draft.last_time, draft.time)) + quiet
+                if ends - quiet <= (ended := self._ended.get(reading.source.path, 0)):
+                    ends = ended
             else:
                 ends = written + ABANDONED
             over = ends <= clock.now()

@@ -1,21 +1,27 @@
-"""What each agent's own settings need, for it to get the brief and the MCP server."""
+"""Each agent's hook events, and the entries that its settings need for hooks and MCP.
+
+Every hook imports this, so it uses only the standard library.
+"""
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 SERVER = "apx-ls"
+SESSION_START, TURN_END = "session-start", "turn-end"
 
 
 class Launch(NamedTuple):
     """How an agent starts this installation."""
 
-    brief: list[str]
-    mcp: list[str]
-    environment: dict[str, str]
+    program: list[str]
+    apx_home: str | None
+    """Passed on, since an agent's environment may lack it."""
+    windows: bool
 
 
 class Entry(NamedTuple):
@@ -25,117 +31,242 @@ class Entry(NamedTuple):
     keys: tuple[str, ...]
     value: dict[str, Any]
     listed: bool = False
+    version: int | None = None
+    """The `version` that the file must state."""
 
 
 class OwnFile(NamedTuple):
     file: Path
     text: str
+    signature: str
+    """A file without this text is the user's."""
 
 
 class Hook(NamedTuple):
     name: str
-    """To `apx-ls setup` and `apx-ls brief --hook`."""
-    parts: Callable[[Launch], list[Entry | OwnFile]]
-    answer: Callable[[str], object]
-    """What the hook prints, as JSON, to put a text before the model."""
+    """To `apx-ls setup` and `apx-ls hook`."""
+    program: str
+    folder: Callable[[], Path]
+    """Of its settings."""
+    events: dict[str, str]
+    """Its own name for each of our events."""
+    parts: Callable[["Hook", Launch], list[Entry | OwnFile]]
+    context: Callable[[str, str], object]
+    """What a hook prints, as JSON, for the agent's event, to put a text before the model."""
+    project_variable: str = ""
     advice: str = ""
 
+    def arguments(self, event: str, launch: Launch) -> list[str]:
+        home = ["--home", launch.apx_home] if launch.apx_home else []
+        return [*launch.program, "hook", self.name, event, *home]
 
-def _folder(variable: str, default: str) -> Path:
+    def answer(self, event: str, text: str) -> str:
+        return json.dumps(self.context(self.events[event], text))
+
+
+# The shell, not apx-ls, hides a failure: apx-ls may have been uninstalled.
+def _posix(words: list[str]) -> str:
+    return f"{shlex.join(words)} 2>/dev/null || true"
+
+
+def _powershell(words: list[str], piped: bool = False) -> str:
+    """`piped`: the agent puts it after a `|`, where `try` is a syntax error."""
+    # PowerShell takes curly quotes for quotes too.
+    quoted = ("'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'" for word in words)
+    call = f"& {' '.join(quoted)} 2>$null"
+    return f"{call}; exit 0" if piped else f"try {{ {call} }} catch {{}}; exit 0"
+
+
+def _folder(variable: str, default: str | Path) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
 
 
-def _session_start(file: Path, launch: Launch) -> Entry:
-    hooks = [{"type": "command", "command": shlex.join(launch.brief)}]
-    return Entry(file, ("hooks", "SessionStart"), {"hooks": hooks}, listed=True)
+def _groups(
+    hook: Hook,
+    launch: Launch,
+    file: Path,
+    options: dict[str, dict[str, object]],
+    matchers: dict[str, str],
+) -> list[Entry | OwnFile]:
+    """Hooks in Claude Code's format. `options` and `matchers` are by event."""
+    entries: list[Entry | OwnFile] = []
+    for event, name in hook.events.items():
+        command = (_powershell if launch.windows else _posix)(hook.arguments(event, launch))
+        hooks = [{"type": "command", "command": command, **options.get(event, {})}]
+        matcher = {"matcher": matchers[event]} if event in matchers else {}
+        entries.append(Entry(file, ("hooks", name), {**matcher, "hooks": hooks}, listed=True))
+    return entries
 
 
 def _server(launch: Launch, **more: object) -> dict[str, Any]:
-    environment = {"env": launch.environment} if launch.environment else {}
-    return {**more, "command": launch.mcp[0], "args": launch.mcp[1:], **environment}
+    environment = {"env": {"APX_HOME": launch.apx_home}} if launch.apx_home else {}
+    command, *arguments = launch.program
+    return {**more, "command": command, "args": [*arguments, "mcp"], **environment}
 
 
-def _as_context(text: str) -> object:
-    return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
-
-
-def _claude_code(launch: Launch) -> list[Entry | OwnFile]:
+def _claude_code(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
+    # On Windows it would choose between Git Bash and PowerShell.
+    shell: dict[str, object] = {"shell": "powershell"} if launch.windows else {}
+    options = dict.fromkeys(hook.events, shell)
     state = _folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
     return [
-        _session_start(_folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json", launch),
+        *_groups(hook, launch, hook.folder() / "settings.json", options, {}),
         Entry(state, ("mcpServers",), _server(launch, type="stdio")),
     ]
 
 
-def _codex(launch: Launch) -> list[Entry | OwnFile]:
-    folder = _folder("CODEX_HOME", ".codex")
+def _codex(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
+    # Its own limit is in bytes, which cuts a brief that is not in Latin letters.
+    options: dict[str, dict[str, object]] = {SESSION_START: {"additionalContextLimit": 0}}
+    # A resumed conversation has the brief already.
+    matchers = {SESSION_START: "startup|clear|compact"}
     return [
-        _session_start(folder / "hooks.json", launch),
-        Entry(folder / "config.toml", ("mcp_servers",), _server(launch)),
+        *_groups(hook, launch, hook.folder() / "hooks.json", options, matchers),
+        Entry(hook.folder() / "config.toml", ("mcp_servers",), _server(launch)),
     ]
 
 
-def _gemini(launch: Launch) -> list[Entry | OwnFile]:
-    file = _folder("GEMINI_CLI_HOME", "") / ".gemini" / "settings.json"
-    return [_session_start(file, launch), Entry(file, ("mcpServers",), _server(launch))]
+def _gemini(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
+    file = hook.folder() / "settings.json"
+    return [*_groups(hook, launch, file, {}, {}), Entry(file, ("mcpServers",), _server(launch))]
 
 
-def _copilot(launch: Launch) -> list[Entry | OwnFile]:
-    folder = _folder("COPILOT_HOME", ".copilot")
-    quoted = " ".join("'{}'".format(word.replace("'", "''")) for word in launch.brief)
-    hook = {"type": "command", "bash": shlex.join(launch.brief), "powershell": f"& {quoted}"}
-    hooks = json.dumps({"version": 1, "hooks": {"sessionStart": [hook]}}, indent=2)
+def _copilot(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
+    file = hook.folder() / "hooks" / f"{SERVER}.json"
+    entries: list[Entry | OwnFile] = []
+    for event, name in hook.events.items():
+        words = hook.arguments(event, launch)
+        commands = {"type": "command", "bash": _posix(words), "powershell": _powershell(words)}
+        entries.append(Entry(file, ("hooks", name), commands, listed=True, version=1))
     server = _server(launch, type="local", tools=["*"])
-    return [
-        OwnFile(folder / "hooks" / f"{SERVER}.json", f"{hooks}\n"),
-        Entry(folder / "mcp-config.json", ("mcpServers",), server),
-    ]
+    return [*entries, Entry(hook.folder() / "mcp-config.json", ("mcpServers",), server)]
 
 
+def _cursor(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
+    file = hook.folder() / "hooks.json"
+    entries: list[Entry | OwnFile] = []
+    for event, name in hook.events.items():
+        words = hook.arguments(event, launch)
+        command = _powershell(words, piped=True) if launch.windows else _posix(words)
+        entries.append(Entry(file, ("hooks", name), {"command": command}, listed=True, version=1))
+    server = _server(launch)
+    server["args"] += ["--project", "${workspaceFolder}"]  # It starts servers in the home folder.
+    return [*entries, Entry(hook.folder() / "mcp.json", ("mcpServers",), server)]
+
+
+_OPENCODE_SIGNATURE = "`apx-ls setup opencode --remove` deletes this file."
 _OPENCODE_PLUGIN = """\
-// Gives the model the project's notes. `apx-ls setup opencode --remove` deletes this file.
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 
-const [program, ...words] = COMMAND;
 const briefs = new Map();
-const brief = (cwd) =>
+const run = ([program, ...words], cwd) =>
   new Promise((resolve) => {
-    execFile(program, words, { cwd, timeout: 10000 }, (failure, printed) => {
-      resolve(failure || !printed ? "" : JSON.parse(printed));
-    });
-  });
+    execFile(program, words, { cwd, timeout: 10000, windowsHide: true }, (failure, printed) => {
+      resolve(failure ? "" : printed);
+    }).stdin?.end();
+  })
+    .then(JSON.parse)
+    .catch(() => "");
+// Detached, since OpenCode ends its child processes when a run is over.
+const start = ([program, ...words], cwd) =>
+  spawn(program, words, { cwd, detached: true, stdio: "ignore", windowsHide: true })
+    .on("error", () => {})
+    .unref();
 
 export default {
   id: "apx-ls",
-  setup: (ctx) =>
-    ctx.session.hook("context", async ({ sessionID, system }) => {
-      if (!briefs.has(sessionID)) briefs.set(sessionID, brief(ctx.location.directory));
+  setup: async (ctx) => {
+    const folder = ctx.location.directory;
+    await ctx.session.hook("context", async ({ sessionID, system }) => {
+      if (!briefs.has(sessionID)) briefs.set(sessionID, run(commands.context, folder));
       const text = await briefs.get(sessionID);
       if (text) system.push({ type: "text", text });
-    }).then(() => {}),
+    });
+    (async () => {
+      for await (const { type } of ctx.event.subscribe()) {
+        if (Object.hasOwn(commands, type)) start(commands[type], folder);
+      }
+    })().catch(() => {});
+  },
 };
 """
 
 
-def _opencode(launch: Launch) -> list[Entry | OwnFile]:
-    folder = _folder("XDG_CONFIG_HOME", ".config") / "opencode"
+def _opencode(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
+    folder = hook.folder()
     plain, commented = folder / "opencode.json", folder / "opencode.jsonc"
-    environment = {"environment": launch.environment} if launch.environment else {}
-    server = {"type": "local", "command": launch.mcp, **environment}
-    plugin = _OPENCODE_PLUGIN.replace("COMMAND", json.dumps(launch.brief))
+    environment = {"environment": {"APX_HOME": launch.apx_home}} if launch.apx_home else {}
+    server = {"type": "local", "command": [*launch.program, "mcp"], **environment}
+    commands = {name: hook.arguments(event, launch) for event, name in hook.events.items()}
+    plugin = (
+        f"// Gives the model the project's notes, and logs each turn.\n// {_OPENCODE_SIGNATURE}\n"
+        f"const commands = {json.dumps(commands)};\n{_OPENCODE_PLUGIN}"
+    )
     return [
-        OwnFile(folder / "plugins" / f"{SERVER}.js", plugin),
+        OwnFile(folder / "plugins" / f"{SERVER}.js", plugin, _OPENCODE_SIGNATURE),
         Entry(commented if commented.exists() else plain, ("mcp",), server),
     ]
 
 
-CLAUDE_CODE = Hook("claude-code", _claude_code, _as_context)
+def _nested(event: str, text: str) -> dict[str, object]:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+
+def _flat_and_nested(event: str, text: str) -> object:
+    """VS Code's own agent runs Copilot's hooks too, and takes only the nested shape."""
+    return {"additionalContext": text, **_nested(event[0].upper() + event[1:], text)}
+
+
+CLAUDE_CODE = Hook(
+    "claude-code",
+    "claude",
+    lambda: _folder("CLAUDE_CONFIG_DIR", ".claude"),
+    {SESSION_START: "SessionStart", TURN_END: "Stop"},
+    _claude_code,
+    _nested,
+    project_variable="CLAUDE_PROJECT_DIR",
+)
 CODEX = Hook(
     "codex",
+    "codex",
+    lambda: _folder("CODEX_HOME", ".codex"),
+    {SESSION_START: "SessionStart", TURN_END: "Stop"},
     _codex,
-    _as_context,
-    "Codex skips a new hook until you trust it: start `codex`, and review it when asked.",
+    _nested,
+    advice="Codex skips a new or changed hook until you trust it: start `codex`, and review it.",
 )
-GEMINI = Hook("gemini", _gemini, _as_context)
-COPILOT = Hook("copilot-cli", _copilot, lambda text: {"additionalContext": text})
-OPENCODE = Hook("opencode", _opencode, str, "The plugin needs OpenCode 2.")
+GEMINI = Hook(
+    "gemini",
+    "gemini",
+    lambda: _folder("GEMINI_CLI_HOME", "") / ".gemini",
+    {SESSION_START: "SessionStart", TURN_END: "AfterAgent"},
+    _gemini,
+    _nested,
+)
+COPILOT = Hook(
+    "copilot-cli",
+    "copilot",
+    lambda: _folder("COPILOT_HOME", ".copilot"),
+    {SESSION_START: "sessionStart", TURN_END: "agentStop"},
+    _copilot,
+    _flat_and_nested,
+)
+OPENCODE = Hook(
+    "opencode",
+    "opencode",
+    lambda: _folder("OPENCODE_CONFIG_DIR", _folder("XDG_CONFIG_HOME", ".config") / "opencode"),
+    {SESSION_START: "context", TURN_END: "session.execution.succeeded"},
+    _opencode,
+    lambda event, text: text,
+    advice="The plugin needs OpenCode 2.",
+)
+CURSOR = Hook(
+    "cursor",
+    "cursor-agent",
+    lambda: Path.home() / ".cursor",
+    {SESSION_START: "sessionStart", TURN_END: "stop"},
+    _cursor,
+    lambda event, text: {"additional_context": text},
+    project_variable="CURSOR_PROJECT_DIR",
+)
+HOOKS = {hook.name: hook for hook in (CLAUDE_CODE, CODEX, GEMINI, COPILOT, OPENCODE, CURSOR)}

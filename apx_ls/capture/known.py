@@ -36,7 +36,7 @@ class KnownAgent:
     rough_times: bool = False
     """Whether its files leave the time of a prompt open by a minute or more."""
     hook: hooks.Hook | None = None
-    """How it gets the brief and the MCP server."""
+    """How it gets our hooks and the MCP server."""
 
     def load_readers(self) -> "list[type[Source]]":
         places = (reader.split(":") for reader in self.readers)
@@ -122,6 +122,7 @@ _ALL = (
         resume=("cursor-agent", "--resume", "{session}"),
         take_over=("cursor-agent", "{prompt}"),
         rough_times=True,
+        hook=hooks.CURSOR,
     ),
     KnownAgent("goose", "Goose", acp=(("goose", "acp"),)),
     KnownAgent("cline", "Cline", readers=("cline:Cline",), resume=("cline", "--id", "{session}")),
@@ -141,7 +142,6 @@ _ALL = (
     ),
 )
 KNOWN = {agent.name: agent for agent in _ALL}
-HOOKS = {agent.hook.name: agent.hook for agent in _ALL if agent.hook}
 
 
 def known_as(name: str) -> KnownAgent | None:

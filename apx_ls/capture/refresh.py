@@ -34,7 +34,7 @@ def refresh(
 
     With `seconds`, another process does the work, and goes on after that time.
     """
-    if not project.capturable or snapshot.is_current(project) or not _is_on():
+    if not project.capturable or snapshot.is_current(project) or not is_on():
         return None
     try:
         if seconds is not None:
@@ -43,7 +43,7 @@ def refresh(
 
         capture_project(project, progress, _WRITER_SECONDS, hurry=True)
     except Busy:
-        _start(str(project.root))
+        start_program("automatic", str(project.root))
         return f"{_INCOMPLETE} Another process is writing the log, so they are added after it."
     except (ApxError, OSError) as error:
         return f"{_INCOMPLETE} Capture failed: {explain(error)}"
@@ -66,16 +66,16 @@ def progress_file(project: "Project") -> Path:
 def start_daily_capture() -> None:
     """Capture every project in the background, unless that was started today. Never fails."""
     today = paths.machine_state() / "daily-capture" / time.strftime("%Y-%m-%d")
-    if os.environ.get("APX_LS_NO_DAILY_CAPTURE") or os.path.exists(today) or not _is_on(daily=True):
+    if os.environ.get("APX_LS_NO_DAILY_CAPTURE") or os.path.exists(today) or not is_on(daily=True):
         return
     # Of several processes that start together, only one creates the file.
     with suppress(OSError), open(today, "x", opener=private.opener):
-        _start()
+        start_program("automatic")
         for earlier in set(today.parent.iterdir()) - {today}:
             earlier.unlink()
 
 
-def _is_on(daily: bool = False) -> bool:
+def is_on(daily: bool = False) -> bool:
     from apx_ls.home.settings import load_settings
 
     settings = load_settings()
@@ -93,7 +93,9 @@ def _refresh_in_background(project: "Project", deadline: float) -> str | None:
     if snapshot.is_current(project):
         return None
     try:
-        failed = _start(str(project.root)).wait(max(deadline - time.monotonic(), 0))
+        failed = start_program("automatic", str(project.root)).wait(
+            max(deadline - time.monotonic(), 0)
+        )
     except TimeoutExpired:
         return still_reading(project) or _reading_notice("")
     return f"{_INCOMPLETE} Capture failed: `apx-ls capture` says why." if failed else None
@@ -104,14 +106,15 @@ def _reading_notice(done: str) -> str:
     return f"{_INCOMPLETE} The agents' session files are still being read{so_far}."
 
 
-def _start(*arguments: str) -> "Popen[bytes]":
+def start_program(module: str, *arguments: str) -> "Popen[bytes]":
+    """A module of this package, in a process that outlives this one."""
     import subprocess
 
     nothing, flags = subprocess.DEVNULL, 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     # Without -P, Python would import modules from the repository that it runs in.
-    command = [sys.executable, "-P", "-m", f"{__package__}.automatic", *arguments]
+    command = [sys.executable, "-P", "-m", f"{__package__}.{module}", *arguments]
     return subprocess.Popen(
         command,
         stdin=nothing,

@@ -1,6 +1,5 @@
 """`apx-ls brief`. An agent waits for it, so the usual call imports no command and no log."""
 
-import json
 from pathlib import Path
 
 import click
@@ -8,7 +7,7 @@ import click
 from apx_ls.apc.brief import brief_of
 from apx_ls.apc.notes import standing_notes
 from apx_ls.apc.project import Project, find_root
-from apx_ls.capture.known import HOOKS
+from apx_ls.capture.hooks import HOOKS, SESSION_START
 from apx_ls.views.inert import visible
 
 
@@ -32,4 +31,4 @@ def brief(hook: str | None, project: str | None, as_json: bool) -> None:
         root = find_root(Path.cwd()) or Path.cwd().resolve()
         text = brief_of(standing_notes(Project(root, "", (), root))).text
     if text := visible(text):
-        click.echo(json.dumps(HOOKS[hook].answer(text)) if hook else text)
+        click.echo(HOOKS[hook].answer(SESSION_START, text) if hook else text)

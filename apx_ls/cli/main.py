@@ -7,6 +7,13 @@ import os
 import sys
 from importlib import import_module
 
+# An agent waits for its hooks, so they are run before anything slow is imported.
+if sys.argv[1:2] == ["hook"]:
+    from apx_ls.cli import hook
+
+    hook.run(sys.argv[2:])
+    sys.exit(0)
+
 import click
 
 from apx_ls import __version__

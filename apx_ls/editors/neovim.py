@@ -3,10 +3,13 @@
 import os
 import re
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from apx_ls import __version__
 from apx_ls.editors.program import server_command
+from apx_ls.editors.wiring.changes import Plan
 from apx_ls.errors import ApxError
 
 PLUGIN = Path(__file__).with_name("nvim")
@@ -16,26 +19,43 @@ LOADER = "plugin/apx-ls.lua"
 SIGNATURE = "-- Written by `apx-ls setup nvim`"
 
 
-def setup(site: Path | None = None) -> list[str]:
+def plan(site: Path | None, remove: bool) -> Plan:
     site = (site or _site_folder()).absolute()
-    _refuse_others(site)
-    files = _files()
-    existed = (site / RECORD).exists()
-    changed = [name for name, content in files.items() if _update(site / name, content)]
-    if not changed:
-        report = [f"The plugin in {site / PACKAGE} is up to date. Nothing changed."]
-    else:
-        report = [f"{'Updated' if existed else 'Installed'} the plugin in {site / PACKAGE}"]
-    if LOADER in changed:
-        report.append(f"Wrote {site / LOADER}, which loads it under lazy.nvim too.")
-    return [
-        *report,
-        "Your configuration was not touched. It needs one line, in init.lua:",
-        "",
-        '    vim.lsp.enable("apx_ls")',
-        "",
-        "Then try :Apx tail, :help apx or :checkhealth apx (Neovim 0.11 or later).",
+    others = [
+        path
+        for path, signed in ((site / PACKAGE, site / RECORD), (site / LOADER, site / LOADER))
+        if os.path.lexists(path)
+        and not (signed.is_file() and SIGNATURE.encode() in signed.read_bytes())
     ]
+    if others and not remove:
+        raise ApxError(
+            f"{others[0]} was not written by apx-ls, so nothing was changed. "
+            "Move it away, and run this again."
+        )
+    verb = "Delete" if remove else "Update" if (site / RECORD).exists() else "Install"
+    return Plan(
+        "Neovim",
+        {
+            site / name: partial(_replaced, None if remove else content.decode())
+            for name, content in _files().items()
+            if not any((site / name).is_relative_to(other) for other in others)
+        },
+        summary=f"{verb} the plugin in {site / PACKAGE}, and {site / LOADER}, which loads it.",
+        advice="Neovim's configuration was not touched. It needs one line, in init.lua:\n\n"
+        '    vim.lsp.enable("apx_ls")\n\n'
+        "Then try :Apx tail, :help apx or :checkhealth apx (Neovim 0.11 or later).",
+        done=partial(_remove_empty_folders, site / "pack" / "apx-ls"),
+    )
+
+
+def _replaced(new: str | None, old: str | None) -> str | None:
+    return new
+
+
+def _remove_empty_folders(top: Path) -> None:
+    for folder, _, _ in os.walk(top, topdown=False):
+        with suppress(OSError):
+            os.rmdir(folder)
 
 
 def _site_folder() -> Path:
@@ -45,16 +65,6 @@ def _site_folder() -> Path:
     if sys.platform == "win32":
         name, data = f"{name}-data", Path(os.environ["LOCALAPPDATA"])
     return Path(os.environ.get("XDG_DATA_HOME") or data) / name / "site"
-
-
-def _refuse_others(site: Path) -> None:
-    for path, signed in ((site / PACKAGE, site / RECORD), (site / LOADER, site / LOADER)):
-        ours = signed.is_file() and SIGNATURE.encode() in signed.read_bytes()
-        if os.path.lexists(path) and not ours:
-            raise ApxError(
-                f"{path} was not written by apx-ls, so nothing was changed. "
-                "Move it away, and run this again."
-            )
 
 
 def _files() -> dict[str, bytes]:
@@ -89,11 +99,3 @@ def _lua_string(text: str) -> str:
         chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:03}" for b in os.fsencode(text)
     )
     return f'"{"".join(plain)}"'
-
-
-def _update(path: Path, content: bytes) -> bool:
-    if path.is_file() and path.read_bytes() == content:
-        return False
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-    return True

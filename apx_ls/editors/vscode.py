@@ -9,35 +9,73 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from apx_ls.editors.wiring.changes import Plan, Step
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import machine_state
 from apx_ls.home.private import replace_file
 
-EDITORS = ("code", "code-insiders", "codium", "code-server")
+EDITORS = (
+    "code",
+    "code-insiders",
+    "codium",
+    "code-server",
+    "cursor",
+    "windsurf",
+    "kiro",
+    "positron",
+    "antigravity",
+    "trae",
+)
+EXTENSION = "apx-ls.apx-ls"
 
 _HERE = Path(__file__).parent
 _CHECKOUT = _HERE.parents[1]
 _BUILT = ("node_modules", "dist", "server")
 
 
-def setup() -> list[str]:
-    """Install the extension in every VS Code on PATH, and say what was done."""
-    editors = {name: found for name in EDITORS if (found := shutil.which(name))}
-    if not editors:
+def editors() -> dict[str, str]:
+    """VS Code and its forks on PATH."""
+    return {name: found for name in EDITORS if (found := shutil.which(name))}
+
+
+def plan(remove: bool) -> Plan:
+    if not (found := editors()):
         raise ApxError(
             f"None of {', '.join(EDITORS)} is on PATH. In VS Code, run "
             "\"Shell Command: Install 'code' command in PATH\", then try again."
         )
+    steps, names = [], []
+    for name, editor in found.items():
+        try:
+            has_it = EXTENSION in _run([editor, "--list-extensions"], Path.home()).lower().split()
+        except ApxError:
+            if len(found) == 1 and not remove:
+                raise
+            continue  # Another program of that name, such as the `cursor` of Cursor's CLI.
+        install = partial(_install, editor)
+        uninstall = partial(_run, [editor, "--uninstall-extension", EXTENSION], Path.home())
+        if not remove:
+            text = f"{'Update' if has_it else 'Install'} the APX extension in {name}."
+            steps.append(Step(text, install, str if has_it else uninstall))
+        elif has_it:
+            steps.append(Step(f"Uninstall the APX extension from {name}.", uninstall, install))
+        names += [name] * (has_it or not remove)
+    if not (steps or remove):
+        raise ApxError(f"`--list-extensions` fails for each of {', '.join(found)}.")
+    advice = (
+        f"Installed the APX extension in {', '.join(names)}. No settings were changed.\n"
+        'Reload any open window, then type "APX:" in the command palette.'
+    )
+    return Plan(", ".join(names), {}, tuple(steps), advice=advice)
+
+
+def _install(editor: str) -> None:
     package = _package()
-    for editor in editors.values():
-        _run([editor, "--install-extension", str(package), "--force"], package.parent)
-    return [
-        f"Installed the APX extension in {', '.join(editors)}. No settings were changed.",
-        'Reload any open window, then type "APX:" in the command palette.',
-    ]
+    _run([editor, "--install-extension", str(package), "--force"], package.parent)
 
 
 def build(server: dict[str, bytes], scripts: Sequence[str] = ("package",)) -> bytes:
@@ -99,7 +137,7 @@ def _sources() -> dict[str, bytes]:
     return {file.relative_to(top).as_posix(): file.read_bytes() for file in files}
 
 
-def _run(command: list[str], folder: Path) -> None:
+def _run(command: list[str], folder: Path) -> str:
     done = subprocess.run(
         command,
         cwd=folder,
@@ -111,3 +149,4 @@ def _run(command: list[str], folder: Path) -> None:
     )
     if done.returncode:
         raise ApxError(f"`{' '.join(command)}` failed:\n{done.stdout[-4000:].strip()}")
+    return done.stdout

@@ -6,11 +6,11 @@ from typing import Any
 
 from apx_ls.capture.hooks import SERVER, Entry
 from apx_ls.editors.wiring import jsonc
-from apx_ls.editors.wiring.entries import with_entry, without_entry
+from apx_ls.editors.wiring.entries import Created, with_entry, without_entry
 from fuzzing.stage import Stage
 
 _SERVER = {"command": "/bin/apx-ls", "args": ["mcp"]}
-_HOOK = {"hooks": [{"command": "/bin/apx-ls brief"}]}
+_HOOK = {"hooks": [{"command": "/bin/apx-ls brief --hook codex"}]}
 _ENTRIES = [
     Entry(Path("a.json"), ("mcp",), _SERVER),
     Entry(Path("a.json"), ("hooks", "Start"), _HOOK, listed=True),
@@ -32,14 +32,15 @@ def seeds(stage: Stage) -> list[bytes]:
 def check(stage: Stage, data: bytes) -> None:
     text = data.decode(errors="replace")
     for entry in _ENTRIES:
+        created: Created = set()
         try:
-            before, wired = _read(text, entry), with_entry(text, entry)
-            bare = without_entry(text, entry)
+            before, wired = _read(text, entry), with_entry(text, entry, created)
+            bare = without_entry(text, entry, set())
         except (ValueError, RecursionError):
             continue
         assert "apx-ls" in wired or "apx_ls" in wired, "not added"
-        assert with_entry(wired, entry) == wired, "added twice"
-        unwired = without_entry(wired, entry)
+        assert with_entry(wired, entry, set()) == wired, "added twice"
+        unwired = without_entry(wired, entry, created)
         users = {repr(_users(_read(each, entry))) for each in (wired, bare, unwired)}
         assert users == {repr(_users(before))}, "other settings changed"
 

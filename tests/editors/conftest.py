@@ -5,6 +5,7 @@ from unittest import mock
 import pytest
 
 from apx_ls.editors import neovim
+from apx_ls.editors.wiring.changes import apply
 from support.neovim import Neovim
 
 
@@ -12,7 +13,7 @@ from support.neovim import Neovim
 def plugin(sandbox):
     sandbox.settings("[capture]\nenabled = false\n")  # Its first notice would wait for Enter.
     with mock.patch.dict(os.environ, sandbox.env, clear=True):
-        neovim.setup()
+        apply([neovim.plan(None, remove=False)])
 
 
 @pytest.fixture

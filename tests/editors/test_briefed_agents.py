@@ -1,13 +1,20 @@
-"""`apx-ls setup AGENT`, and the notes arriving in real agents' requests."""
+"""Real agents after `apx-ls setup`: the notes reach their requests, and their turns are kept."""
 
 import json
-import stat
+from pathlib import Path
 
 from support.agents import EVERY_ONE, PINNED, ClaudeCode, Codex, Copilot, Gemini, OpenCode, each
 from support.sandbox import eventually
 from support.terminal import Terminal
 
 RULE = "Totals are kept in whole zorkmids."
+FILES = {
+    ClaudeCode: ".claude/projects/*/*.jsonl",
+    Codex: ".codex/sessions/**/*.jsonl",
+    Copilot: ".copilot/session-state/*/events.jsonl",
+    Gemini: ".gemini/tmp/*/chats/*.jsonl",
+    OpenCode: "moved/talks*",
+}
 
 
 def trust_hooks(codex):
@@ -18,64 +25,59 @@ def trust_hooks(codex):
         eventually(lambda: "trusted_hash" in codex.settings.read_text(encoding="utf-8"))
 
 
-def first_request(agent, prompt, *answers):
+def first_request(agent, prompt, answer="Noted."):
     before = len(agent.requests)
-    agent.script(*answers, "Noted.").ask(prompt)
+    agent.script(answer).ask(prompt)
     return json.dumps(agent.requests[before])
+
+
+def kept_by_its_hook(sandbox, reply, pattern):
+    """Only rows are read, since a command would capture. Then the agent's files are deleted."""
+    eventually(lambda: reply.encode() in b"".join(map(Path.read_bytes, day_files(sandbox))))
+    files = [*sandbox.home.glob(pattern)]
+    assert files
+    for file in files:
+        file.unlink(missing_ok=True)
+
+
+def day_files(sandbox):
+    return sandbox.apx_home.glob("projects/*/messages/*.jsonl")
 
 
 def test_a_note_from_one_agents_reply_reaches_another_until_it_is_retired(sandbox):
     with Codex(sandbox) as codex, ClaudeCode(sandbox) as claude:
-        sandbox.run("setup", "claude-code", stdin="y\n")
+        sandbox.run("setup", stdin="y\n")
+        trust_hooks(codex)
         codex.script(RULE).ask("How are totals kept?")
-        sandbox.run("capture")
+        kept_by_its_hook(sandbox, RULE, FILES[Codex])
         reply = sandbox.tail()[-1]
         (saved,) = sandbox.json("note", "--message", reply["id"], "--kind", "constraint")
         assert RULE in first_request(claude, "Add a discount.")
         sandbox.run("note", "--retire", saved["id"], "Billing keeps them.")
-        request = first_request(claude, "Add another.")
+        request = first_request(claude, "Add another.", "Added.")
         assert "zorkmids" not in request and "project's notes, from" not in request
-    sandbox.run("capture")
-    said = [m["body"] for m in sandbox.tail() if m["type"] == "user"]
-    assert said == ["How are totals kept?", "Add a discount.", "Add another."]
+    kept_by_its_hook(sandbox, "Added.", FILES[ClaudeCode])
+    said = [m["body"] for m in sandbox.tail()]
+    assert said == [
+        *("How are totals kept?", RULE),
+        *("Add a discount.", "Noted."),
+        *("Add another.", "Added."),
+    ]
 
 
 @each(PINNED if EVERY_ONE else [Copilot, Gemini, OpenCode])
-def test_an_agent_gets_the_brief_and_it_is_not_logged_as_the_users_words(sandbox, put, kind):
+def test_an_agent_gets_the_brief_and_its_turn_is_kept_when_it_ends(sandbox, put, kind):
     put(".apc/notes/2026-09-21.md", f"### 2026-09-21T09:00:00Z\n\n{RULE}\n")
-    sandbox.settings("[capture]\nquiet_seconds = 0.001")
+    sandbox.settings("[capture]\nquiet_seconds = 3000")  # Only the hook can end Gemini's turn.
     with kind(sandbox) as agent:
+        if kind is OpenCode:
+            moved = agent.settings.parent.rename(sandbox.home / "moved")
+            sandbox.env |= {"OPENCODE_CONFIG_DIR": str(moved), "OPENCODE_DB": str(moved / "talks")}
         sandbox.run("setup", agent.name, "--yes")
         if kind is Codex:
             trust_hooks(agent)
         assert RULE in first_request(agent, "Add a discount.")
-    sandbox.run("capture")
+    kept_by_its_hook(sandbox, "Noted.", FILES[kind])
     assert [m["body"] for m in sandbox.tail()] == ["Add a discount.", "Noted."]
     sandbox.run("setup", agent.name, "--remove", "--yes")
     assert "nothing to remove" in sandbox.run("setup", agent.name, "--remove").stdout
-
-
-def test_setup_shows_the_change_asks_and_can_undo_it(sandbox):
-    saved = '\ufeff// Mine\r\n{\r\n\t"theme": "dark" // at night\r\n}\r\n'.encode()
-    real, link = sandbox.folder / "dotfile.json", sandbox.home / ".gemini" / "settings.json"
-    real.write_bytes(saved)
-    real.chmod(0o640)
-    link.parent.mkdir()
-    link.symlink_to(real)
-    for answer in ("n\n", ""):
-        refused = sandbox.run("setup", "gemini", stdin=answer, check=False)
-        assert f"Change {link}:" in refused.stdout and " brief --hook gemini" in refused.stdout
-        assert (refused.returncode, real.read_bytes()) == (1, saved) and "--yes" in refused.stderr
-    sandbox.run("setup", "gemini", stdin="y\n")
-    assert b'\r\n\t"mcpServers": {\r\n' in real.read_bytes()
-    assert sandbox.run("setup", "gemini").stdout == "Gemini CLI is set up.\n"
-    sandbox.run("setup", "gemini", "--remove", "--yes")
-    assert (real.read_bytes(), link.is_symlink()) == (saved, True)
-    assert stat.S_IMODE(real.stat().st_mode) == 0o640
-
-
-def test_one_damaged_file_stops_every_change(sandbox):
-    (sandbox.home / ".claude.json").write_text('{"a":\n')
-    done = sandbox.run("setup", "claude-code", "--yes", check=False)
-    assert done.returncode == 1 and ".claude.json cannot be edited" in done.stderr
-    assert not (sandbox.home / ".claude").exists()

@@ -24,7 +24,7 @@ def test_it_says_what_it_changes_and_a_second_run_changes_nothing(sandbox):
     assert snapshot(sandbox.home) == installed
 
     (package / "plugin" / "apx.lua").write_text("-- of an older release")
-    assert "Updated" in sandbox.run("setup", "nvim").stdout
+    assert "Update the plugin" in sandbox.run("setup", "nvim").stdout
     assert (package / "plugin/apx.lua").read_bytes() == installed[package / "plugin/apx.lua"][0]
 
 

@@ -133,8 +133,9 @@ def test_a_here_document_that_quotes_a_commit_message_is_written_as_it_stands():
 
 
 def test_our_heading_inside_a_toml_string_is_not_our_table():
-    text, entry = 'a = """\n[mcp.apx-ls]"""\n', Entry(Path("a.toml"), ("mcp",), {"command": "x"})
-    assert without_entry(with_entry(text, entry), entry) == text
+    text = 'a = """\n[mcp.apx-ls]"""\n'
+    entry = Entry(Path("a.toml"), ("mcp",), {"command": "/apx-ls", "args": ["mcp"]})
+    assert without_entry(with_entry(text, entry, set()), entry, set()) == text
 
 
 def test_a_negative_position_in_copilots_log_costs_only_its_record(inside):
@@ -148,10 +149,10 @@ def test_a_negative_position_in_copilots_log_costs_only_its_record(inside):
 @pytest.mark.parametrize("text", ["{,}", '{"mcp": { /* none */ , }}', '{"other": [\n,]}'])
 def test_a_comma_after_nothing_is_refused_and_not_written_around(text):
     with pytest.raises(ValueError, match="Expecting"):
-        with_entry(text, Entry(Path("a.json"), ("mcp",), {"command": "apx-ls"}))
+        with_entry(text, Entry(Path("a.json"), ("mcp",), {"command": "apx-ls"}), set())
 
 
 @pytest.mark.parametrize("space", ["\u2028", "\x85", "\xa0"])
 def test_a_comment_that_ends_in_an_unusual_space_stays_whole(space):
     entry = Entry(Path("a.json"), ("mcp",), {"command": "apx-ls"})
-    assert f"// mine{space}\n" in with_entry(f"{{// mine{space}\n}}", entry)
+    assert f"// mine{space}\n" in with_entry(f"{{// mine{space}\n}}", entry, set())

@@ -47,7 +47,7 @@ def test_the_extension_has_the_servers_version():
 def test_setup_without_an_editor_says_how_to_get_one_on_path(inside, monkeypatch):
     monkeypatch.setenv("PATH", str(inside.home))
     with pytest.raises(ApxError, match="Install 'code' command in PATH"):
-        vscode.setup()
+        vscode.plan(remove=False)
 
 
 def test_building_without_npm_says_what_to_install(inside, monkeypatch):

@@ -1,5 +1,6 @@
 """OpenCode's database. Only the tables of sessions and their messages are read."""
 
+import glob
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -23,6 +24,7 @@ _STATES = {
 }
 """For the table of sessions in versions 1 and 2: what changes when a session's messages do."""
 _COLUMNS = ("id", "directory", "parent_id", "title", "version", "agent")
+_OWN_DATABASE = os.environ.get("OPENCODE_DB", "")
 _UNNAMED = ("New session - ", "Child session - ")
 _PREAMBLE = "You are a subagent spawned by another session.\n"
 _BOOKKEEPING = ("system", "synthetic", "skill", "shell", "compaction")
@@ -30,7 +32,7 @@ _BOOKKEEPING = ("system", "synthetic", "skill", "shell", "compaction")
 
 class OpenCode(Source):
     runtime = "opencode"
-    patterns = ("opencode*.db",)
+    patterns = ("opencode*.db", *[glob.escape(Path(_OWN_DATABASE).name)] * bool(_OWN_DATABASE))
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
@@ -39,7 +41,8 @@ class OpenCode(Source):
 
     @staticmethod
     def homes() -> list[Path]:
-        return [home("XDG_DATA_HOME", ".local/share") / "opencode"]
+        usual = home("XDG_DATA_HOME", ".local/share") / "opencode"
+        return [usual, (usual / _OWN_DATABASE).parent] if _OWN_DATABASE else [usual]
 
     def origin(self) -> tuple[str, int]:
         return SHARED, 0

@@ -14,7 +14,7 @@ SHARED = "*"
 """The folder of a file that holds conversations from many folders."""
 MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, RecursionError)
 """What a record raises when a field is not what the format promises."""
-VARIABLES = {"HOME", "USERPROFILE", "VSCODE_PORTABLE", "WSL_DISTRO_NAME"}
+VARIABLES = {"HOME", "USERPROFILE", "OPENCODE_DB", "VSCODE_PORTABLE", "WSL_DISTRO_NAME"}
 """The environment variables that decide where agents' files are looked for. `home` adds more."""
 _MOST_PROBLEMS = 20
 

@@ -1,117 +1,167 @@
-"""Our entry in the text of a settings file, JSON or TOML: put in, brought up to date, taken out."""
+"""Our entry in the text of a settings file, JSON or TOML: put in, brought up to date, taken out.
+
+An entry is ours only if it runs exactly what `setup` writes, or once wrote, by a full path.
+"""
 
 import re
-import tomllib
+from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 from apx_ls.capture.hooks import SERVER, Entry
-from apx_ls.editors.helix import toml_value
-from apx_ls.editors.wiring import jsonc
+from apx_ls.editors.wiring import jsonc, toml
+from apx_ls.editors.wiring.jsonc import Keys
 
-_RUNS_US = re.compile(r"apx[-_]ls\S* .*\b(?:brief|mcp)\b")
+Created = set[tuple[str | int, ...]]
+"""The places in a file that `setup` made, and so may remove once they are empty."""
+
+_WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"'")+"""
+_FULL = r"(?:[A-Za-z]:)?[/\\]"
+_OUR_HOOK = re.compile(
+    rf"(?:try \{{ )?(?:& )?(?='?{_FULL})"
+    rf"(?:{_WORD}(?<=apx-ls)|{_WORD}(?<=apx-ls')|{_WORD}(?<=apx-ls\.exe)|{_WORD}(?<=apx-ls\.exe')"
+    rf"|{_WORD} '?-P'? '?-m'? '?apx_ls'?) "
+    rf"(?:'?brief'? '?--hook'? {_WORD}|'?hook'? {_WORD} {_WORD}(?: '?--home'? {_WORD})?"
+    r" 2>(?:/dev/null \|\| true|\$null(?: \} catch \{\})?; exit 0))",
+    re.IGNORECASE,
+)
+_OUR_SERVER = re.compile(
+    rf"{_FULL}[^\0]*(?:(?<=[/\\])apx-ls(?:\.exe)?|\0-P\0-m\0apx_ls)"
+    r"\0mcp(?:\0--project\0\$\{workspaceFolder\})?",
+    re.IGNORECASE,
+)
+_SAME_JOB = {
+    "session-start": re.compile(r"""apx[-_]ls[\w.'"]* '?(?:brief|hook\W+[\w-]+\W+session-start)"""),
+    "turn-end": re.compile(r"""apx[-_]ls[\w.'"]* '?hook\W+[\w-]+\W+turn-end"""),
+    "mcp": re.compile(r"""apx[-_]ls[\w.'"]*[ \0]mcp\b"""),
+}
+"""What a user's own entry runs, where ours would do its job a second time."""
+_COMMANDS = ("command", "args", "bash", "powershell")
+_ENVIRONMENTS = ("env", "environment")
 
 
-def with_entry(text: str, entry: Entry) -> str:
-    """Raises ValueError for a file that is not as its agent documents it."""
-    if _is_blank(text) and not _is_toml(entry):
+def with_entry(text: str, entry: Entry, created: Created) -> str:
+    """Adds to `created`. Raises ValueError for a file that is not as its agent documents it."""
+    form = _format(entry)
+    if _is_blank(text) and form is jsonc:
         text = text.strip() + "{}\n"
-    found = _found(text, entry)
-    # One that the user wired by hand is left as it is, and so is what they added to ours.
-    if any(not _is_ours(key, old) or old | entry.value == old for key, old in found.items()):
+    found = dict(_found(text, entry))
+    if entry.version and "version" not in form.loads(text):
+        text = form.put(text, ["version"], entry.version)
+        created.add(("version",))
+    own = entry.value["hooks"][0] if "hooks" in entry.value else entry.value
+    for keys in (keys for keys, old in found.items() if _is_ours(keys, old, entry)):
+        if "hooks" in entry.value and len(_at(form.loads(text), keys[:-1])) == 1:
+            group = {key: value for key, value in entry.value.items() if key != "hooks"}
+            text = _updated(text, form, keys[:-2], group)
+        return _updated(text, form, keys, own)
+    job = [pattern for pattern in _SAME_JOB.values() if pattern.search(_command_of(own))]
+    if any(
+        keys[-1] == SERVER or any(pattern.search(_command_of(old)) for pattern in job)
+        for keys, old in found.items()
+    ):
         return text
-    value: Any = next(iter(found.values()), {}) | entry.value
-    text = without_entry(text, entry)
-    if _is_toml(entry):
-        return _with_table(text, entry, value)
-    keys, key, settings = [*entry.keys], None if entry.listed else SERVER, jsonc.loads(text)
-    while _at(settings, keys) is None:
-        key, value = keys.pop(), [value] if key is None else {key: value}
-    return jsonc.added(text, keys, key, value)
+    settings = form.loads(text)
+    last = len(_at(settings, entry.keys) or ()) if entry.listed else SERVER
+    keys, value = (*entry.keys, last), entry.value
+    created.update([] if entry.listed else [keys])
+    while _at(settings, keys[:-1]) is None:
+        keys, value = keys[:-1], _holding(keys[-1], value)
+        created.add(keys)
+    return str(form.put(text, keys, value))
 
 
-def without_entry(text: str, entry: Entry) -> str:
-    found = {} if _is_blank(text) else _found(text, entry)
-    for key in reversed(found):
-        if _is_ours(key, found[key]) and _is_toml(entry):
-            text = _without_table(text, entry)
-        elif _is_ours(key, found[key]):
-            text = jsonc.removed(text, [*entry.keys, key])
+def without_entry(text: str, entry: Entry, created: Created) -> str:
+    """Takes from `created` what it removes."""
+    if _is_blank(text):
+        return text
+    form = _format(entry)
+    for keys, old in reversed([*_found(text, entry)]):
+        # A user may have written the same command, with settings of their own.
+        if _is_ours(keys, old, entry) and (entry.listed or keys in created or _is_bare(old, entry)):
+            alone = keys[-2] == "hooks" and len(_at(form.loads(text), keys[:-1])) == 1
+            text = form.removed(text, keys[:-2] if alone else keys)
+            created.discard(keys)
+    for end in range(len(entry.keys), 0, -1):
+        if (keys := entry.keys[:end]) in created and not (left := _at(form.loads(text), keys)):
+            created.discard(keys)
+            if left is not None and not (form is jsonc and jsonc.has_comment(text, keys)):
+                text = form.removed(text, keys)
+    if ("version",) in created and form.loads(text) == {"version": entry.version}:
+        text = form.removed(text, ["version"])
+        created.discard(("version",))
     return text
+
+
+def runs_our_program(words: list[Any]) -> bool:
+    return bool(_OUR_SERVER.fullmatch("\0".join([*map(str, words), "mcp"])))
+
+
+def _holding(key: str | int, value: Any) -> Any:
+    return [value] if isinstance(key, int) else {key: value}
 
 
 def _is_blank(text: str) -> bool:
     return not text.removeprefix("\ufeff").strip()
 
 
-def _is_toml(entry: Entry) -> bool:
-    return entry.file.suffix == ".toml"
+def _format(entry: Entry) -> ModuleType:
+    return toml if entry.file.suffix == ".toml" else jsonc
 
 
-def _loads(text: str, entry: Entry) -> Any:
-    return tomllib.loads(text.removeprefix("\ufeff")) if _is_toml(entry) else jsonc.loads(text)
-
-
-def _at(settings: Any, keys: list[str]) -> Any:
+def _at(settings: Any, keys: Keys) -> Any:
     for key in keys:
-        if not isinstance(settings, dict):
+        if isinstance(key, str) and not isinstance(settings, dict):
             raise ValueError(f"what should hold `{key}` is not an object")
-        if (settings := settings.get(key)) is None:
+        if (settings := settings.get(key) if isinstance(key, str) else settings[key]) is None:
             return None
     return settings
 
 
-def _found(text: str, entry: Entry) -> dict[str | int, dict[str, Any]]:
-    """The entries at its place that run apx-ls."""
-    there = _at(_loads(text, entry), [*entry.keys])
-    if there is None:
-        return {}
-    if not isinstance(there, list if entry.listed else dict):
+def _found(text: str, entry: Entry) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    """Every server or single hook at the entry's place, with its keys."""
+    settings = _format(entry).loads(text)
+    if not isinstance(settings, dict):
+        raise ValueError("it is not an object")
+    there = _at(settings, entry.keys)
+    if there is not None and not isinstance(there, list if entry.listed else dict):
         raise ValueError(f"`{entry.keys[-1]}` is not {'a list' if entry.listed else 'an object'}")
-    members: Any = enumerate(there) if isinstance(there, list) else there.items()
-    return {
-        key: value
-        for key, value in members
-        if isinstance(value, dict) and (key == SERVER or _RUNS_US.search(repr(value)))
-    }
+    for key, value in enumerate(there) if isinstance(there, list) else (there or {}).items():
+        if entry.listed and isinstance(value, dict) and isinstance(value.get("hooks"), list):
+            for at, hook in enumerate(value["hooks"]):
+                yield (*entry.keys, key, "hooks", at), hook
+        else:
+            yield (*entry.keys, key), value
 
 
-def _is_ours(key: str | int, value: dict[str, Any]) -> bool:
-    """A group of hooks that holds another too is the user's."""
-    hooks = value.get("hooks")
-    return key == SERVER or (isinstance(key, int) and isinstance(hooks, list) and len(hooks) == 1)
+def _command_of(value: Any) -> str:
+    """Its words, with NUL between them."""
+    parts = [value[key] for key in _COMMANDS if key in value] if isinstance(value, dict) else []
+    return "\0".join(str(w) for part in parts for w in (part if type(part) is list else [part]))
 
 
-def _with_table(text: str, entry: Entry, value: dict[str, Any]) -> str:
-    lines = [f"{key} = {toml_value(item)}" for key, item in value.items()]
-    newline = "\r\n" if "\r\n" in text else "\n"
-    text += newline.join(["", f"[{entry.keys[0]}.{SERVER}]", *lines, ""])
-    _loads(text, entry)  # Refuses where the servers are an inline table.
+def _is_ours(keys: Keys, value: Any, entry: Entry) -> bool:
+    if entry.listed:
+        return all(map(_OUR_HOOK.fullmatch, _command_of(value).split("\0")))
+    return keys[-1] == SERVER and bool(_OUR_SERVER.fullmatch(_command_of(value)))
+
+
+def _is_bare(server: dict[str, Any], entry: Entry) -> bool:
+    """Whether it has nothing that `setup` does not write."""
+    return all(
+        isinstance(value, dict) and value.keys() <= {"APX_HOME"}
+        if key in _ENVIRONMENTS
+        else key in _COMMANDS or entry.value.get(key) == value
+        for key, value in server.items()
+    )
+
+
+def _updated(text: str, form: ModuleType, keys: Keys, own: dict[str, Any]) -> str:
+    """The command is brought up to date. Other settings are added, and the user's are kept."""
+    old = _at(form.loads(text), keys)
+    for key, value in own.items():
+        if key in _ENVIRONMENTS and isinstance(old.get(key), dict):
+            text = _updated(text, form, [*keys, key], value)
+        elif key not in old or (key in (*_COMMANDS, "APX_HOME") and old[key] != value):
+            text = form.put(text, [*keys, key], value)
     return text
-
-
-def _is_whole(text: str, entry: Entry) -> bool:
-    """It is not, where it ends inside a string of several lines."""
-    try:
-        _loads(text, entry)
-    except ValueError:
-        return False
-    return True
-
-
-def _without_table(text: str, entry: Entry) -> str:
-    expected = _loads(text, entry)
-    del expected[entry.keys[0]][SERVER]
-    heading = rf'\[{entry.keys[0]}\."?{SERVER}"?[.\]]'
-    kept = ""
-    for table in re.split(r"(?m)^(?=[ \t]*\[)", text):
-        if re.match(heading, table.lstrip()) and _is_whole(kept, entry):
-            # The comments at its end are about what follows.
-            lines = table.splitlines(keepends=True)
-            last = max(at for at, line in enumerate(lines) if line.strip()[:1] not in "#")
-            table = "".join(lines[last + 1 :])
-            if kept.endswith(("\n\n", "\n\r\n")) or _is_blank(kept):
-                kept = kept.removesuffix("\n").removesuffix("\r")
-        kept += table
-    if {entry.keys[0]: {}} | _loads(kept, entry) != expected:
-        raise ValueError(f"{entry.keys[0]}.{SERVER} is not a table of its own")
-    return kept

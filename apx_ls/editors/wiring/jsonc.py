@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -22,17 +24,22 @@ class _Member(NamedTuple):
     end: int
 
 
+@lru_cache(maxsize=2)
 def loads(text: str) -> Any:
+    """Not to be changed, since it is shared."""
     return json.loads(_plain(text))
 
 
-def added(text: str, keys: Keys, key: str | None, value: object) -> str:
-    """With a last member `key` in the object at `keys`, or a last item in the list there."""
+def put(text: str, keys: Keys, value: object) -> str:
+    """With `value` at `keys`, whose parent exists. A list's length as the last key appends."""
     plain = _plain(text)
-    opening = _opening(plain, keys)
+    opening = _opening(plain, keys[:-1])
     members, closing = _members(plain, opening)
+    if old := _named(plain, members, keys[-1]):
+        return text[: old.value] + json.dumps(value, ensure_ascii=False) + text[old.end :]
+    key = keys[-1] if isinstance(keys[-1], str) else None
     newline = "\r\n" if "\r\n" in text else "\n"
-    step = next(iter(re.findall(r'\n([ \t]+)"', plain)), "  ")
+    step = indented[1] if (indented := re.search(r'\n([ \t]+)"', plain)) else "  "
     outer = _indent_at(plain, opening)
     on_one_line = members and "\n" not in text[members[-1].end : closing]
     piece = json.dumps(value, indent=None if on_one_line else step, ensure_ascii=False)
@@ -49,14 +56,22 @@ def added(text: str, keys: Keys, key: str | None, value: object) -> str:
     return f"{text[:last]},{text[last:at]}{piece}{text[at:]}"
 
 
+def has_comment(text: str, keys: Keys) -> bool:
+    """Whether the empty object or list at `keys` holds one."""
+    opening = _opening(_plain(text), keys)
+    return bool(text[opening + 1 : _members(_plain(text), opening)[1]].strip())
+
+
 def removed(text: str, keys: Keys) -> str:
-    """Without the member at `keys`, and without what held nothing else."""
-    plain, commas = _plain(text), _without(_COMMENT, text)
+    """Without the member at `keys`."""
+    plain = _plain(text)
+    commas = text if plain == text else _without(_COMMENT, text)
     opening = _opening(plain, keys[:-1])
     members, closing = _members(plain, opening)
-    gone = next(member for member in reversed(members) if member.key == keys[-1])
+    if not (gone := _named(plain, members, keys[-1])):
+        return text
     if not (text[opening + 1 : gone.start] + text[gone.end : closing]).strip(", \t\r\n"):
-        return removed(text, keys[:-1]) if keys[:-1] else text[: opening + 1] + text[closing:]
+        return text[: opening + 1] + text[closing:]
     comma = commas.find(",", gone.end, _skip(commas, gone.end))
     if comma < 0 and members[1:]:
         comma = commas.rfind(",", opening, gone.start)
@@ -73,7 +88,11 @@ def _without(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: re.sub(r".", " ", found[0]) if found[1] else found[0], text)
 
 
+@lru_cache(maxsize=2)
 def _plain(text: str) -> str:
+    with suppress(ValueError):  # Much faster, for the megabytes of ~/.claude.json.
+        json.loads(text)
+        return text
     return _without(_LAST_COMMA, _without(_COMMENT, text))
 
 
@@ -84,9 +103,19 @@ def _skip(plain: str, at: int) -> int:
 
 def _opening(plain: str, keys: Keys) -> int:
     at = _skip(plain, 0)
-    for key in keys:  # Of a key that is repeated, the last counts.
-        at = {member.key: member.value for member in _members(plain, at)[0]}[key]
+    for key in keys:
+        if not (member := _named(plain, _members(plain, at)[0], key)):
+            raise KeyError(key)
+        at = member.value
     return at
+
+
+def _named(plain: str, members: list[_Member], key: str | int) -> _Member | None:
+    named = [member for member in members if member.key == key]
+    if named[1:]:  # Removing one would bring the other into effect.
+        first, second = (plain.count("\n", 0, member.start) + 1 for member in named[:2])
+        raise ValueError(f"`{key}` is given twice, at lines {first} and {second}")
+    return named[0] if named else None
 
 
 def _members(plain: str, opening: int) -> tuple[list[_Member], int]:

@@ -1,0 +1,74 @@
+"""`apx-ls hook AGENT EVENT [--home APX_HOME]`: what an agent's hooks run, with its JSON on stdin.
+
+The agent waits, so `main.py` comes here before it imports click, and a handler imports what it
+needs. A new event is a row in `HANDLERS`, and one in the agents' `events` in `capture/hooks.py`.
+"""
+
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from apx_ls.capture.hooks import HOOKS, SESSION_START, TURN_END, Hook
+
+
+class Event(NamedTuple):
+    folders: list[str]
+    """Where the agent works, the likeliest first."""
+    fields: dict[str, Any]
+    """As the agent sent them."""
+
+
+def _session_start(event: Event) -> str:
+    from apx_ls.apc.brief import brief_of
+    from apx_ls.apc.notes import standing_notes
+    from apx_ls.apc.project import Project, find_root
+    from apx_ls.capture.refresh import start_daily_capture
+    from apx_ls.views.inert import visible
+
+    start_daily_capture()
+    roots = (find_root(folder) or folder.resolve() for folder in map(Path, event.folders))
+    briefs = (brief_of(standing_notes(Project(root, "", (), root))).text for root in roots)
+    return visible(next(filter(None, briefs), ""))
+
+
+def _turn_end(event: Event) -> str:
+    from apx_ls.capture.refresh import start_program
+
+    transcript = event.fields.get("transcript_path") or event.fields.get("transcriptPath") or ""
+    start_program("turn_end", str(time.time_ns() // 1_000_000), str(transcript), *event.folders)
+    return ""
+
+
+HANDLERS: dict[str, Callable[[Event], str]] = {SESSION_START: _session_start, TURN_END: _turn_end}
+"""Each returns the text to put before the model, if any."""
+
+
+def run(arguments: list[str]) -> None:
+    """Never fails, since to an agent an exit status can mean "block this"."""
+    try:
+        agent, name, *options = [*arguments, "", ""]
+        if agent not in HOOKS or name not in HANDLERS:
+            print(f"Usage: apx-ls hook {'|'.join(HOOKS)} {'|'.join(HANDLERS)}", file=sys.stderr)
+            return
+        if options[:1] == ["--home"] and not os.environ.get("APX_HOME"):
+            os.environ["APX_HOME"] = options[1]
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # As in `main`, for Windows.
+        if text := HANDLERS[name](_event(HOOKS[agent])):
+            print(HOOKS[agent].answer(name, text), flush=True)
+    except Exception as error:
+        print(f"apx-ls hook: {error!a}", file=sys.stderr)
+
+
+def _event(hook: Hook) -> Event:
+    sent = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+    fields = json.loads(sent.decode("utf-8-sig", "replace").strip() or "{}")
+    # Cursor starts hooks in its own folder, and writes C:\a as /c:/a.
+    named = fields.get("workspace_roots", [fields.get("cwd") or os.getcwd()])
+    named = [re.sub(r"^/(?=[A-Za-z]:/)", "", folder) for folder in named]
+    folders = [*named, os.environ.get(hook.project_variable, "")]
+    return Event([*filter(os.path.isdir, dict.fromkeys(folders))], fields)
