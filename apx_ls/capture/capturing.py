@@ -235,7 +235,7 @@ class Capturer:
     def _offers(self, reading: _Reading) -> Iterator[_Offer]:
         source, before = reading.source, reading.mark.signature
         last = self.marks.files.get(source.path, Mark())
-        reading.mark = mark = Mark(replied=last.replied, latest=last.latest)
+        reading.mark = mark = Mark(replied=last.replied, days=last.days)
         waiting, reading.open = reading.open, {}
         try:
             signature, written = source.stat()
@@ -244,7 +244,7 @@ class Capturer:
                 waiting.pop(draft.key, None)
                 if not draft.withdrawn:
                     reading.keys.add(draft.key)
-                mark.latest = max(mark.latest, draft.time, draft.last_time)
+                mark.days = sorted({*mark.days, *_days(draft)})
                 mark.replied |= draft.has_answer or bool(draft.steps)
                 yield _Offer(reading, draft, self._turn(reading, draft, written))
             for draft in waiting.values():
@@ -302,6 +302,11 @@ class Capturer:
         for offer in later:
             offer.reading.again_at(now + _RETRY, offer.draft)
         return len({result.ids[0] for result in results if result.new})
+
+
+def _days(draft: Draft) -> range:
+    first = draft.time // clock.DAY
+    return range(first, first + 1 + min(max(draft.last_time // clock.DAY - first, 0), 366))
 
 
 def _day(offer: _Offer) -> int:

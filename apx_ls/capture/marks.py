@@ -24,8 +24,8 @@ class Mark:
     problems: dict[str, list[int]] = Factory(dict)
     replied: bool = False
     """Whether any turn of it has the agent's words or steps."""
-    latest: int = 0
-    """The time of its last turn."""
+    days: list[int] = Factory(list)
+    """Those that its turns span."""
     version: str = ""
     bookmark: dict[str, Any] | None = None
 
@@ -62,8 +62,8 @@ class Marks:
         """Whether a day file was rewritten. The files that may have its turns are then unread."""
         if not (paths := losses.rewritten(self.days)):
             return False
-        since = (min(clock.day_number(Path(path).stem) for path in paths) - 1) * clock.DAY
-        self.files = {path: mark for path, mark in self.files.items() if mark.latest < since}
+        near = {clock.day_number(Path(path).stem) + step for path in paths for step in (-1, 0, 1)}
+        self.files = {path: mark for path, mark in self.files.items() if near.isdisjoint(mark.days)}
         self.days = {path: end for path, end in self.days.items() if path not in paths}
         return True
 

@@ -50,6 +50,7 @@ def test_every_project_is_captured_but_the_excluded(inside, start_server):
         str(top / "shop"): 2,
         str(top / "gone"): "the folder is gone",
     }
+    inside.settings("[capture]\nenabled = false")  # Or `tail` would capture by itself.
     assert [m["body"] for m in inside.tail(cwd=top / "shop") if m["type"] == "user"] in (
         ["In src.", "In worktree."],
         ["In worktree.", "In src."],
