@@ -62,6 +62,7 @@ class Marks:
         """Whether a day file was rewritten. The files that may have its turns are then unread."""
         if not (paths := losses.rewritten(self.days)):
             return False
+        losses.forget_again(self._project, paths)
         near = {clock.day_number(Path(path).stem) + step for path in paths for step in (-1, 0, 1)}
         self.files = {path: mark for path, mark in self.files.items() if near.isdisjoint(mark.days)}
         self.days = {path: end for path, end in self.days.items() if path not in paths}

@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 EDITION = f"{__version__}+3"
 """Raise the number when a reader improves: every file is then read again, once."""
 _COARSEST_CLOCK = 3
-_TAIL_BYTES = 4096
+_TAIL_BYTES = 8 * 1024 * 1024
 
 Listing = tuple[str, int]
 """A folder's signature, empty if it is too new to trust, and a checksum of the names in it."""
@@ -76,12 +77,15 @@ def list_folder(folder: str) -> tuple[list[os.DirEntry[str]], Listing]:
 def only_grew(path: str, end: DayEnd) -> bool:
     before, size, checksum = end
     try:
-        return signature(path) == before or tail_checksum(path, size) == checksum
+        now = signature(path)
+        return now == before or tail_checksum(path, now, size) == checksum
     except FileNotFoundError:
         return False
 
 
-def tail_checksum(path: str, size: int) -> int:
+@lru_cache(maxsize=64)
+def tail_checksum(path: str, signature: str, size: int) -> int:
+    """Cached by the signature, since the watcher asks twice a second."""
     with open(path, "rb") as file:
         return zlib.crc32(file.read(size - file.seek(max(size - _TAIL_BYTES, 0))))
 

@@ -114,6 +114,7 @@ def test_a_moved_project_gets_its_old_sessions_and_the_next_tenant_does_not_get_
     assert prompts(inside) == ["after", "before"]
     (old / ".git").mkdir(parents=True)
     inside.log({"prompt": "next tenant"}, cwd=old)
+    inside.settings("[capture]\nenabled = false")  # It would take the files that name its folder.
     assert [each["body"] for each in inside.tail(cwd=old)] == ["next tenant"]
     assert prompts(inside) == ["after", "before"]
 

@@ -126,6 +126,21 @@ def test_a_day_file_is_refilled_but_not_with_what_was_forgotten(inside, damage):
     assert command(inside, "apx.doctor")["problems"] == []
 
 
+def test_a_copy_from_before_a_forget_does_not_bring_it_back(inside):
+    c = Claude(inside)
+    write(c.path, c.turn("regretted", "1") + c.turn("the key is hunter2222", "2"))
+    capture(inside)
+    (day,) = inside.apx_home.glob("projects/*/messages/*.jsonl")
+    older = day.read_bytes()
+    regretted = command(inside, "apx.search", query="regretted")["messages"][0]["id"]
+    command(inside, "apx.forget", message=regretted, confirm=True)
+    command(inside, "apx.forget", text="hunter2222", confirm=True)
+    expected = refreshed(inside)
+    day.write_bytes(older)
+    assert refreshed(inside) == expected
+    assert b"regretted" not in day.read_bytes() and b"hunter2222" not in day.read_bytes()
+
+
 def test_doctor_counts_what_could_not_be_refilled(inside):
     kept, gone = Claude(inside), Claude(inside, "s2", START + 60_000)
     write(kept.path, kept.turn("kept", "1"))
