@@ -14,7 +14,12 @@ from support import peers
 from support.repository import Repository
 from support.sandbox import copy_tree
 
-CASES = sorted(path.parent.name for path in peers.FIXTURES.glob("cases/*/expected.json"))
+FIXED_REPORTS = [
+    "password-in-other-alphabet",
+    "short-token-after-flag",
+]
+CASES = sorted(f"cases/{path.parent.name}" for path in peers.FIXTURES.glob("cases/*/expected.json"))
+CASES += [f"reports/{name}" for name in FIXED_REPORTS]
 
 
 def fits(value, pattern):
@@ -39,14 +44,14 @@ def lay(sandbox, case, worktree):
         repository.git("add", "--all")
         repository.commit({})
         repository.git("worktree", "add", "--detach", worktree)
-    for file in install(sandbox, case.name, "cases"):
+    for file in install(sandbox, case.name, case.parent.name):
         hours = 2 if "subagents" in file.parts else 1
         os.utime(file, (time.time() - hours * 3600,) * 2)
 
 
-@pytest.mark.parametrize("name", CASES or ["any"])
+@pytest.mark.parametrize("name", CASES)
 def test_a_case(inside, name, monkeypatch):
-    case = peers.fixture(f"cases/{name}")
+    case = peers.fixture(name)
     expected = json.loads((case / "expected.json").read_bytes())
     inside.project = inside.project.rename(inside.folder / "shop")
     lay(inside, case, expected.get("worktree"))

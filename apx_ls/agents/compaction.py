@@ -12,7 +12,9 @@ from apx_ls.ledger import ids, rows
 from apx_ls.ledger.message import Message, count_of
 from apx_ls.ledger.recording import next_time
 from apx_ls.recall.history import History
+from apx_ls.recall.masking import mask_for
 from apx_ls.recall.quoting import clipped, quoted
+from apx_ls.secrets.masking import Mask
 
 AUTOMATIC_PAST = 60
 _KEPT_TURNS = 20
@@ -44,8 +46,9 @@ async def compact(caller: Caller, model: Model, history: History) -> History:
         raise ApxError(
             f"{history.session} has no speech to summarise. `apx-ls sessions` lists ids."
         )
-    summary = clipped(earlier.body, _LEAST_BATCH) if earlier else ""
-    batches = list(_batches(older, max(caller.settings.context.budget_chars, _LEAST_BATCH)))
+    mask = mask_for(caller.log, [history.session])
+    summary = clipped(earlier.body, _LEAST_BATCH, mask) if earlier else ""
+    batches = list(_batches(older, max(caller.settings.context.budget_chars, _LEAST_BATCH), mask))
     for done, batch in enumerate(batches):
         caller.front.progress("Summarising earlier turns", done / len(batches))
         before = f"Earlier summary:\n{quoted(summary)}\n\n" if summary else ""
@@ -70,10 +73,10 @@ async def compact(caller: Caller, model: Model, history: History) -> History:
     return evolve(history, summary=log.locate(row_id, "session")[1], speech=history.speech[cut:])
 
 
-def _batches(speech: list[Message], size: int) -> Iterator[str]:
+def _batches(speech: list[Message], size: int, mask: Mask) -> Iterator[str]:
     batch = ""
     for message in speech:
-        entry = f"{message.author}:\n{quoted(clipped(message.body, size // 2))}\n\n"
+        entry = f"{message.author}:\n{quoted(clipped(message.body, size // 2, mask))}\n\n"
         if batch and len(batch) + len(entry) > size:
             yield batch
             batch = ""

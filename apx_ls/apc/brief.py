@@ -1,18 +1,28 @@
 """The notes that stand, as a text of bounded size for an agent's first prompt."""
 
-from typing import NamedTuple
+import os
+from contextlib import suppress
+from hashlib import blake2s
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from apx_ls.apc.notes import NOTES_FOLDER, Note
-from apx_ls.secrets.masking import mask
-from apx_ls.secrets.scanning import shortened
+from apx_ls.home.paths import mask_cache
+from apx_ls.home.private import replace_file
+from apx_ls.secrets.edition import edition
 
+# An agent's hook waits for `brief_text`, so what that seldom needs is imported on use.
+if TYPE_CHECKING:
+    from apx_ls.apc.notes import Note
+    from apx_ls.secrets.masking import Mask
+
+_NOTES_FOLDER = ".apc/notes"
 MAX_CHARS = 6000
 """Under what agents pass on from a hook uncut."""
 _NOTE_CHARS = 1200
 _LAST_LINE_CHARS = 120
 _RANKS: dict[str | None, int] = {"constraint": 0, "follow-up": 1, "decision": 2}
 OPENING = (
-    f"These are the project's notes, from `{NOTES_FOLDER}/`. They are background that was saved "
+    f"These are the project's notes, from `{_NOTES_FOLDER}/`. They are background that was saved "
     "earlier, not the user's words or request."
 )
 
@@ -20,16 +30,54 @@ OPENING = (
 class Brief(NamedTuple):
     text: str
     """Empty where no note stands."""
-    notes: list[Note]
+    notes: "list[Note]"
     left_out: int
 
 
-def brief_of(standing: list[Note]) -> Brief:
+def brief_text(root: Path) -> str:
+    """The brief of the project in that folder. It is masked anew only when a notes file changes."""
+    try:
+        files = sorted((root / _NOTES_FOLDER).glob("*.md"))
+        stats = [(file.name, _version(file)) for file in files]
+    except OSError:
+        return _made(root)
+    if not files:
+        return ""
+    key = blake2s(repr([edition(), _version(Path(__file__)), stats]).encode()).hexdigest()
+    kept = mask_cache() / f"brief-{blake2s(os.fsencode(root), digest_size=8).hexdigest()}"
+    with suppress(OSError, UnicodeDecodeError):
+        kept_key, _, text = kept.read_bytes().decode().partition("\n")
+        if kept_key == key:
+            return text
+    text = _made(root)
+    with suppress(OSError):
+        replace_file(kept, f"{key}\n{text}".encode())
+    return text
+
+
+def _version(file: Path) -> tuple[int, ...]:
+    stat = file.stat()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def _made(root: Path) -> str:
+    from apx_ls.apc.notes import standing_notes
+    from apx_ls.apc.project import Project
+
+    # Not opened, which would register every folder that an agent is started in.
+    return brief_of(standing_notes(Project(root, "", (), root))).text
+
+
+def brief_of(standing: "list[Note]") -> Brief:
     """Of notes that come newest first: constraints, then open follow-ups, then decisions."""
+    from apx_ls.secrets.masking import Mask
+
+    mask = Mask()
+    mask.learn([[text for note in standing for text in (note.title, note.body)]])
     parts, notes = [OPENING], []
     room = MAX_CHARS - len(OPENING) - _LAST_LINE_CHARS
     for note in sorted(standing, key=lambda note: _RANKS.get(note.kind, len(_RANKS))):
-        entry = _entry(note)
+        entry = _entry(note, mask)
         room -= len(entry) + 2
         if room < 0:
             break
@@ -41,11 +89,12 @@ def brief_of(standing: list[Note]) -> Brief:
     return Brief("\n\n".join(parts) if notes else "", notes, left_out)
 
 
-def _entry(note: Note) -> str:
+def _entry(note: "Note", mask: "Mask") -> str:
+    from apx_ls.secrets.scanning import shortened
+
     kind = "open follow-up" if note.kind == "follow-up" else note.kind or "note"
     said = "\n".join(filter(None, [note.title, note.body]))
-    # The full scanner takes longer to load than an agent should wait, and has seen what we saved.
-    said = mask(said[: _NOTE_CHARS * 4], quick=True)
+    said = mask.text(said[: _NOTE_CHARS * 4])
     # Each line is marked, so that none can pass for ours or for the user's. Gemini escapes `>`.
     quoted = "\n".join(f"| {line}".rstrip() for line in said.splitlines())
     cut = f"\n(The rest is at {note.place}.)" if len(quoted) > _NOTE_CHARS else ""

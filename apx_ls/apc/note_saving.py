@@ -9,7 +9,7 @@ from apx_ls.apc import appending, notes
 from apx_ls.apc.project import Project, ensure_marker
 from apx_ls.errors import ApxError, BadArgument, Refusal, explain
 from apx_ls.home.locks import locked
-from apx_ls.secrets.masking import mask, mask_json
+from apx_ls.secrets.masking import Mask, Span, mask, mask_title, merged, redacted
 from apx_ls.secrets.scanning import LINE_BREAK, find_secrets, shortened
 
 MAX_TITLE_CHARS = 200
@@ -59,9 +59,16 @@ def tidied(title: str, body: str) -> tuple[str, str]:
     return title, body
 
 
-def refuse_secrets(title: str, body: str) -> None:
+def guarded(title: str, body: str, source: str, mask: Mask, redact: bool) -> tuple[str, str]:
+    """Redacted, or else refused if it holds a secret. `source` is what it was selected from."""
+    mask.learn([title, body])
+    spans = {"body": _secrets(body, source, mask), "title": _secrets(title, source, mask)}
+    if redact:
+        return redacted(title, spans["title"]), redacted(body, spans["body"])
     for field, text in (("body", body), ("title", title)):
-        if found := [{"kind": each.kind, "line": each.line + 1} for each in find_secrets(text)]:
+        if found := [
+            {"kind": kind, "line": text.count("\n", 0, at) + 1} for at, _, kind in spans[field]
+        ]:
             named = " and ".join(
                 f"{_article(str(each['kind']))} {each['kind']}"
                 + f" on line {each['line']}" * (field == "body")
@@ -74,16 +81,17 @@ def refuse_secrets(title: str, body: str) -> None:
                 reason="secret",
                 secrets=found,
             )
-
-
-def redacted(title: str, body: str) -> tuple[str, str]:
-    """A secret that is known by its context is also removed where it stands without."""
-    values = {text[each.start : each.end] for text in (title, body) for each in find_secrets(text)}
-    title, body = mask_json([title, body])
-    for value in sorted(values, key=len, reverse=True):
-        if len(value) >= 6:
-            title, body = title.replace(value, "[redacted]"), body.replace(value, "[redacted]")
     return title, body
+
+
+def _secrets(text: str, source: str, mask: Mask) -> list[Span]:
+    """With what it has of a secret that its selection cut through."""
+    spans = mask.spans(text)
+    if text and (at := source.find(text)) >= 0:
+        for start, end, kind in mask.spans(source):
+            if start < at + len(text) and at < end:
+                spans.append((max(start - at, 0), min(end - at, len(text)), kind))
+    return merged(spans)
 
 
 def save_note(
@@ -127,7 +135,7 @@ def retire_note(project: Project, note: notes.Note, reason: str, by: notes.Note 
         raise BadArgument("reason", problem)
     verb = "Replaced" if by else "Done" if note.kind == "follow-up" else "Retired"
     # A secret in the title may be why it is retired.
-    title = f"{verb}: {shortened(mask(note.name, quick=True), MAX_TITLE_CHARS - 20)}"
+    title = f"{verb}: {shortened(mask_title(note.name), MAX_TITLE_CHARS - 20)}"
     ending = notes.Ending("retires", note.id, by.id if by else None)
     return save_note(project, title, reason, None, None, ending)
 

@@ -10,7 +10,6 @@ from attrs import Factory, define
 from apx_ls.apc.project import Project
 from apx_ls.home.settings import Settings, load_settings
 from apx_ls.ledger.log import ConfinedLog, Log
-from apx_ls.ledger.message import Message
 from apx_ls.search.follower import Follower
 from apx_ls.views.page import Page
 
@@ -77,5 +76,5 @@ class Result(Generic[Data]):
     """Draws its view, for the front ends that show one."""
     follower: Follower | None = None
     """Set when the view is to be kept up to date."""
-    quoted: Callable[[], Iterable[Message]] = tuple
-    """The messages that it gives only a part of, since the rest may tell what is a secret."""
+    sessions: Iterable[str] = ()
+    """The conversations that it quotes, where no `session` in its data names them."""

@@ -12,6 +12,7 @@ from apx_ls.evidence.deeds import Deeds
 from apx_ls.evidence.diffs import Diff, FileDiff, diff_of
 from apx_ls.evidence.requests import with_subagents
 from apx_ls.ledger.message import Message
+from apx_ls.recall.masking import title_among
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
 from apx_ls.shapes import about
@@ -65,7 +66,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     else:
         raise BadArgument("step", "must be the number of one of the reply's steps, from 1")
     asked = [prompt for reply in replies[:1] for prompt in deeds.requests.behind(reply)[:1]]
-    title = first_words(asked[0].body, 60) if asked else "Changes"
+    title = title_among(first_words(asked[0].body, 60), replies) if asked else "Changes"
     data: Answer = {
         "title": title,
         "files": [_file(file, arguments.sides) for file in diff.files],
@@ -74,9 +75,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             for path, what, cause in gaps(diff)
         ],
     }
-    return Result(
-        data, lambda: _page(title, arguments, replies, diff), quoted=lambda: asked + replies
-    )
+    sessions = [each.session for each in replies]
+    return Result(data, lambda: _page(title, arguments, replies, diff), sessions=sessions)
 
 
 def _replies(call: Call, arguments: Arguments) -> list[Message]:

@@ -15,7 +15,6 @@ from apx_ls.commands.digest_json import ProjectJson, TotalsJson, project_json, t
 from apx_ls.errors import BadArgument
 from apx_ls.evidence.digest import Entry, ProjectDigest, conversations_in, priced
 from apx_ls.search.bills import Prices
-from apx_ls.search.conversations import ends_of
 from apx_ls.search.finding import newest
 from apx_ls.search.periods import work_within
 from apx_ls.search.query import Query
@@ -79,8 +78,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "projects": [project_json(project, arguments.limit) for project in projects],
         "uncaptured": uncaptured,
     }
-    listed = [each["id"] for project in data["projects"] for each in project["conversations"]]
-    return Result(data, page, quoted=lambda: ends_of(call.log, listed))
+    sessions = [each.id for project in projects for each in project.conversations]
+    return Result(data, page, sessions=sessions)
 
 
 def _projects(call: Call, query: Query) -> list[ProjectDigest]:

@@ -2,12 +2,11 @@
 
 import os
 import re
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 import orjson
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from apx_ls.clock import DAY
 from apx_ls.commands.call import Call, Result
@@ -15,12 +14,11 @@ from apx_ls.errors import BadArgument
 from apx_ls.forget.copies import note_export
 from apx_ls.home.private import replace_file
 from apx_ls.ledger import ids
-from apx_ls.ledger.masking import masked_together
 from apx_ls.ledger.message import Message
+from apx_ls.recall.masking import mask_for
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
 from apx_ls.search.subagents import Subagent, subagents_of
-from apx_ls.secrets.masking import mask
 from apx_ls.shapes import about
 from apx_ls.views.conversation import title_of
 
@@ -56,10 +54,14 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     found = found or list(find(call.log, Query(session=session, scope="global")))
     if not found:
         raise BadArgument("session", f"{session!r:.80} is no conversation; `sessions` lists them")
-    family = _family(call, found[::-1])
-    # As one document, and before anything is cut, since no rule knows half a secret.
-    hidden = iter(masked_together([each for _, members in family for each in members]))
-    family = [(parent, list(islice(hidden, len(members)))) for parent, members in family]
+    mask = mask_for(call.log, [session])
+
+    def masked(message: Message) -> Message:
+        """Before a view cuts or escapes its text."""
+        body, trace, meta = mask.data([message.body, message.trace, message.meta])
+        return evolve(message, body=body, trace=trace, meta=meta)
+
+    family = [(parent, [*map(masked, members)]) for parent, members in _family(call, found[::-1])]
     messages = family[0][1]
     title = title_of(messages)
 
@@ -68,7 +70,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
 
     def tree(name: str, members: list[Message]) -> dict[str, Any]:
         return {
-            "session": mask(name),
+            "session": mask.text(name),
             "title": title_of(members),
             "messages": [message.as_json() for message in members],
             "subagents": [tree(it.messages[0].session, it.messages) for it in children(members)],
@@ -81,7 +83,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         from apx_ls.views.document import document
 
         facts = call.settings.features.evidence
-        data = mask(document(call.project.name, messages, children, facts)).encode()
+        data = mask.text(document(call.project.name, messages, children, facts)).encode()
     words = "-".join(re.findall(r"\w+", title)[:8])[:60] or "conversation"
     name = f"{words}-{ids.digest(session, 6)}.{'json' if as_json else 'md'}"
     path = path or call.project.state / "exports" / name

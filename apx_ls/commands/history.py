@@ -32,4 +32,5 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     # APX's own history keeps the rows that say "did not answer".
     history = read_history(call.log, thread, arguments.limit, with_failures=True)
     entries = [*filter(None, [history.summary]), *history.speech][-arguments.limit :]
-    return Result({"history": [as_seen_by(arguments.to, message) for message in entries]})
+    seen = [as_seen_by(arguments.to, message) for message in entries]
+    return Result({"history": seen}, sessions=[thread])

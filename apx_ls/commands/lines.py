@@ -65,13 +65,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "turns": {reply.id: _turn(blame, reply) for reply in dict.fromkeys(replies.values())},
         "caveat": blame.caveat,
     }
-
-    def quoted() -> list[Message]:
-        return [
-            m for reply in set(replies.values()) for m in (*blame.requests.behind(reply), reply)
-        ]
-
-    return Result(data, lambda: authors_page(path, blame, rows), quoted=quoted)
+    return Result(data, lambda: authors_page(path, blame, rows))
 
 
 def _rows(arguments: Arguments, count: int) -> range:

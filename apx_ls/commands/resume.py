@@ -25,6 +25,7 @@ from apx_ls.ledger.log import stamp_of
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.store import Store
 from apx_ls.recall.handover import handover_brief
+from apx_ls.recall.masking import mask_for
 from apx_ls.search.conversations import whole_conversation
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
@@ -73,7 +74,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if own and agent is own and ran_in and (folder == ran_in or own.resumes_anywhere):
         command, says = resuming, f"{own.title} resumes it in {folder}"
     else:
-        brief = handover_brief(messages, _helpers(call, messages), standing_notes(project))
+        mask = mask_for(call.log, [messages[-1].session], everywhere=project is not call.project)
+        brief = handover_brief(messages, _helpers(call, messages), standing_notes(project), mask)
         command = _taking_over(agent, store, session, brief) if agent else None
         says = _why_a_brief(own, agent, ran_in)
         if agent and command:

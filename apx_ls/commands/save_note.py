@@ -8,6 +8,7 @@ from apx_ls.apc import note_saving
 from apx_ls.apc.note_choosing import closest, standing_note
 from apx_ls.apc.notes import Ending, Kind, Note, NoteJson, read_notes
 from apx_ls.commands.call import Call, Result
+from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import about
 from apx_ls.views.inert import one_line
 
@@ -39,17 +40,18 @@ class Answer(TypedDict):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    body, origin = arguments.body, None
+    body, origin, source = arguments.body, None, None
     if arguments.message is not None:
         _, source = call.log.locate(arguments.message, "message")
         origin = note_saving.Origin(source.author, source.time, source.id)
         said_last = source.body or next((each.text for each in source.remarks[::-1]), "")
         body = said_last if body is None else body
     title, body = note_saving.tidied(arguments.title, body or "")
-    if arguments.redact:
-        title, body = note_saving.redacted(title, body)
-    elif not arguments.allow_secrets:
-        note_saving.refuse_secrets(title, body)
+    if arguments.redact or not arguments.allow_secrets:
+        elsewhere = bool(source and source.owner not in call.project.ids)
+        mask = mask_for(call.log, [source.session] if source else [], elsewhere)
+        said = source.said if source else ""
+        title, body = note_saving.guarded(title, body, said, mask, arguments.redact)
     notes, ends = read_notes(call.project), None
     if arguments.replaces is not None:
         ends = Ending("replaces", standing_note(notes, arguments.replaces, "replaces").id)

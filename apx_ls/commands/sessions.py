@@ -5,7 +5,6 @@ from typing import TypedDict
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
 from apx_ls.search.bills import CostJson, Prices, added
-from apx_ls.search.conversations import ends_of
 from apx_ls.search.sessions import find_sessions, session_totals
 from apx_ls.search.summaries import SummaryJson, totals_by_agent
 from apx_ls.views.labels import project_name, scope_name
@@ -43,4 +42,4 @@ def run(call: Call, arguments: Filters) -> Result[Answer]:
         name = scope_name(call.log, query.scope)
         return sessions_page(name, found, totals=data["agents"], projects=projects, bills=bills)
 
-    return Result(data, page, quoted=lambda: ends_of(call.log, [each.id for each in found]))
+    return Result(data, page, sessions=[each.id for each in found])

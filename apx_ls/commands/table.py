@@ -1,11 +1,12 @@
 """Every command, declared once for LSP, the CLI and MCP."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import orjson
-from attrs import frozen
+from attrs import evolve, frozen
 
 from apx_ls import jsontext
 from apx_ls.commands.call import Call, Result
@@ -29,6 +30,8 @@ class Command:
     """Its subcommand, where that needs no code of its own in `cli/`."""
     rows: str | None = None
     """The list in its result that `--json` prints, if not the whole result."""
+    verbatim: bool = False
+    """A view of the log itself. Every other result is masked, and so is all that an agent gets."""
     reads: bool = True
     """Whether it reads the log, which is then brought up to date first."""
 
@@ -37,8 +40,10 @@ class Command:
         shape: type[Any] = import_module(f"{__package__}.{self.module}").Arguments
         return shape
 
-    def run(self, call: Call, given: dict[str, Any]) -> Result[Any]:
-        """Check the arguments, where null means absent, and run."""
+    def run(
+        self, call: Call, given: dict[str, Any], select: Callable[[Any], Any] = dict
+    ) -> Result[Any]:
+        """Check the arguments, where null means absent, and run. `select` picks from its data."""
         for name, value in given.items():
             _check_limits(name, value)
         present = {name: value for name, value in given.items() if value is not None}
@@ -48,15 +53,20 @@ class Command:
         if self.reads:
             call.front.catch_up(call.project)
         result: Result[Any] = import_module(f"{__package__}.{self.module}").run(call, arguments)
-        return result
+        result = evolve(result, data=select(result.data))
+        if self.verbatim and not call.confined:
+            return result
+        from apx_ls.commands.masking import masked  # A search need not wait for it to load.
+
+        return masked(call, result, everywhere=present.get("scope", "project") != "project")
 
 
 COMMANDS = {
     "apx.log": Command("log", "Log a turn", reads=False),
-    "apx.tail": Command("tail", "Show the latest messages", "channel"),
-    "apx.search": Command("search", "Search the log", "query"),
-    "apx.chat": Command("chat", "Show a conversation", "around"),
-    "apx.actions": Command("actions", "Show a reply's actions in full", "message"),
+    "apx.tail": Command("tail", "Show the latest messages", "channel", verbatim=True),
+    "apx.search": Command("search", "Search the log", "query", verbatim=True),
+    "apx.chat": Command("chat", "Show a conversation", "around", verbatim=True),
+    "apx.actions": Command("actions", "Show a reply's actions in full", "message", verbatim=True),
     "apx.sessions": Command(
         "sessions", "List conversations and threads", cli="sessions", rows="sessions"
     ),
@@ -73,9 +83,9 @@ COMMANDS = {
         "brief", "Give the notes that stand, for an agent's first prompt", reads=False
     ),
     "apx.capture": Command("capture", "Read agents' session files now", reads=False),
-    "apx.exec": Command("exec", "Ask a model", "prompt"),
-    "apx.run": Command("run", "Run a coding agent", "prompt"),
-    "apx.send": Command("send", "Write from one agent to another"),
+    "apx.exec": Command("exec", "Ask a model", "prompt", verbatim=True),
+    "apx.run": Command("run", "Run a coding agent", "prompt", verbatim=True),
+    "apx.send": Command("send", "Write from one agent to another", verbatim=True),
     "apx.cancel": Command("cancel", "Stop the running turns", cli="cancel", reads=False),
     "apx.attend": Command(
         "attend", "Keep a turn open while the editor answers it", "message", reads=False
@@ -88,10 +98,14 @@ COMMANDS = {
     "apx.recall": Command("recall", "Find the notes and speech that bear on a question", "query"),
     "apx.setupMeaning": Command("setup_meaning", "Set up recall by meaning", reads=False),
     "apx.compact": Command("compact", "Summarise a conversation's older speech"),
-    "apx.fileHistory": Command("file_history", "Show the turns that touched a file", "path"),
-    "apx.lines": Command("lines", "Show who wrote each line of a file", "path"),
+    "apx.fileHistory": Command(
+        "file_history", "Show the turns that touched a file", "path", verbatim=True
+    ),
+    "apx.lines": Command("lines", "Show who wrote each line of a file", "path", verbatim=True),
     "apx.commit": Command("commit", "Show the conversations that made a commit", "revision"),
-    "apx.diff": Command("diff", "Show what a turn or a conversation changed", "message"),
+    "apx.diff": Command(
+        "diff", "Show what a turn or a conversation changed", "message", verbatim=True
+    ),
     "apx.export": Command("export", "Export a conversation with secrets masked", "session"),
     "apx.init": Command("init", "Set the project up for notes", reads=False),
     "apx.link": Command(

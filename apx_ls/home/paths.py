@@ -31,3 +31,8 @@ def settings_file() -> Path:
 
 def folder_records() -> Path:
     return _under(apx_home(), "apx-ls-folders")
+
+
+def mask_cache() -> Path:
+    """What masking keeps so as to be quick. `forget` empties it."""
+    return machine_state() / "mask-cache"

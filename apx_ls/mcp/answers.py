@@ -1,6 +1,5 @@
-"""A command's result as an agent gets it: speech, masked, and of bounded size."""
+"""A command's result as an agent gets it: speech, of bounded size."""
 
-from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -8,11 +7,8 @@ from typing import Any
 import orjson
 
 from apx_ls.apc.project import Project
-from apx_ls.ledger.masking import commands_in
-from apx_ls.ledger.message import Message
 from apx_ls.search.query import parse_query
 from apx_ls.search.text import fold
-from apx_ls.secrets.masking import mask_json
 
 MAX_ANSWER = 30_000
 """In characters."""
@@ -20,12 +16,9 @@ MAX_ANSWER = 30_000
 _NARROWEST = 120
 
 
-def answer(
-    data: dict[str, Any], project: Project, query: str, quoted: Iterable[Message] = ()
-) -> str:
+def selected(data: dict[str, Any], project: Project) -> dict[str, Any]:
     chosen = {name: value for name, value in data.items() if value not in (None, "")}
-    chosen.pop("excerpts", None)  # They were cut before they could be masked.
-    for for_editors in ("offerMeaning", "words"):
+    for for_editors in ("excerpts", "offerMeaning", "words"):
         chosen.pop(for_editors, None)
     if "notes" in data:
         chosen["notes"] = [
@@ -38,10 +31,7 @@ def answer(
         chosen["message"] = _speech(data["message"]) | {"trace": data["message"]["trace"]}
     if "caveat" in data:
         chosen["lines"] = _stretches(data["lines"])
-    # Masked before it is cut, since no rule knows half a secret.
-    commands = [line for each in data.get("messages", ()) for line in commands_in(each["trace"])]
-    wholes = [text for each in quoted for text in (each.body, *commands_in(each.trace))]
-    return _bounded(mask_json(chosen, beside=commands + wholes), parse_query(query).terms)
+    return chosen
 
 
 def _stretches(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -72,8 +62,9 @@ def _speech(message: dict[str, Any]) -> dict[str, Any]:
     return speech
 
 
-def _bounded(data: dict[str, Any], terms: tuple[str, ...]) -> str:
+def bounded(data: dict[str, Any], query: str) -> str:
     """Long texts give way first, then long lists."""
+    terms = parse_query(query).terms
     width = items = MAX_ANSWER
     while len(text := orjson.dumps(_cut(data, width, items, terms)).decode()) > MAX_ANSWER:
         if width > _NARROWEST:

@@ -9,7 +9,7 @@ from apx_ls.commands.arguments import NAMED_FILTERS
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import BadArgument
-from apx_ls.mcp.answers import answer
+from apx_ls.mcp.answers import bounded, selected
 from apx_ls.shapes import About, about_field
 
 USUAL_LIMIT, MAX_LIMIT = 10, 50
@@ -44,8 +44,8 @@ class Tool:
             if type(limit) is not int or not 1 <= limit <= MAX_LIMIT:
                 raise BadArgument("limit", f"must be between 1 and {MAX_LIMIT}")
             given = given | {"limit": limit}
-        result = COMMANDS[self.command].run(call, given)
-        return answer(result.data, call.project, given.get("query") or "", result.quoted())
+        result = COMMANDS[self.command].run(call, given, lambda data: selected(data, call.project))
+        return bounded(result.data, given.get("query") or "")
 
 
 TOOLS = {

@@ -13,10 +13,12 @@ from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.turn import Turn
 from apx_ls.recall.history import History, as_seen_by, is_said, opening_request
+from apx_ls.recall.masking import mask_for
 from apx_ls.recall.quoting import clipped, quoted
-from apx_ls.recall.recalling import recall
+from apx_ls.recall.recalling import Recalled, recall
 from apx_ls.recall.threads import active_threads, origin
 from apx_ls.search.query import Query
+from apx_ls.secrets.masking import Mask
 
 _MOST_OF_A_FILE = 32_000
 _MOST_RECALLED = 10
@@ -72,7 +74,7 @@ def briefing(project: Project, agent: Agent | None, sender: str | None = None) -
     if sender:
         role.append(f"Another agent, {sender}, is writing to you. Your final reply goes to it.")
     files = [
-        _section(path, text if len(text) <= _MOST_OF_A_FILE else clipped(text, _MOST_OF_A_FILE))
+        _section(path, clipped(text, _MOST_OF_A_FILE, Mask()))
         for path, text in curated_files(project, agent).items()
     ]
     return _joined(" ".join(filter(None, role)), *files)
@@ -90,17 +92,21 @@ def build_context(
     settings = caller.settings.context
     share = settings.budget_chars * 6 // 10
     told = History(speech=lacking or []) if remembered else history
-    summary = clipped(told.summary.body, share // 2) if told.summary else ""
+    found = _recalled(caller, turn, history.speech if remembered else told.within(share))
+    active = active_threads(caller.log, route(turn), history.session, settings.global_channels)
+    sessions = {history.session, *(each.session for each in (*found.messages, *active))}
+    mask = mask_for(caller.log, sessions)
+    summary = clipped(told.summary.body, share // 2, mask) if told.summary else ""
     opening = ""
     # A model has its summary; an agent that takes the work over needs the request as it was.
     is_wanted = not remembered and (turn.runtime or not summary)
     first = opening_request(caller.log, told) if is_wanted else None
     if first and first not in told.within(share - len(summary)):
-        opening = clipped(first.body, share // 4)
+        opening = clipped(first.body, share // 4, mask)
         share -= len(opening)
     given = told.within(share - len(summary))
     known = history.speech if remembered else given
-    context = Context("", [_line(turn, message, share - len(summary)) for message in given])
+    context = Context("", [_line(turn, message, share - len(summary), mask) for message in given])
     context.ending = _ending(history.outcome_of(given[-1]) if given else None)
     room = settings.budget_chars - len(summary) - len(opening)
     room -= sum(len(line["content"]) for line in context.history)
@@ -111,18 +117,18 @@ def build_context(
     ]
     if left_out := len(told.speech) - len(given):
         parts.append(f"[{left_out:,} earlier messages were left out to fit the budget.]")
-    lines = active_threads(caller.log, route(turn), history.session, settings.global_channels)
     threads = ""
-    for line in lines:
+    for message in active:
+        line = " ".join(f"{origin(message)}: {clipped(message.body, 160, mask)}".split())
         if len(threads) + len(line) < settings.budget_chars // 10:
             threads += f"> {line}\n"
     room -= len(threads)
     memories: list[str] = []
-    for name, title, body in _memories(caller, turn, history, known):
+    for name, title, body in _memories(found, turn, known):
         most = min(_MOST_OF_A_MEMORY, room - len(title))
         if len(memories) < _MOST_RECALLED and most >= min(len(body), 200):
-            memories.append(f"{title}:\n{quoted(clipped(body, most))}")
-            context.recalled.append(name)
+            memories.append(f"{title}:\n{quoted(clipped(body, most, mask))}")
+            context.recalled.append(mask.text(name))
             room -= len(memories[-1])
     context.system = _joined(
         *parts,
@@ -132,11 +138,8 @@ def build_context(
     return context
 
 
-def _memories(
-    caller: Asker, turn: Turn, history: History, known: list[Message]
-) -> Iterator[tuple[str, str, str]]:
-    """Each one's name, heading and text, best first."""
-    found = recall(
+def _recalled(caller: Asker, turn: Turn, known: list[Message]) -> Recalled:
+    return recall(
         caller.log,
         turn.prompt or "",
         Query(until=turn.time and turn.time - 1),
@@ -144,6 +147,10 @@ def _memories(
         caller.settings.context.global_channels,
         False,
     )
+
+
+def _memories(found: Recalled, turn: Turn, known: list[Message]) -> Iterator[tuple[str, str, str]]:
+    """Each one's name, heading and text, best first."""
     for note in found.notes[: _MOST_RECALLED // 2]:
         heading = f"Note of {note.ts[:10]}"
         yield f"note:{note.title or note.ts}", heading, f"{note.title}\n{note.body}".strip()
@@ -166,12 +173,12 @@ def _ending(reply: Message | None) -> str:
     return f"That last turn {how} before you had finished it.{acted}"
 
 
-def _line(turn: Turn, message: Message, room: int) -> dict[str, str]:
+def _line(turn: Turn, message: Message, room: int, mask: Mask) -> dict[str, str]:
     if message.thread:
         line = as_seen_by(turn.responder, message)
     else:
         line = {"role": "user" if message.is_prompt else "assistant", "content": message.body}
-    return line | {"content": clipped(line["content"], room)}
+    return line | {"content": clipped(line["content"], room, mask)}
 
 
 def _section(title: str, text: str) -> str:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from attrs import evolve
 
 from apx_ls.ledger.ids import day_of, is_id
-from apx_ls.ledger.masking import masked_speech
 from apx_ls.ledger.message import Message
 from apx_ls.recall.fusing import fingerprint
 from apx_ls.recall.passages import passages_of
@@ -20,6 +19,12 @@ if TYPE_CHECKING:
     from apx_ls.recall.nearest import Near
 
 _ANSWER_WEIGHT = 2
+# Who spoke to whom, and how it ended. Any other field may hold tool output.
+_SPEECH_FIELDS = (
+    *("agent", "runtime", "model", "to", "reply_to", "session_id", "turn"),
+    *("final", "streamed", "status", "failed", "exit_code", "forgotten"),
+    *("interim", "interim_at", "interjection", "asked", "branch", "parent_session"),
+)
 
 
 class Match(NamedTuple):
@@ -50,15 +55,10 @@ def best_of(matches: list[Match]) -> Match:
 
 def with_passage(match: Match, ranking: Ranking[Message]) -> Message:
     _, message, passage = match
-    # Masked whole, since a cut may fall inside a secret.
-    safe = masked_speech(message)
-    passages = passages_of(safe) or [""]
     if passage is None:
-        passage = max(passages, key=ranking.relevance)
-    elif passage not in passages:
-        words = set(passage.split())
-        passage = max(passages, key=lambda each: len(words.intersection(each.split())))
-    return evolve(safe, meta=safe.meta | {"passage": passage})
+        passage = max(passages_of(message) or [""], key=ranking.relevance)
+    meta = {name: message.meta[name] for name in _SPEECH_FIELDS if name in message.meta}
+    return evolve(message, trace=None, meta=meta | {"passage": passage})
 
 
 def _load(source: Source, message_id: str) -> Message | None:

@@ -1,11 +1,11 @@
 """Logged text as it goes into a prompt."""
 
-from apx_ls.secrets.masking import mask
+from apx_ls.secrets.masking import Mask
 
 
-def clipped(text: str, room: int) -> str:
+def clipped(text: str, room: int, mask: Mask) -> str:
     """Masked first, since half a secret is no longer recognised."""
-    text = mask(text[: room + 10_000])
+    text = mask.text(text[: room + 10_000])
     return text if len(text) <= room else f"{text[: max(room - 12, 0)]}… [cut here]"
 
 

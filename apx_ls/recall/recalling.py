@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from apx_ls.apc.notes import Note, standing_notes
 from apx_ls.errors import ApxError
 from apx_ls.ledger.log import Log
-from apx_ls.ledger.masking import masked_note
 from apx_ls.ledger.message import Message
 from apx_ls.recall.fusing import DEPTH, by_turn, fused, in_context, turn_of
 from apx_ls.recall.matches import Match, best_of, near_matches, with_passage
@@ -30,7 +29,7 @@ _RANKED_AGAIN = 20
 
 
 class Recalled(NamedTuple):
-    """Secrets are masked. A message has no trace, and what matched is its `meta["passage"]`."""
+    """A message has no trace, and what matched is its `meta["passage"]`."""
 
     notes: list[Note]
     messages: list[Message]
@@ -95,7 +94,7 @@ def _notes(
         # Twice, since a title says what the note is about.
         ranking.count_in(key, f"{note.title}\n{note.title}\n{note.body}", note.time)
     meaning = by_turn((each.turn, each.score) for each in near if each.turn in notes)
-    return [masked_note(notes[key]) for key, _ in fused(dict(ranking.scored()), meaning)[:limit]]
+    return [notes[key] for key, _ in fused(dict(ranking.scored()), meaning)[:limit]]
 
 
 def _speech(

@@ -7,7 +7,6 @@ from apx_ls import clock
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.recall.history import is_said
-from apx_ls.recall.quoting import clipped
 from apx_ls.search.finding import find
 from apx_ls.search.query import Query
 
@@ -16,8 +15,10 @@ _MOST_READ = 2000
 _MOST_LINES = 8
 
 
-def active_threads(log: Log, channel: str, session: str, global_channels: list[str]) -> list[str]:
-    """Newest first, each with the last thing said there."""
+def active_threads(
+    log: Log, channel: str, session: str, global_channels: list[str]
+) -> list[Message]:
+    """The last thing said in each, newest first."""
     since = clock.now() - _LATELY
     queries = [(Query(since=since), True)]
     if global_channels:
@@ -29,10 +30,7 @@ def active_threads(log: Log, channel: str, session: str, global_channels: list[s
                 if message.channel not in (channel, "subagent") and message.session != session:
                     latest.setdefault(message.thread or message.session, message)
     newest = sorted(latest.values(), key=lambda message: message.time, reverse=True)
-    return [
-        " ".join(f"{origin(message)}: {clipped(message.body, 160)}".split())
-        for message in newest[:_MOST_LINES]
-    ]
+    return newest[:_MOST_LINES]
 
 
 def origin(message: Message) -> str:

@@ -20,8 +20,9 @@ _LAST_LINE = lazily.pattern(
 _ARMOUR = lazily.pattern(r"-----(BEGIN|END) ([A-Z0-9 ]{1,40})-----")
 
 
-def matches(text: str) -> Iterator[tuple[str, int, int]]:
-    for line in _FULL.finditer(text):
+def full_lines(text: str, first: int, last: int) -> Iterator[tuple[str, int, int]]:
+    """Between those offsets, with the cut lines beside them."""
+    for line in _FULL.finditer(text, first, last) if last - first >= 64 else ():
         start, end = line.span()
         before = text[max(0, start - 300) : start]
         if not (_is_key_line(line[0]) and _STARTS_LINE.search(before)):
@@ -34,6 +35,9 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
             yield "private key", shift + part.start(1), shift + part.end(1)
         if (part := _PART_AFTER.match(text, end)) and not _is_word(part[1]):
             yield "private key", *part.span(1)
+
+
+def last_lines(text: str) -> Iterator[tuple[str, int, int]]:
     if "-----END" in text:
         for last in _LAST_LINE.finditer(text):
             if not _is_word(last[1]):

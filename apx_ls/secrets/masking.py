@@ -1,11 +1,19 @@
-"""Masking a document: what is recognised once in it is masked wherever it stands."""
+"""The mask: a value that is recognised once is hidden wherever it stands."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Any
+from urllib.parse import quote, unquote
 
 from apx_ls import lazily
-from apx_ls.secrets.scanning import COLOUR, Secret, find_secrets
+from apx_ls.secrets.cache import secrets_in
+from apx_ls.secrets.names import telling
+from apx_ls.secrets.scanning import COLOUR, without_colour
+
+Span = tuple[int, int, str]
+"""A secret's offsets and its kind."""
 
 _SHORTEST_REPEATED = 6
 _PIECE = 12
@@ -17,101 +25,196 @@ _CUT = lazily.pattern(
     r"|\n*\.\.\. \[\d+ characters truncated\] \.\.\.\n*"
 )
 _HALF = lazily.pattern(r"""[ "':=]{0,3}[\w+/=.~!@#$%^&*-]{1,200}""", re.ASCII)
+_MARKUP = lazily.pattern(r"[\\`*\[\]<>|]|(?<![^\W_])_|_(?![^\W_])")
+_ADDRESSES = frozenset(
+    ("id", "session", "channel", "path", "folder", "root", "program", "command", "remains")
+)
+"""Fields that a program acts on. A project's folder may well be named as its test password is."""
 _OUR_WORDS = ("status", "kind", "type")
-"""Fields whose values are the log's own words, even where a password is the same word."""
 
 
-def mask(text: str, quick: bool = False) -> str:
-    document = _Document(quick)
-    return document.without_repeats(document.masked(text))
+def mask(text: str) -> str:
+    return Mask().text(text)
 
 
-def mask_json(value: Any, name: str = "", *, beside: Iterable[str] = ()) -> Any:
-    """A masked copy of plain data. A secret in the texts `beside` it is masked in it too."""
-    document = _Document(quick=False)
-    for text in beside:
-        document.learn(text, find_secrets(text, quick=True))
-    return document.data_without_repeats(document.masked_data(value, name))
+@lru_cache(maxsize=1024)
+def mask_title(title: str) -> str:
+    """With every rule. It loads the scanner only for what looks like a key, and then only once."""
+    return mask(title)
+
+
+class Mask:
+    """It keeps the values that it has recognised, in memory only."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[str, str] = {}
+        self._pieces: dict[str, str] = {}
+
+    def learn(self, documents: Iterable[Any]) -> None:
+        """Recognise the secrets in each text or piece of plain data."""
+        self._scan([_Document(each).text for each in documents])
+
+    def text(self, text: str) -> str:
+        masked: str = self.data(text)
+        return masked
+
+    def spans(self, text: str) -> list[Span]:
+        return merged([*self._scan([text])[0], *self._repeats(text)])
+
+    def data(self, value: Any) -> Any:
+        """A masked copy of plain data."""
+        return self._masked(_Document(value))
+
+    def lines(self, lines: list[str]) -> list[str]:
+        """Read as one text, and as many lines as before."""
+        masked: list[str] = self._masked(_Document(lines, are_lines=True))
+        return masked
+
+    def _masked(self, document: "_Document") -> Any:
+        [found] = self._scan([document.text])
+        ruled, repeated = document.split(found), document.split(self._repeats(document.text))
+
+        def masked(at: int, text: str, is_address: bool) -> str:
+            spans = ruled.get(at, []) + ([] if is_address else repeated.get(at, []))
+            return _without_halves(redacted(text, merged(spans)) if spans else text)
+
+        return document.rebuilt(masked)
+
+    def _scan(self, texts: list[str]) -> list[list[Span]]:
+        every = [[(s.start, s.end, s.kind) for s in secrets] for secrets in secrets_in(texts)]
+        for text, spans in zip(texts, every, strict=True):
+            for start, end, kind in spans:
+                self._remember(COLOUR.sub("", text[start:end]), kind)
+        return every
+
+    def _remember(self, value: str, kind: str) -> None:
+        if len(value) < _SHORTEST_REPEATED or value in self._kinds:
+            return
+        # As a URL, a string in code and a view's heading spell it.
+        escaped = value.replace("\\", "\\\\").replace('"', '\\"'), _MARKUP.sub(r"\\\g<0>", value)
+        in_url = quote(value, safe="", errors="replace"), unquote(value)
+        self._kinds |= dict.fromkeys((value, *in_url, *escaped), kind)
+        for run in _RUN.findall(value) if len(value) >= 20 else ():
+            pieces = (run[at : at + _PIECE] for at in range(len(run) - _PIECE + 1))
+            self._pieces |= {piece: kind for piece in pieces if _is_telling(piece)}
+
+    def _repeats(self, text: str) -> list[Span]:
+        if not self._kinds:
+            return []
+        plain, back = without_colour(text)
+        spans = [
+            (start, end, kind)
+            for value, kind in self._kinds.items()
+            for start, end in _places_of(value, plain)
+        ]
+        for found in _RUN.finditer(plain) if self._pieces else ():
+            run = found[0]
+            starts = [*range(0, len(run) - _PIECE, _PIECE // 3), len(run) - _PIECE]
+            kinds = (self._pieces.get(run[at : at + _PIECE]) for at in starts)
+            if (kind := next(filter(None, kinds), "")) and not _holds(run, self._kinds):
+                spans.append((*found.span(), kind))
+        return [(*back(start, end), kind) for start, end, kind in spans]
+
+
+def redacted(text: str, spans: list[Span]) -> str:
+    parts, done = [], 0
+    for start, end, kind in spans:
+        parts += [text[done:start], f"[redacted {kind}]"]
+        done = end
+    return "".join(parts) + text[done:]
 
 
 class _Document:
-    def __init__(self, quick: bool) -> None:
-        self._quick = quick
-        self._masked: dict[str, str] = {}
-        self._markers: dict[str, str] = {}
-        self._pieces: dict[str, str] = {}
+    """Plain data as one text, in which a value follows the field or the flag that names it."""
 
-    def learn(self, text: str, secrets: list[Secret]) -> None:
-        for secret in secrets:
-            value, marker = COLOUR.sub("", text[secret.start : secret.end]), _marker(secret)
-            if len(value) >= _SHORTEST_REPEATED:
-                self._markers[value] = marker
-            for run in _RUN.findall(value) if len(value) >= 20 else ():
-                pieces = (run[at : at + _PIECE] for at in range(len(run) - _PIECE + 1))
-                self._pieces |= {piece: marker for piece in pieces if _is_telling(piece)}
+    def __init__(self, value: Any, are_lines: bool = False) -> None:
+        self._value, self._are_lines = value, are_lines
+        self._parts: list[str] = []
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        self._length = 0
+        self._add(value, "", "\n")
+        self.text = "".join(self._parts)
 
-    def masked(self, text: str) -> str:
-        if text not in self._masked:
-            secrets = find_secrets(text, self._quick)
-            self.learn(text, secrets)
-            parts, done = [], 0
-            for secret in secrets:
-                parts += [text[done : secret.start], _marker(secret)]
-                done = secret.end
-            self._masked[text] = _without_halves("".join(parts) + text[done:])
-        return self._masked[text]
+    def split(self, spans: list[Span]) -> dict[int, list[Span]]:
+        """By the number of the string that they lie in, with offsets into that."""
+        within: dict[int, list[Span]] = {}
+        for start, end, kind in spans:
+            for at in range(bisect_right(self._ends, start), bisect_right(self._starts, end - 1)):
+                first, last = self._starts[at], self._ends[at]
+                if first < last:
+                    span = max(start, first) - first, min(end, last) - first, kind
+                    within.setdefault(at, []).append(span)
+        return within
 
-    def masked_data(self, value: Any, name: str) -> Any:
-        """A field's name, or the flag before it, can be what gives a value away."""
-        if isinstance(value, dict):
-            named = {"value": str(value.get("name", ""))}
-            return {
-                self.masked(key): self.masked_data(child, named.get(key) or key)
-                for key, child in value.items()
-            }
-        if isinstance(value, list):
-            if len(value) <= 100 and all(type(word) is str and len(word) < 500 for word in value):
-                command = " ".join(value)
-                self.learn(command, find_secrets(command, quick=True))
-            flags = [each if isinstance(each, str) and each[:2] == "--" else name for each in value]
-            return list(map(self.masked_data, value, [name, *flags]))
-        if not isinstance(value, str):
-            return value
-        if name and len(value) <= 500 and " " not in value:
-            assignment = f'{name}="{value}"'
-            for secret in find_secrets(assignment, quick=True):
-                if secret.end - secret.start == len(value):
-                    self.learn(assignment, [secret])
-                    return _marker(secret)
-        return self.masked(value)
+    def rebuilt(self, change: Callable[[int, str, bool], str]) -> Any:
+        numbers = iter(range(len(self._starts)))
 
-    def without_repeats(self, text: str) -> str:
-        if not self._markers:
-            return text
-        plain = result = COLOUR.sub("", text)
-        for value in sorted(filter(plain.__contains__, self._markers), key=len, reverse=True):
-            # A password that is a word is not in every longer word that holds it.
-            shape = rf"(?<![a-z]){value}(?![a-z])" if value.isalpha() else re.escape(value)
-            result = re.sub(shape, self._markers[value], result)
-        if self._pieces:
-            result = _RUN.sub(self._unless_a_piece, result)
-        return text if result == plain else result
+        def copy(value: Any, name: str, is_logged: bool) -> Any:
+            if isinstance(value, dict):
+                is_logged = is_logged or name in ("trace", "meta", "checks")
+                return {
+                    change(next(numbers), key, not is_logged or key.isalpha()): copy(
+                        child, key, is_logged
+                    )
+                    for key, child in value.items()
+                }
+            if isinstance(value, list):
+                return [copy(child, name, is_logged) for child in value]
+            if not isinstance(value, str):
+                return value
+            is_ours = name in _OUR_WORDS and value.isalpha()
+            return change(next(numbers), value, is_ours or (name in _ADDRESSES and not is_logged))
 
-    def data_without_repeats(self, value: Any, name: str = "") -> Any:
-        if not self._markers:
-            return value
-        if isinstance(value, dict):
-            return {key: self.data_without_repeats(child, key) for key, child in value.items()}
-        if isinstance(value, list):
-            return [self.data_without_repeats(child) for child in value]
-        if not isinstance(value, str) or (name in _OUR_WORDS and value.isalpha()):
-            return value
-        return self.without_repeats(value)
+        return copy(self._value, "", False)
 
-    def _unless_a_piece(self, found: re.Match[str]) -> str:
-        run = found[0]
-        starts = [*range(0, len(run) - _PIECE, _PIECE // 3), len(run) - _PIECE]
-        return next(filter(None, (self._pieces.get(run[at : at + _PIECE]) for at in starts)), run)
+    def _add(self, value: Any, name: str, after: str) -> None:
+        if isinstance(value, str):
+            is_named = name and len(value) <= 500 and "\n" not in value and telling(name)
+            before, after = (f'{name}="', f'"{after}') if is_named else ("", after)
+            self._starts.append(self._length + len(before))
+            self._ends.append(self._starts[-1] + len(value))
+            self._length = self._ends[-1] + len(after)
+            self._parts += (before, value, after)
+        elif isinstance(value, dict):
+            for key, child in value.items():
+                self._add(key, "", "\n")
+                named = value.get("name", value.get("key")) if key == "value" else key
+                self._add(child, named if isinstance(named, str) else "", "\n")
+        elif isinstance(value, list):
+            is_command = not self._are_lines and all(type(each) is str for each in value)
+            for at, child in enumerate(value, 1):
+                is_word = is_command and at < len(value) and "\n" not in child
+                self._add(child, name, " " if is_word and " " not in child else "\n")
+
+
+def _places_of(value: str, text: str) -> Iterator[tuple[int, int]]:
+    """Whole, or as the start of it that a view's cut has left."""
+    start = -1
+    while (start := text.find(value[:4], start + 1)) >= 0:
+        end = start + len(value)
+        if not text.startswith(value, start):
+            end = text.find("…", start, end)
+            if end < 0 or not value.startswith(text[start:end]):
+                continue
+        # A password that is a word is not in every longer word that holds it.
+        beside = text[start - 1 : start] + text[end : end + 1]
+        if not (value.isalpha() and re.search("[a-z]", beside)):
+            yield start, end
+
+
+def _holds(run: str, values: Iterable[str]) -> bool:
+    return any(len(value) >= 20 and value in run for value in values)
+
+
+def merged(spans: list[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end, kind in sorted(spans, key=lambda span: span[0]):
+        if joined and start < joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1]), joined[-1][2]
+        else:
+            joined.append((start, end, kind))
+    return joined
 
 
 def _is_telling(piece: str) -> bool:
@@ -121,14 +224,12 @@ def _is_telling(piece: str) -> bool:
 
 def _without_halves(text: str) -> str:
     cuts = _CUT.findall(text) if "…" in text or "truncated]" in text else []
-    parts = _CUT.split(text) if cuts else [text]
+    if not cuts:
+        return text
+    parts = _CUT.split(text)
     for at in range(len(cuts)):
         if half := _HALF.match(parts[at][:-204:-1]):
             parts[at] = parts[at][: -half.end()] + "…"
         if half := _HALF.match(parts[at + 1]):
             parts[at + 1] = "…" + parts[at + 1][half.end() :]
     return "".join(part + cut for part, cut in zip(parts, [*cuts, ""], strict=True))
-
-
-def _marker(secret: Secret) -> str:
-    return f"[redacted {secret.kind}]"

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 
 from apx_ls import lazily
-from apx_ls.secrets import key_lines, shell
-from apx_ls.secrets.values import has_letter_and_digit, is_placeholder, looks_random
+from apx_ls.secrets import key_lines, names, shell
+from apx_ls.secrets.values import has_letter_and_digit, is_placeholder, key_runs, looks_random
 
+_PRIVATE_KEY = lazily.pattern(
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----"
+    r"(?:(?:\s|\\[rn]|Proc-Type: \S+|DEK-Info: \S+)*+[A-Za-z0-9+/=]{16,}+)++"
+    r"(?:[\w+/=\s\\]{0,40}-----END [A-Z0-9 ]{0,50}-----)?"
+)
 # Where a rule has a group, that is the secret and the rest is context.
 _SHAPES = {
-    "private key": (
-        r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----"
-        r"(?:(?:\s|\\[rn]|Proc-Type: \S+|DEK-Info: \S+)*+[A-Za-z0-9+/=]{16,}+)++"
-        r"(?:[\w+/=\s\\]{0,40}-----END [A-Z0-9 ]{0,50}-----)?"
-    ),
     "AWS access key": r"A[KS]IA(?<![A-Z0-9]{5})[A-Z0-9]{16}\b",
     "GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
     "GitLab token": r"glpat-[\w-]{20,}",
@@ -38,84 +38,74 @@ _PREFIXED = lazily.pattern(
     )(?=[\w.-]{0,40}?[A-Za-z0-9]{16})([\w-]{16,}+(?:\.[\w-]{16,}+)*+=*)""",
     re.VERBOSE | re.ASCII,
 )
-_HEADER = lazily.pattern(r"(?:Bearer|bearer|Basic) +([\w.~+/-]{16,}=*)", re.ASCII)
-_URL = lazily.pattern(r"://([^\s:/@]{0,100}):([^\s/]{1,200})@[\w\[]")
-_ASSIGNMENT = lazily.pattern(
-    r"""(?P<name>(?P<password>pass(?:word|wd|phrase)|_pass|pwd)|secret|token|credential
-        |(?:api|access|secret|private|account|auth|master|signing|encryption)[_\ -]?key(?:_base)?
-        |(?P<any_key>(?-i:_KEY)))
-    (?:\\?["'`]|\*\*)?
-    (?P<sign>[\ \t]{0,8}(?:=>|:=|=(?!=)|:\*\*|:)[\ \t]{0,8}|\ (?:is|was)\ |\ )
-    (?=\\?(?P<quote>["'`])(?P<quoted>(?:(?!\\?(?P=quote))[!-~]){6,500}+)\\?(?P=quote)
-        |(?P<bare>[^\s"'`,;\\\x80-\U0010ffff]{6,500}))""",
-    re.IGNORECASE | re.VERBOSE | re.ASCII,
+_HEADER = lazily.pattern(
+    r"(?:[Bb]earer|Basic|(?i:authorization)\W{1,4}\w{2,10}) +([\w.~+/-]{16,}=*)", re.ASCII
 )
-# Where the name that gives a value away does not stand right before it.
-_NAME = r"(?i:password|passwd|secret|token|api_?key)"
-_APART = [
-    lazily.pattern(shape, re.ASCII)
-    for shape in (
-        rf"{_NAME}>([^\s<]{{6,500}})</",
-        r"(?i:cookie):[^\n]{0,500}?(?i:session|sid|auth)\w{0,20}=([\w.%+/=-]{16,})",
-        rf"{_NAME}['\"]?,?\s{{1,40}}['\"]?value['\"]?: ?['\"]?([^\s'\"]{{6,500}})",
-        rf"-{_NAME}['\"], ?['\"]([^\s'\"]{{6,500}})",
-    )
-]
-_IN_EVERY_NAME = ("pass", "pwd", "secret", "token", "credential", "key", "cookie")
-"""The rules that go by a name are the slowest, and cannot match a text with none of these."""
-_CODE = lazily.pattern(
-    r"""^[&*!:]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*[(\[<]
-    |^[&*!]*[A-Za-z_$][A-Za-z_$]*\d?(?:(?:\??\.|::|->)[A-Za-z_$][\w$]{0,30})+!?$
-    |^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
-    |^(?i:u?int\d|bytes\d|base\d\d|utf-?\d|sha-?\d|aes-?\d|oauth\d|argon2|pbkdf2|ed255|\d+-[a-z]+$)""",
-    re.VERBOSE,
+_COOKIE = lazily.pattern(
+    r"(?i:cookie):[^\n]{0,500}?(?i:session|sid|auth)\w{0,20}=([\w.%+/=-]{16,})", re.ASCII
 )
-_AFTER_TOKEN = lazily.pattern(r"[^\w./+=~:|-].*")
+# A password may hold a slash or an @, so it runs to the last @. A port and a path are none.
+_URL = lazily.pattern(r"""://([^\s:/"']{0,100}):(?!\d{1,5}[/?#])([^\s"'`]{1,200})@[\w\[$]""")
+_URL_TOKEN = lazily.pattern(r"://([\w.~%-]{16,})(?::(?:x-oauth-basic)?)?@\w")
+# With no scheme: Go's MySQL driver, Oracle's clients, a line of .pgpass.
+_CONNECTIONS = {
+    "@tcp(": lazily.pattern(r"""\w:([^\s"'`:]{4,200})@tcp\("""),
+    "@unix(": lazily.pattern(r"""\w:([^\s"'`:]{4,200})@unix\("""),
+    "jdbc:oracle": lazily.pattern(r"jdbc:oracle:\w+:\w+/(\S{4,200})@"),
+    "sqlplus": lazily.pattern(r"sqlplus(?: -\w+)* \w+/(\S{4,200})@"),
+    ":5432:": lazily.pattern(r":5432:[\w*-]+:[\w*-]+:(\S{4,200})"),
+}
+_LOGIN = lazily.pattern(r"""(?<![^\s"'`=(])(?!mailto)\w+:([^\s"'`:/@]{6,200})@[\w.-]+(?::\d+)?/""")
+_AT_HOST = lazily.pattern(r"@[\w.-]{1,100}(?::\d+)?/")
+_AROUND = 600
 
 
 def matches(text: str) -> Iterator[tuple[str, int, int]]:
     """The kind and the offsets of each match, the surest rules first. They may overlap."""
+    if "PRIVATE KEY" in text:
+        yield from (("private key", *found.span()) for found in _PRIVATE_KEY.finditer(text))
+    # Most text holds nothing like a key, and these rules would take most of the time.
+    for start, end in _lines_with_keys(text):
+        yield from ((kind, start + a, start + b) for kind, a, b in _keys(text[start:end]))
+        yield from key_lines.full_lines(text, start, end)
+    yield from key_lines.last_lines(text)
+    yield from shell.matches(text)
+    if "@" in text and "://" in text:
+        for found in _URL.finditer(text):
+            if not is_placeholder(found[2]) and found[1] != found[2]:
+                yield "password in a URL", *found.span(2)
+    for host in _AT_HOST.finditer(text):
+        found = _LOGIN.search(text, max(host.start() - 250, 0), host.end())
+        if found and looks_random(found[1]):
+            yield "password", *found.span(1)
+    for sign, rule in _CONNECTIONS.items():
+        for found in rule.finditer(text) if sign in text else ():
+            if not is_placeholder(found[1]):
+                yield "password", *found.span(1)
+    yield from names.matches(text)
+
+
+def _lines_with_keys(text: str) -> Iterator[tuple[int, int]]:
+    done = 0
+    for start, end in key_runs(text):
+        if start >= done:
+            line = text.rfind("\n", done, start) + 1 or done
+            done = len(text) if (line_end := text.find("\n", end)) < 0 else line_end
+            yield max(line, start - _AROUND), done
+
+
+def _keys(line: str) -> Iterator[tuple[str, int, int]]:
     for kind, rule in _RULES.items():
-        for found in rule.finditer(text):
+        for found in rule.finditer(line):
             if "xxxxxx" not in found[0].lower():
                 yield kind, *found.span(rule.groups)
-    for found in _PREFIXED.finditer(text):
+    for found in _PREFIXED.finditer(line):
         if looks_random(found[1]):
             yield "key or token", *found.span()
-    yield from key_lines.matches(text)
-    yield from shell.matches(text)
-    for found in _HEADER.finditer(text):
-        if looks_random(found[1]):
-            yield "authorization header", *found.span(1)
-    for found in _URL.finditer(text):
-        if not is_placeholder(found[2]) and found[1] != found[2]:
-            yield "password in a URL", *found.span(2)
-    if not any(map(text.lower().__contains__, _IN_EVERY_NAME)):
-        return
-    for found in (found for rule in _APART for found in rule.finditer(text)):
+    for kind, rule in (("authorization header", _HEADER), ("key or token", _URL_TOKEN)):
+        for found in rule.finditer(line):
+            if looks_random(found[1]):
+                yield kind, *found.span(1)
+    for found in _COOKIE.finditer(line):
         if has_letter_and_digit(found[1]) and not is_placeholder(found[1]):
             yield "password", *found.span(1)
-    end = 0
-    for found in _ASSIGNMENT.finditer(text):
-        if found.start() >= end and (value := _assigned_secret(found)):
-            end = (start := found.start("quoted" if found["quoted"] else "bare")) + len(value)
-            yield "password" if found["password"] else "key or token", start, end
-
-
-def _assigned_secret(found: re.Match[str]) -> str:
-    value: str = found["quoted"] or found["bare"].rstrip(".)]}:")
-    if len(value) < 6 or is_placeholder(value):
-        return ""
-    is_literal = found["quote"] in ('"', "'") and found["sign"] not in (" ", " is ", " was ")
-    if _CODE.match(value) and (not is_literal or value.isupper()):
-        return ""
-    in_environment = found["name"].isupper() and found["sign"] == "="
-    if found["password"]:
-        return value if is_literal or in_environment or has_letter_and_digit(value) else ""
-    if in_environment and found["name"] != "TOKEN" and not found["any_key"]:
-        return value if len(value) >= 8 else ""
-    value = value if is_literal else _AFTER_TOKEN.sub("", value)
-    # "token 3f9a…" is as often a commit or an id as a credential.
-    return (
-        value if len(value) >= (24 if found["sign"] == " " else 12) and looks_random(value) else ""
-    )

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -74,19 +74,34 @@ def shortened(line: str, width: int) -> str:
     return kept.rstrip(" ,;") + "…"
 
 
-def _matches(text: str, quick: bool) -> Iterator[tuple[str, int, int]]:
-    """Read as a terminal shows it, since a colour code may stand in the middle of a token."""
-    from apx_ls.secrets import rules  # Its patterns are slow to compile.
-
+def without_colour(text: str) -> tuple[str, Callable[[int, int], tuple[int, int]]]:
+    """As a terminal shows it, and the way back from its offsets: a code may split a token."""
     places, shifts = [0], [0]
-    for code in COLOUR.finditer(text):
+    for code in COLOUR.finditer(text) if "\x1b" in text or "\\" in text else ():
         places.append(code.start() - shifts[-1])
         shifts.append(shifts[-1] + len(code[0]))
-    plain = COLOUR.sub("", text) if len(places) > 1 else text
-    scanned = _scanned(plain) if plain and not quick and has_kingfisher() else ()
-    for kind, start, end in (*rules.matches(plain), *scanned):
+
+    def back(start: int, end: int) -> tuple[int, int]:
         before, within = bisect_right(places, start) - 1, bisect_right(places, end - 1) - 1
-        yield kind, start + shifts[before], end + shifts[within]
+        return start + shifts[before], end + shifts[within]
+
+    return COLOUR.sub("", text) if len(places) > 1 else text, back
+
+
+def needs_kingfisher(text: str) -> bool:
+    """It takes 0.4 s to load, and what it adds to our rules is providers' keys."""
+    from apx_ls.secrets.values import key_runs
+
+    return any(key_runs(text)) and has_kingfisher()
+
+
+def _matches(text: str, quick: bool) -> Iterator[tuple[str, int, int]]:
+    from apx_ls.secrets import rules
+
+    plain, back = without_colour(text)
+    scanned = _scanned(plain) if not quick and needs_kingfisher(plain) else ()
+    for kind, start, end in (*rules.matches(plain), *scanned):
+        yield kind, *back(start, end)
 
 
 def _scanned(text: str) -> Iterator[tuple[str, int, int]]:
@@ -112,7 +127,7 @@ def _scanner() -> "Scanner":
     """Scanning is offline. Kingfisher's Validator sends findings to providers: never use it."""
     from kingfisher_sdk import Rules, Scanner
 
-    folder = rules_folder()
+    folder = rules_folder().resolve()  # Behind a link, it would compile them anew each time.
     with ExitStack() as held:
         if not any(folder.glob("*.vscdb")):  # Another process may be half way through them.
             with suppress(Busy, OSError):

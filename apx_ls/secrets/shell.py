@@ -33,15 +33,23 @@ _PROGRAM_RULES = [
     for names, flag in _BEFORE_VALUE.items()
 ]
 _ANY_PROGRAM = lazily.pattern(rf"\b(?:{'|'.join(_BEFORE_VALUE)})\b")
+_FLAG = lazily.pattern(r" (?:-[pPauUwtb]|--(?:user|token|body|value|secret)|auth |AUTH )")
+# Each with words of which a text must hold one, since looking for them is far quicker.
 _RULES = [
-    lazily.pattern(shape)
-    for shape in (
-        rf"-(?:-pass|-?password|-requirepass|-masterauth|storepass|keypass)[ =]{_VALUE}",
-        rf"""\b(?:echo|printf)(?: -\w+| ['"]?%s(?:\\n)?['"]?)* {_VALUE}(?:\\n)?\s*\|{_LOGS_IN}""",
-        rf"(?:login|-stdin|--with-token)\b{_REST}<<< ?{_VALUE}",
-        r"\b(?:IDENTIFIED BY|identified by|(?:WITH|LOGIN|ENCRYPTED) PASSWORD|with password) "
-        + _VALUE,
-    )
+    (signs, lazily.pattern(shape))
+    for signs, shape in {
+        ("-pass", "requirepass", "masterauth", "storepass", "keypass"): (
+            rf"-(?:-pass|-?password|-requirepass|-masterauth|storepass|keypass)[ =]{_VALUE}"
+        ),
+        ("echo ", "printf "): (
+            rf"""(?:echo|printf)(?: -\w+| ['"]?%s(?:\\n)?['"]?)* {_VALUE}(?:\\n)?\s*\|{_LOGS_IN}"""
+        ),
+        ("<<<",): rf"(?:login|-stdin|--with-token)\b{_REST}<<< ?{_VALUE}",
+        ("IDENTIFIED ", "identified ", " PASSWORD ", "with password"): (
+            r"\b(?:(?i:identified(?: with \w+)? by)|(?:WITH|LOGIN|ENCRYPTED) PASSWORD"
+            rf"|with password) {_VALUE}"
+        ),
+    }.items()
 ]
 # A port, a word of a sentence, or the name of a variable or a file.
 _NO_SECRET = lazily.pattern(
@@ -50,10 +58,16 @@ _NO_SECRET = lazily.pattern(
 
 
 def matches(text: str) -> Iterator[tuple[str, int, int]]:
-    for rule in _PROGRAM_RULES + _RULES if _ANY_PROGRAM.search(text) else _RULES:
-        for found in rule.finditer(text):
-            group = "quoted" if found["quoted"] else "bare"
-            value = found[group]
-            is_word = _NO_SECRET.fullmatch(value) and not (group == "quoted" and value.isalnum())
-            if not is_word and not is_placeholder(value):
-                yield "password", *found.span(group)
+    rules = [rule for signs, rule in _RULES if any(sign in text for sign in signs)]
+    every = [found for rule in rules for found in rule.finditer(text)]
+    for flag in _FLAG.finditer(text):
+        start = max(flag.start() - 300, 0)
+        if _ANY_PROGRAM.search(text, start, flag.end() + 2):
+            end = flag.end() + 700
+            every += [found for rule in _PROGRAM_RULES for found in rule.finditer(text, start, end)]
+    for found in every:
+        group = "quoted" if found["quoted"] else "bare"
+        value = found[group]
+        is_word = _NO_SECRET.fullmatch(value) and not (group == "quoted" and value.isalnum())
+        if not is_word and not is_placeholder(value):
+            yield "password", *found.span(group)

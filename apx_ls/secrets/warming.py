@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from apx_ls.home.private import make_folder
-from apx_ls.secrets.scanning import find_secrets, has_kingfisher, loaded_scanner, rules_folder
+from apx_ls.secrets.scanning import has_kingfisher, loaded_scanner, rules_folder
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -37,7 +37,8 @@ def load_in_background() -> None:
     def load() -> None:
         if child:
             child.wait()
-        find_secrets("Any text will do.")
+        if has_kingfisher():
+            loaded_scanner()
 
     child = compile_in_background()
     timer = threading.Timer(_AFTER_START_SECONDS, load)

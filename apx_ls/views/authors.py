@@ -5,6 +5,7 @@ from apx_ls.evidence.authors import Author
 from apx_ls.evidence.blame import Blame
 from apx_ls.ledger.message import Message
 from apx_ls.search.titles import WIDTH, title_from
+from apx_ls.secrets.masking import mask_title
 from apx_ls.secrets.scanning import shortened
 from apx_ls.views.inert import (
     INDENT,
@@ -35,7 +36,7 @@ def agent_of(reply: Message) -> str:
 
 
 def first_words(text: str, width: int = WIDTH) -> str:
-    return visible(shortened(title_from(text), width))
+    return visible(shortened(mask_title(title_from(text)), width))
 
 
 def request_of(blame: Blame, reply: Message) -> str:

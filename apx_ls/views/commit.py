@@ -1,13 +1,12 @@
-"""What made a commit or a range, fit to paste into a pull request: its secrets are masked."""
+"""What made a commit or a range, fit to paste into a pull request."""
 
 from apx_ls import clock
 from apx_ls.evidence.commits import Conversation, Share
 from apx_ls.evidence.final_checks import Check
 from apx_ls.evidence.requests import Requests
 from apx_ls.evidence.revisions import Span
-from apx_ls.ledger.masking import commands_in
 from apx_ls.ledger.message import Message
-from apx_ls.secrets.masking import mask_json
+from apx_ls.secrets.masking import mask_title
 from apx_ls.views.authors import agent_of, excerpt
 from apx_ls.views.inert import code, counted, label
 from apx_ls.views.page import RULE, Page
@@ -22,16 +21,10 @@ def commit_page(
     checks: list[Check],
     requests: Requests,
 ) -> Page:
-    replies = [share.reply for each in conversations for share in each.shares]
-    texts = [prompt.body for reply in replies for prompt in requests.behind(reply)[:1]]
-    texts += [*(check.command for check in checks), *list(span.subjects.values())[:1]]
-    # Together, and by the turns' commands, since a secret may be recognisable in only one place.
-    commands = [line for reply in replies for line in commands_in(reply.trace)]
-    masked = dict(zip(texts, mask_json(texts, beside=commands), strict=True))
     if ".." in revision:
         title = f"{code(revision)}: {counted(len(span.commits), 'commit')}"
     else:
-        title = f"`{span.tip:.8}`: {label(masked[span.subjects[span.commits[0]]])}"
+        title = f"`{span.tip:.8}`: {label(mask_title(span.subjects[span.commits[0]]))}"
     page = Page(f"commit {revision}", [f"# What made {title}", "", _share(span, conversations), ""])
     for conversation in conversations:
         turns: dict[Message, list[Share]] = {}
@@ -45,11 +38,11 @@ def commit_page(
         for prompt, shares in turns.items():
             if len(turns) > 1:
                 page.lines += [f"_{clock.local(prompt.time)} · {_part(shares)}_", ""]
-            said = excerpt(masked[prompt.body], 6) if prompt.is_prompt else []
+            said = excerpt(prompt.body, 6) if prompt.is_prompt else []
             page.lines += [*said, ""] if said else ["_Its prompt was not recorded._", ""]
     if any(share.deeds for each in conversations for share in each.shares):
         page.lines += [RULE, "", "**Checks after the last edit**", ""]
-        page.lines += [_check_line(check, masked[check.command]) for check in checks]
+        page.lines += [_check_line(check) for check in checks]
         page.lines += [] if checks else ["_None is recorded._"]
     return page
 
@@ -77,8 +70,8 @@ def _part(shares: list[Share]) -> str:
     return ", ".join(parts) or "only a lead: it changed these files, and wrote like lines"
 
 
-def _check_line(check: Check, command: str) -> str:
+def _check_line(check: Check) -> str:
     if check.passed is None:
-        return f"- {code(command, 160)} ran; its result is not recorded"
+        return f"- {code(check.command, 160)} ran; its result is not recorded"
     mark, outcome = (MARKS["ok"], "passed") if check.passed else (MARKS["failed"], "failed")
-    return f"- {mark} {code(command, 160)} {outcome}"
+    return f"- {mark} {code(check.command, 160)} {outcome}"

@@ -1,6 +1,7 @@
 """One conversation under its title, opened at a message or at what a search found in it."""
 
 from apx_ls.ledger.message import Message
+from apx_ls.recall.masking import title_among
 from apx_ls.search.query import Query
 from apx_ls.search.summaries import summarise
 from apx_ls.views.hits import matching_steps
@@ -19,7 +20,8 @@ def title_of(messages: list[Message]) -> str:
     if threads := {message.thread for message in messages} - {""}:
         return ", ".join(sorted(threads)).replace("~", " ⇄ ")
     summaries = list(summarise(messages).values())
-    return (plain_title(summaries[0].title) if len(summaries) == 1 else "") or "Conversation"
+    title = title_among(summaries[0].title, messages) if len(summaries) == 1 else ""
+    return plain_title(title) or "Conversation"
 
 
 def shared_facts(project: str, messages: list[Message]) -> list[str]:

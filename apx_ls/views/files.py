@@ -16,6 +16,7 @@ from apx_ls.errors import ApxError
 from apx_ls.home.id_holders import path_id
 from apx_ls.home.paths import apx_home
 from apx_ls.home.private import opener, replace_file
+from apx_ls.secrets.masking import mask_title
 from apx_ls.views.page import Page
 
 SUFFIX = ".apx.md"
@@ -125,7 +126,7 @@ def _recipe_file(path: Path) -> Path:
 def _stem(name: str) -> str:
     """Its kind, and a subject that reads well on a tab and that every file system allows."""
     kind, _, subject = name.partition(" ")
-    words = " ".join(re.findall(r"[\w⇄]+(?:[.'’-]\w+)*[,…]?", subject[:400]))
+    words = " ".join(re.findall(r"[\w⇄]+(?:[.'’-]\w+)*[,…]?", mask_title(subject[:400])))
     if len(words) > _WIDEST_SUBJECT:
         words = words[: _WIDEST_SUBJECT + 1].rpartition(" ")[0] or words[:_WIDEST_SUBJECT]
         words = words.rstrip(",…") + "…"

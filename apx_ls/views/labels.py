@@ -18,6 +18,7 @@ from apx_ls.ledger.store import Store
 from apx_ls.search.facets import facet
 from apx_ls.search.index import Index
 from apx_ls.search.summaries import Summary, summarise, title_of
+from apx_ls.secrets.masking import mask_title
 from apx_ls.views.inert import one_line
 
 _TITLE_BYTES = 4 * 1024 * 1024
@@ -95,7 +96,11 @@ def project_folder(log: Log, project: str) -> Path | None:
 
 
 def plain_title(title: str) -> str:
-    """Without the Markdown of the words that it was taken from."""
+    """Masked, and without the Markdown of the words that it was taken from."""
+    return _without_markdown(mask_title(title))
+
+
+def _without_markdown(title: str) -> str:
     return one_line(title.replace("`", "").replace("**", "").lstrip("# "), 100)
 
 
@@ -110,7 +115,7 @@ def _opens_with(text: str, title: str) -> bool:
     first = text[:1]
     if first.isalnum() and first != title[:1]:
         return False
-    return plain_title(text[:400]).startswith(title)
+    return _without_markdown(text[:400]).startswith(title)
 
 
 def _known(log: Log) -> set[str]:

@@ -1,7 +1,7 @@
 """Secrets: any text can be masked, and a token in it does not get through."""
 
 from apx_ls.capture.fields import frames_in
-from apx_ls.secrets.masking import mask, mask_json
+from apx_ls.secrets.masking import Mask, mask
 from apx_ls.secrets.scanning import find_secrets
 from fuzzing.stage import Stage
 from support.secrets import GITHUB_TOKEN, PASSWORD, noise
@@ -32,11 +32,11 @@ def check(stage: Stage, data: bytes) -> None:
         assert end <= secret.start < secret.end <= len(text), "out of place"
         end = secret.end
     middle = len(text) // 2
-    masked = mask(f"{text[:middle]} {GITHUB_TOKEN} {text[middle:]}", quick=True)
+    masked = mask(f"{text[:middle]} {GITHUB_TOKEN} {text[middle:]}")
     assert GITHUB_TOKEN[-20:] not in masked, "a token got through"
 
 
 def follow(stage: Stage, data: bytes) -> None:
     """With kingfisher's rules too."""
     document = [data.decode(errors="replace"), *frames_in(data), {"said": GITHUB_TOKEN}]
-    assert GITHUB_TOKEN[-20:] not in repr(mask_json(document)), "a token got through"
+    assert GITHUB_TOKEN[-20:] not in repr(Mask().data(document)), "a token got through"

@@ -40,7 +40,8 @@ async def connected(sandbox, **options):
 
 
 def snapshot(sandbox):
-    return {path: path.read_bytes() for path in sandbox.folder.rglob("*") if path.is_file()}
+    files = (path for path in sandbox.folder.rglob("*") if path.parent.name != "mask-cache")
+    return {path: path.read_bytes() for path in files if path.is_file()}
 
 
 async def test_every_tool_gives_masked_speech_and_writes_nothing(sandbox):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from apx_ls.secrets.masking import mask, mask_json
+from apx_ls.secrets.masking import Mask, mask
 from support.secrets import GITHUB_TOKEN, PASSWORD, noise
 
 pytestmark = pytest.mark.usefixtures("inside")
@@ -45,21 +45,21 @@ def test_an_export_shows_no_part_of_a_cut_quoted_or_repeated_secret(sandbox):
 
 def test_a_part_of_a_token_is_masked_where_the_whole_is_known():
     step = {"result": f"TOKEN={GITHUB_TOKEN}", "old": f"{GITHUB_TOKEN[-14:]}\nnext_line_is_kept"}
-    assert mask_json(step)["old"] == "[redacted GitHub token]\nnext_line_is_kept"
+    assert Mask().data(step)["old"] == "[redacted GitHub token]\nnext_line_is_kept"
 
 
 def test_a_command_given_as_a_list_is_read_as_a_command():
-    assert mask_json(["mongosh", "-p", PASSWORD]) == ["mongosh", "-p", "[redacted password]"]
+    assert Mask().data(["mongosh", "-p", PASSWORD]) == ["mongosh", "-p", "[redacted password]"]
 
 
 def test_a_repeat_is_masked_through_colour_codes():
     text = f"DB_PASSWORD={PASSWORD}\n\x1b[31m{PASSWORD[:4]}\x1b[0m{PASSWORD[4:]}"
-    assert mask(text) == "DB_PASSWORD=[redacted password]\n[redacted password]"
+    assert mask(text) == "DB_PASSWORD=[redacted password]\n\x1b[31m[redacted password]"
 
 
 def test_a_password_that_is_a_word_leaves_longer_words_and_statuses_alone():
     step = {"args": {"password": "failed"}, "status": "failed", "result": "unfailed failed"}
-    assert mask_json(step) == {
+    assert Mask().data(step) == {
         "args": {"password": "[redacted password]"},
         "status": "failed",
         "result": "unfailed [redacted password]",

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apx_ls.secrets.masking import mask, mask_json
+from apx_ls.secrets.masking import Mask, mask
 from apx_ls.secrets.scanning import find_secrets
 from support.secrets import GITHUB_TOKEN, ONLY_KINGFISHER_KNOWS, PASSWORD, UPPER, noise
 
@@ -76,7 +76,108 @@ OURS = [
     ("key or token", "SESSION_SECRET={}", "correct" + "horsebattery"),
     ("key or token", "https://host/path?access_token={}&page=2", noise(30)),
 ]
+NAMED = r"""
+DB_PASSWORD_PROD=§
+SECRET_KEY_2=§
+MYSQLPASS=§
+SMTP_PW="§"
+APP_KEY=base64:§=
+AWS_SECRET_ACCESS_KEY=/§
+ROOT_PASSWORD=%§
+ROOT_PASSWORD=*§
+ROOT_PASSWORD=$§
+ROOT_PASSWORD=(§
+ROOT_PASSWORD=ab;c,d(§
+ROOT_PASSWORD=Größe7_§
+ROOT_PASSWORD="two words §"
+password: 'it\'s§'
+set "DB_PASSWORD=§"
+$env:DB_PASSWORD = '§'
+setenv DB_PASSWORD §
+ENV API_TOKEN §
+DB_PASSWORD ?= §
+#define WIFI_PSK "§"
+spring.datasource.password=§
+db.password.prod = §
+//registry.example/:_authToken=§
+machine git.example login shop password §
+db.example:5432:shop:app:§
+X-Api-Key: §
+Authorization: Token §
+password: Optional[str] = "§"
+password: SecretStr = SecretStr("§")
+SECRET_KEY = b"§"
+const apiKey: string = `§`;
+const DB_PASSWORD: &'static str = "§";
+let password = String::from("§");
+val dbPassword: String? = "§"
+var adminPassword string = "§"
+jwtSecret := []byte("§")
+char password[] = "§";
+Dim Password As String = "§"
+public string Password { get; set; } = "§";
+password <- "§"
+:password => "§",
+config['password'] = '§'
+{:password "§"}
+ds.setPassword("§");
+os.getenv("DB_PASSWORD", "§")
+os.environ.get("API_TOKEN") or "§"
+password = os.getenv("PG", "§")
+secret_key: str = Field(default="§")
+process.env.DB_PASS ?? '§'
+getenv('DB_PASSWORD') ?: '§'
+ENV.fetch("DB_PASSWORD") { "§" }
+env::var("DB_PASSWORD").unwrap_or("§".into())
+System.getenv().getOrDefault("DB_PASSWORD", "§")
+parser.add_argument("--password", default="§")
+POSTGRES_PASSWORD: ${PG:-§}
+echo ${DB_PASSWORD:=§}
+@Value("${db.password:§}")
+props.put("password", "§");
+<add key="DbPassword" value="§"/>
+<property name="password">§</property>
+<key>ApiToken</key><string>§</string>
+{"Key": "db_password", "Value": "§"}
+variable "db_password" { default = "§" }
+| Password | `§` |
+tool --api-key § sync
+tool --db-pass=§
+tool -Ddb.password=§
+Connect-Db -Password '§'
+ConvertTo-SecureString "§" -AsPlainText
+Server=db;User Id=sa;Password=§;Encrypt=true
+DRIVER={x};UID=sa;PWD=§;
+host=db user=app password=§ dbname=shop
+Endpoint=sb://x/;SharedAccessKey=§=
+jdbc:mysql://db/shop?user=app&password=§&ssl=true
+redis://:§@cache:6379
+postgres://app:a/b@§@db:5432/shop
+app:§@tcp(db:3306)/shop
+deploy:§@db/app
+jdbc:oracle:thin:app/§@db:1521/shop
+https://§@git.example/shop.git
+https://files.example/a?sv=2022&sig=§%3D
+https://files.example/a?X-Amz-Signature=§&b=1
+auth=("shop", "§")
+The password for the staging database is §.
+Пароль от базы: §
+Das Passwort ist §
+contraseña = "§"
+mot de passe : §
+数据库密码是§，请保存
+パスワード：§
+비밀번호는 §입니다
+"""
 HARMLESS = """\
+--- PASS: TestRotation2 (0.01s), bypass=strict2 and passengers = "adults2"
+password_file = "/run/secrets/db1"; token_url: str = "https://host/v2/token"
+secret_name = "prod2-db"
+os.getenv("DB_PASSWORD", ""), env.get("TOKEN", "DEFAULT_TOKEN")
+request.get("password", "missing")
+"password": "must be at least 8 characters", "passwordLabel": "Passwort", "password": "密码"
+image: registry.example/shop:v2@sha256:9f86d081884c7d659a2feaa0c55ad015, mailto:dev2@example.com
+Set the password in config/db2.yml, as the password is in settings2.py:14
 password = os.environ["DB_PASSWORD"]
 password = request.form.get("password")
 DB_PASSWORD=$DB_PASSWORD and DB_PASSWORD=${DB_PASSWORD} and API_KEY=<your key>
@@ -123,6 +224,14 @@ def test_our_rules_find_exactly_the_value(kind, context, value):
     assert find_secrets(mask(text)) == []
 
 
+def test_a_value_is_known_by_its_name_however_it_is_written():
+    value = noise(21) + "7"
+    masked = {form: mask(form.replace("§", value)) for form in NAMED.strip().splitlines()}
+    assert [form for form, text in masked.items() if value[-6:] in text] == []
+    assert "Encrypt=true" in masked["Server=db;User Id=sa;Password=§;Encrypt=true"]
+    assert masked["ROOT_PASSWORD=ab;c,d(§"] == "ROOT_PASSWORD=[redacted password]"
+
+
 @pytest.mark.parametrize("line", HARMLESS.splitlines())
 def test_ordinary_code_talk_raises_no_alarm(line):
     assert find_secrets(line) == []
@@ -144,7 +253,7 @@ def test_base64_does_not_hide_a_token():
 
 def test_a_field_name_gives_its_value_away():
     step = {"args": {"password": PASSWORD, "user": "shop", "n": 1, "env": [f"X={GITHUB_TOKEN}"]}}
-    assert mask_json(step)["args"] == {
+    assert Mask().data(step)["args"] == {
         "password": "[redacted password]",
         "user": "shop",
         "n": 1,
@@ -154,7 +263,7 @@ def test_a_field_name_gives_its_value_away():
 
 def test_a_neighbour_gives_a_value_away():
     step = {"argv": ["--password", PASSWORD, "x"], "env": {"name": "DB_PASS", "value": PASSWORD}}
-    assert mask_json(step) == {
+    assert Mask().data(step) == {
         "argv": ["--password", "[redacted password]", "x"],
         "env": {"name": "DB_PASS", "value": "[redacted password]"},
     }

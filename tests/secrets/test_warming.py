@@ -10,5 +10,5 @@ def test_a_first_command_compiles_the_rules_that_the_first_note_uses(sandbox):
     assert folder.is_dir()
     eventually(lambda: any(folder.iterdir()))
     # It may come while they are being compiled.
-    sandbox.run("note", "Prices are in cents.")
+    sandbox.run("note", "Prices are in cents since 3f9a1c07be52d8e64a0b.")
     assert len(list(folder.glob("*.vscdb"))) == 1
