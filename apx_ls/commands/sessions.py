@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
+from apx_ls.recall.masking import has_odd_word
 from apx_ls.search.bills import CostJson, Prices, added
 from apx_ls.search.sessions import find_sessions, session_totals
 from apx_ls.search.summaries import SummaryJson, totals_by_agent
@@ -42,4 +43,4 @@ def run(call: Call, arguments: Filters) -> Result[Answer]:
         name = scope_name(call.log, query.scope)
         return sessions_page(name, found, totals=data["agents"], projects=projects, bills=bills)
 
-    return Result(data, page, sessions=[each.id for each in found])
+    return Result(data, page, sessions=[each.id for each in found if has_odd_word(each.title)])

@@ -31,11 +31,14 @@ def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mas
 
 
 def title_among(title: str, messages: list[Message]) -> str:
-    """Masked, also by what these messages show to be a secret. Few titles have such a word."""
+    """Masked, also by what these messages show to be a secret."""
+    return _mask_of(messages).text(title) if has_odd_word(title) else mask_title(title)
+
+
+def has_odd_word(title: str) -> bool:
+    """One that could be a password. A title of plain words is not worth a conversation's scan."""
     words = re.findall(r"[^\s.,:;?/`'\"()]{6,}", title)
-    if any(has_letter_and_digit(word) or looks_random(word) for word in words):
-        return _mask_of(messages).text(title)
-    return mask_title(title)
+    return any(has_letter_and_digit(word) or looks_random(word) for word in words)
 
 
 def _mask_of(messages: Iterable[Message]) -> Mask:

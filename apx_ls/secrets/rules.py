@@ -75,9 +75,9 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
             if not is_placeholder(found[2]) and found[1] != found[2]:
                 yield "password in a URL", *found.span(2)
     for host in _AT_HOST.finditer(text):
-        found = _LOGIN.search(text, max(host.start() - 250, 0), host.end())
-        if found and looks_random(found[1]):
-            yield "password", *found.span(1)
+        login = _LOGIN.search(text, max(host.start() - 250, 0), host.end())
+        if login and looks_random(login[1]):
+            yield "password", *login.span(1)
     for sign, rule in _CONNECTIONS.items():
         for found in rule.finditer(text) if sign in text else ():
             if not is_placeholder(found[1]):
