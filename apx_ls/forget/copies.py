@@ -14,7 +14,7 @@ from apx_ls.home import forgotten
 from apx_ls.home.folders import known_folders
 from apx_ls.home.locks import locked
 from apx_ls.home.mapping import mapped
-from apx_ls.home.paths import apx_home, machine_state, project_state
+from apx_ls.home.paths import apx_home, machine_state, mask_cache, project_state
 from apx_ls.home.private import opener, replace_file, when_closed
 from apx_ls.ledger import ids
 from apx_ls.ledger.message import Message
@@ -31,7 +31,7 @@ def drop_derived_data(project: Project, stores: Iterable[Store]) -> list[Path]:
 
     It takes no lock, so that a stopped indexer is not in the way.
     """
-    states, names = set(), set(project.ids)
+    states, names = {mask_cache()}, set(project.ids)
     for store in stores:
         states.add(store.state)
         if store.channel:  # Any project may have read a global channel.
