@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import frozen
+from attrs import field, frozen
 
 from apx_ls.capture import hooks
 
@@ -35,7 +35,7 @@ class KnownAgent:
     """The command that starts it with `{prompt}`, and lets it read `{file}` in `{folder}`."""
     rough_times: bool = False
     """Whether its files leave the time of a prompt open by a minute or more."""
-    hook: hooks.Hook | None = None
+    hook: hooks.Hook | None = field(default=None, eq=False)
     """How it gets our hooks and the MCP server."""
 
     def load_readers(self) -> "list[type[Source]]":

@@ -24,16 +24,14 @@ class Event(NamedTuple):
 
 
 def _session_start(event: Event) -> str:
-    from apx_ls.apc.brief import brief_of
-    from apx_ls.apc.notes import standing_notes
-    from apx_ls.apc.project import Project, find_root
+    from apx_ls.apc.brief import brief_text
+    from apx_ls.apc.project import find_root
     from apx_ls.capture.refresh import start_daily_capture
     from apx_ls.views.inert import visible
 
     start_daily_capture()
     roots = (find_root(folder) or folder.resolve() for folder in map(Path, event.folders))
-    briefs = (brief_of(standing_notes(Project(root, "", (), root))).text for root in roots)
-    return visible(next(filter(None, briefs), ""))
+    return visible(next(filter(None, map(brief_text, roots)), ""))
 
 
 def _turn_end(event: Event) -> str:

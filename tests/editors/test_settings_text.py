@@ -103,6 +103,7 @@ def test_every_entry_that_setup_writes_is_known_again(inside, program, windows):
         ('{"mcpServers": {"apx": {"command": "apx-ls", "args": ["mcp"]}}}', MCP),
         ('{"mcpServers": {"apx-ls": {"command": "/b/apx-ls", "args": ["mcp", "-x"]}}}', MCP),
         ('{"hooks": {"SessionStart": [{"hooks": [{"command": "apx-ls brief"}]}]}}', HOOK),
+        ('{"hooks": {"SessionStart": [{"command": "/b/my-apx-ls brief --hook gemini"}]}}', HOOK),
         ('{"hooks": {"SessionStart": [{"command": "/a; /b/apx-ls brief --hook gemini"}]}}', HOOK),
     ],
 )

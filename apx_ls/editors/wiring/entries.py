@@ -19,8 +19,8 @@ _WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"'")+"""
 _FULL = r"(?:[A-Za-z]:)?[/\\]"
 _OUR_HOOK = re.compile(
     rf"(?:try \{{ )?(?:& )?(?='?{_FULL})"
-    rf"(?:{_WORD}(?<=apx-ls)|{_WORD}(?<=apx-ls')|{_WORD}(?<=apx-ls\.exe)|{_WORD}(?<=apx-ls\.exe')"
-    rf"|{_WORD} '?-P'? '?-m'? '?apx_ls'?) "
+    rf"{_WORD}(?:(?<=/apx-ls)|(?<=/apx-ls')|(?<=/apx-ls\.exe)|(?<=/apx-ls\.exe')"
+    r"| '?-P'? '?-m'? '?apx_ls'?) "
     rf"(?:'?brief'? '?--hook'? {_WORD}|'?hook'? {_WORD} {_WORD}(?: '?--home'? {_WORD})?"
     r" 2>(?:/dev/null \|\| true|\$null(?: \} catch \{\})?; exit 0))",
     re.IGNORECASE,
