@@ -110,8 +110,10 @@ def _begun_by_forgotten(turns: dict[str, Turn], logged: list[Logged]) -> set[str
 
 
 def _updates(turn: Turn, earlier: Turn) -> bool:
-    fuller = len(turn.trace or ()) > len(earlier.trace or ())
-    return turn.finished and (fuller or turn.session == earlier.session)
+    ours, theirs = ((len(each.trace or ()), bool(each.reply)) for each in (turn, earlier))
+    # A fork copies a subagent under its own name, so only the parent tells the two apart.
+    own = (turn.session, turn.parent_session) == (earlier.session, earlier.parent_session)
+    return turn.finished and (ours > theirs or own)
 
 
 def _timed(log: Log, turn: Turn, route: Route) -> Turn:
@@ -184,8 +186,10 @@ def _may_amend(logged: Logged, turn: Turn, route: Route) -> bool:
     gained = len(turn.trace or ()) - logged.reply.step_count
     # An earlier reader may have run on past the turn's end.
     ran_on = turn.status == "ok" and any(turn.reply == each.text for each in logged.reply.remarks)
-    own = turn.session in logged.sessions or is_misplaced(logged, turn)
-    return gained > 0 or (own and (gained == 0 or ran_on))
+    same_parent = logged.field("parent_session") in ("", turn.parent_session)
+    own = (turn.session in logged.sessions and same_parent) or is_misplaced(logged, turn)
+    answers = gained == 0 and bool(turn.reply) and not logged.reply.body
+    return gained > 0 or answers or (own and (gained == 0 or ran_on))
 
 
 def _amendments(

@@ -1,9 +1,11 @@
 """Rows into messages: mirrored pairs, tool rows and amendments each join their message."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from attrs import evolve
 
+from apx_ls import clock
 from apx_ls.ledger import ids
 from apx_ls.ledger.message import Message, Span, text_of
 from apx_ls.ledger.parsing import parse_row, take_trace
@@ -117,8 +119,15 @@ def amended(target: Message, amendment: Message) -> Message:
     for field, items in splices.items():
         changes[field] = spliced(target.meta.get(field), places.get(field), items)
     meta = target.meta | changes
+    ts, time = target.ts, target.time
+    if stamp := text_of(recast.get("ts")):
+        with suppress(ValueError, OverflowError):
+            if (stated_time := clock.parse(stamp)) // clock.DAY == target.spans[0].day:
+                ts, time = stamp, stated_time
     return evolve(
         target,
+        ts=ts,
+        time=time,
         type=kind if (kind := recast.get("type")) in ("user", "agent", "system") else target.type,
         author=text_of(recast.get("author")) or target.author,
         channel=text_of(recast.get("channel")) or target.channel,

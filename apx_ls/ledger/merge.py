@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 from attrs import Factory, define
 
-from apx_ls import jsontext
+from apx_ls import clock, jsontext
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.ledger import ids, rows
 from apx_ls.ledger.assembling import Fold, rebuild
@@ -24,7 +24,7 @@ from apx_ls.ledger.recording import half_of
 from apx_ls.ledger.rows import Row
 from apx_ls.ledger.store import Store
 
-_SPEAKER = ("type", "author", "channel")
+_HEAD = ("ts", "type", "author", "channel")
 
 
 @define
@@ -84,8 +84,8 @@ class ParsedDay:
 
 def names(message: Message) -> list[str]:
     """What it is known by in every log. Two routes, or two days, give a captured turn two ids."""
-    twins, half = message.meta.get("twins"), half_of(message)
-    others = twins.values() if type(twins) is dict and half != "interjection" else ()
+    half = half_of(message)
+    others = _twins(message).values() if half != "interjection" else ()
     own = message.id[3:] if message.origin.route else message.id
     return [own, *(ids.digest(text_of(name) + half, 9) for name in others)]
 
@@ -169,18 +169,27 @@ def _row_key(day: ParsedDay, span: Span) -> tuple[object, ...]:
 
 def _amendment(mine: Message, ours: ParsedDay, other: Message, theirs: ParsedDay) -> Iterator[Row]:
     """Makes our copy like theirs if theirs is the later one, or else the fuller one."""
-    if _content(mine) == _content(other):
-        return
-    we_had_theirs = _content(other) in ours.versions(mine)
-    they_had_ours = _content(mine) in theirs.versions(other)
-    if not (they_had_ours if we_had_theirs != they_had_ours else _rank(other) > _rank(mine)):
-        return
-    old, new = _fields(mine), _fields(other)
+    best = mine
+    if _content(mine) != _content(other):
+        we_had_theirs = _content(other) in ours.versions(mine)
+        they_had_ours = _content(mine) in theirs.versions(other)
+        is_fuller = _rank(other, theirs) > _rank(mine, ours)
+        best = other if (is_fuller if we_had_theirs == they_had_ours else they_had_ours) else mine
+    old, new = _fields(mine), _fields(best)
     changes = {key: new.get(key) for key in old | new if old.get(key) != new.get(key)}
-    row = rows.amendment_row(mine, changes, None if other.body == mine.body else other.body)
-    if any(getattr(mine, field) != getattr(other, field) for field in _SPEAKER):
-        row["meta"]["recast"] = {field: getattr(other, field) for field in _SPEAKER}
-    yield row
+    if mine.id == other.id and _twins(other).keys() - _twins(mine).keys():
+        changes["twins"] = _twins(other) | _twins(mine)
+    recast = {key: getattr(best, key) for key in _HEAD if getattr(best, key) != getattr(mine, key)}
+    if best.time // clock.DAY != mine.spans[0].day:
+        recast.pop("ts", None)
+    if changes or recast or best.body != mine.body:
+        row = rows.amendment_row(mine, changes, None if best.body == mine.body else best.body)
+        row["meta"] |= {"recast": recast} if recast else {}
+        yield row
+
+
+def _twins(message: Message) -> dict[str, Any]:
+    return twins if type(twins := message.meta.get("twins")) is dict else {}
 
 
 def _fields(message: Message) -> dict[str, Any]:
@@ -191,11 +200,14 @@ def _fields(message: Message) -> dict[str, Any]:
 
 
 def _content(message: Message) -> bytes:
-    whole = [message.type, message.author, message.channel, message.body, _fields(message)]
+    whole = [*(getattr(message, key) for key in _HEAD), message.body, _fields(message)]
     return orjson.dumps(whole, option=orjson.OPT_SORT_KEYS)
 
 
-def _rank(message: Message) -> tuple[int, int, bytes]:
-    """The same on both sides, so that the order of merging does not matter."""
-    content = _content(message)
-    return message.step_count, len(content), content
+def _rank(message: Message, day: ParsedDay) -> list[tuple[int, int, int, bytes]]:
+    """The same on both sides. The reply decides first, so that a turn is taken from one side."""
+    reply = next(
+        (m for m in day.messages if m.turn and m.turn == message.turn and m.is_reply), None
+    )
+    both = (reply or message, message)
+    return [(each.step_count, each.time, len(_content(each)), _content(each)) for each in both]

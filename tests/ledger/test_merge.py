@@ -73,12 +73,12 @@ def test_both_orders_give_the_same_messages_and_a_repeat_writes_nothing(machines
     with on(b):
         append(b, row("APX's"), row("APX's"))
     shutil.rmtree(a.home / ".claude")
+    a.run("index")
     away = a.project.rename(a.folder / "away")  # The other machine's folders are not here.
     assert merge(b, a)["turns"] == 1
     away.rename(a.project)
     assert merge(a, b)["turns"] == 2
-    # A reply that grew keeps the stamp that it was first logged with, as it does in capture.
-    assert [m | {"ts": 0} for m in log_of(a)] == [m | {"ts": 0} for m in log_of(b)]
+    assert log_of(a) == log_of(b)
     assert sorted(bodies(a)) == [
         *("APX's", "APX's", "Done in 0.", "Done in 0.", "Done in 3."),
         *("by phone", "on both", "only here", "only there"),
@@ -86,6 +86,15 @@ def test_both_orders_give_the_same_messages_and_a_repeat_writes_nothing(machines
     before = contents(a.folder.parent, "**/*.jsonl")
     assert [merge(a, b)["turns"], merge(b, a)["turns"]] == [0, 0]
     assert contents(a.folder.parent, "**/*.jsonl") == before
+
+
+def test_a_turn_that_two_forks_hold_is_taken_whole_from_the_fuller(machines):
+    for box, session, steps in zip(machines, ("fork-z", "fork-a"), (1, 2), strict=True):
+        talk(box, 1, "go on", steps)
+        (day,) = box.apx_home.glob("projects/*/messages/*")
+        day.write_bytes(day.read_bytes().replace(b"session-1", session.encode()))
+    merge(*machines)
+    assert [each["session"] for each in log_of(machines[0])] == ["fork-a", "fork-a"]
 
 
 def test_an_old_backup_does_not_undo_a_correction(machines):
