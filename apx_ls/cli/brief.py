@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from apx_ls.apc.brief import brief_of
-from apx_ls.apc.notes import standing_notes
-from apx_ls.apc.project import Project, find_root
+from apx_ls.apc.brief import brief_text
+from apx_ls.apc.project import find_root
 from apx_ls.capture.hooks import HOOKS, SESSION_START
 from apx_ls.views.inert import visible
 
@@ -27,8 +26,6 @@ def brief(hook: str | None, project: str | None, as_json: bool) -> None:
             return
         text = answer["text"]
     else:
-        # Not opened, which would register every folder that an agent is started in.
-        root = find_root(Path.cwd()) or Path.cwd().resolve()
-        text = brief_of(standing_notes(Project(root, "", (), root))).text
+        text = brief_text(find_root(Path.cwd()) or Path.cwd().resolve())
     if text := visible(text):
         click.echo(HOOKS[hook].answer(SESSION_START, text) if hook else text)

@@ -1,5 +1,6 @@
 """Which message of a recalled turn to give, and which passage of it to show."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from apx_ls.recall.nearest import Near
 
 _ANSWER_WEIGHT = 2
+_REST_OF_WORD = re.compile("^[!-~]*")
 # Who spoke to whom, and how it ended. Any other field may hold tool output.
 _SPEECH_FIELDS = (
     *("agent", "runtime", "model", "to", "reply_to", "session_id", "turn"),
@@ -58,7 +60,14 @@ def with_passage(match: Match, ranking: Ranking[Message]) -> Message:
     if passage is None:
         passage = max(passages_of(message) or [""], key=ranking.relevance)
     meta = {name: message.meta[name] for name in _SPEECH_FIELDS if name in message.meta}
-    return evolve(message, trace=None, meta=meta | {"passage": passage})
+    return evolve(message, trace=None, meta=meta | {"passage": _in_whole_words(passage, message)})
+
+
+def _in_whole_words(passage: str, message: Message) -> str:
+    """A stretch with no break is cut anywhere, and the mask does not know half a secret."""
+    before, _, after = message.said.partition(passage) if passage else ("", "", "")
+    start, end = _REST_OF_WORD.findall(before[:-201:-1])[0], _REST_OF_WORD.findall(after[:200])[0]
+    return start[::-1] + passage + end if after or before != message.said else passage
 
 
 def _load(source: Source, message_id: str) -> Message | None:

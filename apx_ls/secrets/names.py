@@ -41,6 +41,11 @@ _ABOUT = lazily.pattern(
     r"|policy|regex|pattern|header|endpoint|ttl|expiry|expires|error|message|hint|placeholder|arn"
     r"|usage|prefix|method|mode|provider|store|helper|command|ref|version|algorithm|user|host)s?"
 )
+_OTHER_KEY = lazily.pattern(
+    "pub|public|cache|sort|partition|primary|foreign|row|object|idempotency|host|map|lookup|ssh"
+)
+_NAME_END_ABROAD = lazily.pattern(r"[\u0370-\u04ff]{0,3}(?:_\w{1,30})?")
+_QUALIFIER = lazily.pattern(r"(?i)\b(?:api|access|secret|private|licen[cs]e) \Z")
 _NAME_START = lazily.pattern(r"[A-Za-z0-9_.-]{0,60}")
 _NAME_END = lazily.pattern(r"[A-Za-z0-9_]{0,60}+(?:[.-][A-Za-z]\w{0,30}+(?![\w(])){0,3}")
 
@@ -61,7 +66,7 @@ _SIGN = lazily.pattern(
 )
 # A string, with its prefix or the call that wraps it: b"…", []byte("…"), String::from("…").
 _LITERAL = lazily.pattern(
-    r"""(?P<call>(?:new\ )?[\w:.\[\]]{1,30}\()?(?:[bruLN@]|r\#)?
+    r"""(?P<call>(?:new\ )?[\w:.\[\]]{1,30}\()?(?:[bruLN@\[]|r\#)?
     (?P<quote>\\?(?:\"\"\"|["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n])){1,2000}+)(?P=quote)
     |[“‘«「](?P<typeset>[^\s”’»」]{1,200})[”’»」]""",
     re.VERBOSE,
@@ -106,7 +111,7 @@ def telling(name: str) -> Name | None:
             grades["secret"] = at
         elif _TOKEN.fullmatch(word) or (word == "key" and _TOKEN.fullmatch(words[at - 1] + word)):
             grades["token"] = at
-        elif word == "key" and name.isupper() and len(words) > 1:
+        elif word == "key" and len(words) > 1 and not _OTHER_KEY.fullmatch(words[at - 1]):
             grades["key"] = at
     for grade, abroad in (("password", _PASSWORD_ABROAD), ("token", _KEY_ABROAD)):
         if any(word in lower for word in abroad):
@@ -124,16 +129,18 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
     for stem in _ASCII_STEMS if text.isascii() else _ALL_STEMS:
         end = 0
         while (at := lower.find(stem, end)) >= 0:
-            end = _reach(_NAME_END, text, at + len(stem)) if stem.isascii() else at + len(stem)
+            end = _reach(_NAME_END if stem.isascii() else _NAME_END_ABROAD, text, at + len(stem))
             start = at - _reach(_NAME_START, text[max(at - 60, 0) : at][::-1], 0)
             word, before = text[start:end], text[max(start - 5, 0) : start]
-            name = telling(word)
+            is_second_word = word.lower() == "key" and _QUALIFIER.search(text, max(at - 9, 0), at)
+            name = telling("api_key" if is_second_word else word)
             if before.endswith(("?", "&", "&amp;")) and _is_in_signed_url(word):
                 name = name or Name("token", True, False)
             if name and (start, end) not in seen:
                 seen.add((start, end))
                 if span := _value(text, name, start, end):
                     yield "password" if name.grade == "password" else "key or token", *span
+                    end = span[1]
 
 
 def _reach(pattern: re.Pattern[str], text: str, at: int) -> int:
@@ -174,28 +181,38 @@ def _given(text: str, name: Name, sign: re.Match[str], start: int) -> tuple[int,
     bare = None if sign["argument"] else _BARE.match(text, at)
     if not bare:
         return None
-    value = _trimmed(bare[0], in_url=text[start - 1 : start] in ("?", "&"))
+    is_setting = text[sign.start() : at] in ("=", ":-") and name.is_variable
+    value = _trimmed(bare[0], text[start - 1 : start], is_setting)
     if sign["said"] or sign["spaced"]:  # Chinese and Japanese go on with no space.
         value = re.split("[\u3040-\u9fff\uac00-\ud7af]", value)[0]
-    is_setting = text[sign.start() : at] in ("=", ":-") and name.is_variable
     # A line of YAML or of a properties file, where a plain word is no variable.
     is_line = assigned and text[sign.start() : at] in ("=", ": ") and len(value) > 7
     is_line = is_line and value.isalnum() and value.islower() and name.grade == "password"
     is_line = is_line and not text[max(start - 20, 0) : start].rpartition("\n")[2].strip()
     is_line = is_line and bool(_LINE_END.match(text, at + len(value)))
-    if values.is_code(value):
+    has_random_part = any(map(_is_random, re.findall(r"\w{8,}", value)))
+    if values.is_code(value) and not (is_setting and has_random_part):
         return None
     if name.grade in ("token", "key") and not is_setting:
         value = _AFTER_KEY.sub("", value)
     # "token 3f9a…" is as often a commit or an id as a credential.
-    if name.grade != "password" and not (assigned or is_flag or name.is_variable):
+    if name.grade != "password" and not (
+        assigned or is_flag or _WORD.findall(text, start, sign.start())[1:]
+    ):
         value = value if len(value) >= (24 if sign["spaced"] else 16) else ""
     return (at, at + len(value)) if _is_secret(value, name, is_setting or is_line) else None
 
 
-def _trimmed(value: str, in_url: bool) -> str:
+def _is_random(word: str) -> bool:
+    return values.has_letter_and_digit(word) and values.looks_random(word)
+
+
+def _trimmed(value: str, before_name: str, is_setting: bool) -> str:
     """Without what follows it: the next setting, punctuation, or a bracket that it is inside."""
-    value = value.partition("&")[0] if in_url else _NEXT_SETTING.split(value)[0]
+    if before_name in ("?", "&"):
+        value = value.partition("&")[0]
+    elif before_name.strip() or not is_setting:  # In a .env file, it runs to the end.
+        value = _NEXT_SETTING.split(value)[0]
     value = value.rstrip(".,;:")
     while (opener := {")": "(", "]": "[", "}": "{"}.get(value[-1:])) and (
         value.count(opener) < value.count(value[-1])
@@ -213,6 +230,7 @@ def _is_secret(value: str, name: Name, sure: bool) -> bool:
         return False
     if " " in value:
         is_phrase = value.isascii() and not (_SENTENCE.search(value) or value.istitle())
+        is_phrase |= any(len(word) > 7 and _is_random(word) for word in value.split())
         return sure and is_phrase and name.grade in ("password", "secret") and len(value) < 100
     if name.grade == "password":
         if sure and (value.isascii() or not value.isalpha()):

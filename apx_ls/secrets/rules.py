@@ -47,12 +47,14 @@ _COOKIE = lazily.pattern(
 # A password may hold a slash or an @, so it runs to the last @. A port and a path are none.
 _URL = lazily.pattern(r"""://([^\s:/"']{0,100}):(?!\d{1,5}[/?#])([^\s"'`]{1,200})@[\w\[$]""")
 _URL_TOKEN = lazily.pattern(r"://([\w.~%-]{16,})(?::(?:x-oauth-basic)?)?@\w")
-# With no scheme: Go's MySQL driver, Oracle's clients, a line of .pgpass.
+# Known by its position alone, as for Go's MySQL driver, Oracle, JDBC and in .pgpass.
 _CONNECTIONS = {
     "@tcp(": lazily.pattern(r"""\w:([^\s"'`:]{4,200})@tcp\("""),
     "@unix(": lazily.pattern(r"""\w:([^\s"'`:]{4,200})@unix\("""),
     "jdbc:oracle": lazily.pattern(r"jdbc:oracle:\w+:\w+/(\S{4,200})@"),
     "sqlplus": lazily.pattern(r"sqlplus(?: -\w+)* \w+/(\S{4,200})@"),
+    "getConnection(": lazily.pattern(r'getConnection\([^\n]{1,200}, ?"([^\s"]{4,200})"\)'),
+    "code=": lazily.pattern(r"[?&]code=((?=[\w%-]{0,40}\d)[\w%=-]{20,})"),
     ":5432:": lazily.pattern(r":5432:[\w*-]+:[\w*-]+:(\S{4,200})"),
 }
 _LOGIN = lazily.pattern(r"""(?<![^\s"'`=(])(?!mailto)\w+:([^\s"'`:/@]{6,200})@[\w.-]+(?::\d+)?/""")

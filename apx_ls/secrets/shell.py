@@ -60,10 +60,11 @@ _NO_SECRET = lazily.pattern(
 def matches(text: str) -> Iterator[tuple[str, int, int]]:
     rules = [rule for signs, rule in _RULES if any(sign in text for sign in signs)]
     every = [found for rule in rules for found in rule.finditer(text)]
+    end = 0
     for flag in _FLAG.finditer(text):
         start = max(flag.start() - 300, 0)
-        if _ANY_PROGRAM.search(text, start, flag.end() + 2):
-            end = flag.end() + 700
+        if flag.end() + 600 > end and _ANY_PROGRAM.search(text, start, flag.end() + 2):
+            end = flag.end() + 2000
             every += [found for rule in _PROGRAM_RULES for found in rule.finditer(text, start, end)]
     for found in every:
         group = "quoted" if found["quoted"] else "bare"

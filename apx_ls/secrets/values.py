@@ -7,7 +7,7 @@ from functools import lru_cache
 from apx_ls import lazily
 
 _PLACEHOLDER = lazily.pattern(
-    r"""^(?:<[\w\ .-]+>?$|<.*>$|\\?\[.*\]$|\\?\[redacted|\{.*\}$|\(.*\)$|%\w+%$|%[-+\#.\d]*[a-z]$
+    r"""^(?:<[a-z_-]+$|<.*>$|\\?\[.*\]$|\\?\[redacted|\{.*\}$|\(.*\)$|%\w+%$|%[-+\#.\d]*[a-z]$
         |%\(|\$\(|\#\{|<%|\w+://|__\w+__$|@\w+@$)
     |\$\{|\{\{|\.\.\.|…|xxxx|\*\*\*|•••|^(.)\1+$
     |your|example|change.?(?:me|this|it)|placeholder|redacted|dummy|replace
@@ -32,6 +32,7 @@ _CODE = lazily.pattern(
     re.VERBOSE,
 )
 _SHORTEST_KEY = 16
+_LONG_PART = lazily.pattern("[A-Za-z0-9]{8,}")
 _KEY_CHARACTERS = bytes(
     ord("k") if chr(code).isalnum() or chr(code) in "_+=-" else ord(" ") for code in range(128)
 ).ljust(256)
@@ -70,11 +71,10 @@ def key_runs(text: str) -> Iterator[tuple[int, int]]:
     end = 0
     while (start := shape.find(b"k" * _SHORTEST_KEY, end)) >= 0:
         end = shape.find(b" ", start)
-        if _is_odd(text[start : min(end, start + 200)]):
+        if any(_is_odd(part[:200]) for part in _LONG_PART.findall(text, start, end)):
             yield start, end
 
 
 @lru_cache(maxsize=8192)
-def _is_odd(run: str) -> bool:
-    parts = re.split("[_+=-]", run)
-    return any(len(part) > 7 and not (part.isdigit() or is_words(part)) for part in parts)
+def _is_odd(part: str) -> bool:
+    return not (part.isdigit() or is_words(part))

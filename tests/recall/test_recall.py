@@ -7,6 +7,8 @@ import pytest
 from apx_ls import clock
 from apx_ls.apc.note_saving import save_note
 from apx_ls.apc.project import open_project
+from apx_ls.commands.call import Call
+from apx_ls.commands.table import COMMANDS
 from apx_ls.ledger.log import Log
 from apx_ls.recall.recalling import recall
 from apx_ls.search import indexing
@@ -39,6 +41,11 @@ class Memory:
         if self.indexed:
             self.index()
         return recall(Log(self.project), question, Query(**filters), limit, opted_in, confined)
+
+    def answer(self, question):
+        if self.indexed:
+            self.index()
+        return COMMANDS["apx.recall"].run(Call(self.project), {"query": question}).data
 
     def bodies(self, question, **options):
         return [message.body for message in self.recall(question, **options).messages]
@@ -100,9 +107,9 @@ def test_a_turn_comes_once_with_the_passage_that_matched(memory):
 def test_a_secret_is_masked_where_a_passage_would_cut_it(memory):
     for lead in range(670, 700, 10):
         memory.say(f"webhook{'-' * lead}={GITHUB_TOKEN}={'-' * 400}")
-    found = memory.recall("webhook").messages
+    found = memory.answer("webhook")["messages"]
     assert len(found) == 3
-    assert all(GITHUB_TOKEN[:5] not in message.meta["passage"] for message in found)
+    assert all(GITHUB_TOKEN[:5] not in message["meta"]["passage"] for message in found)
 
 
 def test_old_messages_are_found_behind_thousands_of_newer_partial_matches(memory):
@@ -128,17 +135,17 @@ def test_only_speech_comes_back_and_it_is_masked(memory):
     memory.say("did not answer: webhook timed out", failed=True)
     memory.say("webhook summary", kind="compact")
     memory.say("webhook LINT DUMP", kind="tool", tool="shell", result="LINT DUMP")
-    (message,) = memory.recall("webhook").messages
-    assert message.body == "The webhook uses [redacted GitHub token]."
-    assert message.trace is None
-    assert "LINT" not in json.dumps(message.as_json())
+    (message,) = memory.answer("webhook")["messages"]
+    assert message["body"] == "The webhook uses [redacted GitHub token]."
+    assert message["trace"] is None
+    assert "LINT" not in json.dumps(message)
 
 
 def test_notes_are_ranked_and_masked(memory):
     save_note(memory.project, "Rounding", f"Half up. Ask with {GITHUB_TOKEN}", "decision", None)
     save_note(memory.project, "Receipts", "They print after rounding, on paper.", None, None)
     save_note(memory.project, "Fonts", "Inter.", None, None)
-    assert [note.body for note in memory.recall("how do we round?").notes] == [
+    assert [note["body"] for note in memory.answer("how do we round?")["notes"]] == [
         "Half up. Ask with [redacted GitHub token]",
         "They print after rounding, on paper.",
     ]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from apx_ls.apc.project import open_project
-from apx_ls.capture.known import HOOKS
+from apx_ls.capture.hooks import HOOKS, SESSION_START
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError
@@ -69,6 +69,7 @@ def test_no_exit_shows_a_planted_secret(inside, run, reply, model):
         "saveNote": {"message": reply, "redact": True},
         "retireNote": {"note": run("notes").data["notes"][0]["id"]},
         "link": {"folder": str(inside.project)},
+        "merge": {"home": str(inside.folder)},
         "forget": {"message": reply, "confirm": True},
         **{name: {"session": "s"} for name in ("chat", "export", "compact")},
         **{name: {"message": reply} for name in ("actions", "diff", "attend")},
@@ -80,7 +81,7 @@ def test_no_exit_shows_a_planted_secret(inside, run, reply, model):
             Call(project, confined=True), given.get(tool.command[4:], {})
         )
     for agent in HOOKS:
-        shown[f"hook {agent}"] = inside.run("brief", "--hook", agent).stdout
+        shown[f"hook {agent}"] = inside.run("hook", agent, SESSION_START).stdout
         assert "takes [redacted" in shown[f"hook {agent}"]
     names = [name[4:] for name in COMMANDS if name[4:] not in NOT_RUN]
     for name in sorted(names, key=lambda name: name in ("retireNote", "forget")):
@@ -123,7 +124,7 @@ def test_a_selection_is_guarded_by_what_its_conversation_knows(inside, run, repl
 
 def test_a_search_and_a_hook_load_the_scanner_only_for_new_text(inside, reply):
     inside.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    for command in (["messages", "search", "wants"], ["brief", "--hook", "codex"]):
+    for command in (["messages", "search", "wants"], ["hook", "codex", SESSION_START]):
         first, again = inside.run(*command), inside.run(*command)
         assert "[redacted" in again.stdout and again.stdout == first.stdout
         assert "kingfisher" in first.stderr and "kingfisher" not in again.stderr

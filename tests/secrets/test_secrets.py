@@ -87,6 +87,13 @@ ROOT_PASSWORD=%§
 ROOT_PASSWORD=*§
 ROOT_PASSWORD=$§
 ROOT_PASSWORD=(§
+ROOT_PASSWORD=<§
+ROOT_PASSWORD=ab;cd=§
+ROOT_PASSWORD=abc.§
+ПАРОЛЬ_БД=§
+stripeKey = "§"
+The API key is §
+git config github.token §
 ROOT_PASSWORD=ab;c,d(§
 ROOT_PASSWORD=Größe7_§
 ROOT_PASSWORD="two words §"
