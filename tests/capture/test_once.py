@@ -74,6 +74,19 @@ def test_a_fork_adds_only_its_own_turns(inside, order):
     assert inside.rows() == logged
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("together", [True, False])
+def test_a_forks_cut_short_copy_of_a_subagent_does_not_replace_its_answer(inside, order, together):
+    same = {"key": "k", "time": START, "prompt": "look", "session": "agent-1", "trace": []}
+    copies = [
+        Turn(**same, parent_session="main", reply="found"),
+        Turn(**same, parent_session="fork", reply="", status="cancelled"),
+    ][::order]
+    for batch in [copies] if together else [[each] for each in copies]:
+        merge(Log(open_project(inside.project)), batch, "file", 1000)
+    assert bodies(inside) == ["look", "found"]
+
+
 def test_a_rewritten_file_keeps_what_it_dropped_and_amends_what_it_changed(inside):
     c = Claude(inside)
     first, second, third = c.turn("one", "1"), c.turn("two", "2"), c.turn("three", "3" * 2000)

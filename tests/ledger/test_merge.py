@@ -126,6 +126,20 @@ def test_what_either_side_forgot_is_gone(machines, kind, side):
     assert files_holding(a, "hunter2") == []
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_summary_of_what_the_other_side_forgot_goes_too(machines, side):
+    a, b = machines
+    for box in machines:
+        append(box, row("use hunter2", kind="user", session_id="s"))
+    summary = row("They said hunter2.", "2026-09-21T10:00:00Z", "compact", session_id="s")
+    append(machines[1 - side], summary)
+    log_of(b)
+    do(machines[side], "forget", confirm=True, message=log_of(a)[0]["id"])
+    merge(a, b)
+    assert bodies(a) == ["", ""]
+    assert files_holding(a, "hunter2") == []
+
+
 def test_a_project_without_a_match_is_kept_and_can_be_linked(machines):
     a, b = machines
     (b.project / ".git/config").write_text('[remote "origin"]\nurl = git@example.test:me/blog\n')
@@ -201,6 +215,18 @@ def test_conflicted_copies_are_read_once(inside, ending):
         ("In UTC.", str(notes / f"2026-09-21{ending}.md")),
         ("In cents.", str(notes / "2026-09-21.md")),
     ]
+
+
+def test_what_a_conflicted_copy_forgot_leaves_the_day_file(inside):
+    append(inside, row("use hunter2-a", kind="user"), row("or hunter2-b", "2026-09-21T10:00:00Z"))
+    whole = (day := day_file(inside)).read_bytes()
+    do(inside, "forget", confirm=True, message=log_of(inside)[0]["id"])
+    do(inside, "forget", confirm=True, text="hunter2-b")
+    for path in (day, inside.apx_home / "apx-ls-forgotten.jsonl"):
+        path.rename(path.with_stem(f"{path.stem} 2"))
+    day.write_bytes(whole)
+    assert bodies(inside) == ["", "or ***"]
+    assert files_holding(inside, "hunter2") == []
 
 
 def test_a_damaged_copy_is_read_and_kept(inside):
