@@ -21,7 +21,7 @@ from apx_ls.ledger.message import Message
 from apx_ls.ledger.store import Store
 
 # The first four hold no logged text, and are in use. Exports and views go one by one.
-_KEPT = ("clock", "given-clock", "pending", "index/keys", "exports", "views")
+_KEPT = ("capture", "clock", "given-clock", "pending", "index/keys", "exports", "views")
 _LARGEST_SEARCHED = 256 * 1024 * 1024
 _HEAD = 64 * 1024
 
