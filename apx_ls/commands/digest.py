@@ -14,13 +14,14 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.commands.digest_json import ProjectJson, TotalsJson, project_json, totals_json
 from apx_ls.errors import BadArgument
 from apx_ls.evidence.digest import Entry, ProjectDigest, conversations_in, priced
+from apx_ls.recall.masking import has_odd_word
 from apx_ls.search.bills import Prices
 from apx_ls.search.finding import newest
 from apx_ls.search.periods import work_within
 from apx_ls.search.query import Query
 from apx_ls.search.sessions import summaries_of
 from apx_ls.shapes import about
-from apx_ls.views.digest import DigestPage
+from apx_ls.views.digest import FEW, DigestPage
 from apx_ls.views.labels import project_folder, project_name, scope_name
 from apx_ls.views.page import Page
 
@@ -78,7 +79,10 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "projects": [project_json(project, arguments.limit) for project in projects],
         "uncaptured": uncaptured,
     }
-    sessions = [each.id for project in projects for each in project.conversations]
+    # Of the others, the page quotes no more than a title, unless there are only a few.
+    sessions = [each["id"] for project in data["projects"] for each in project["conversations"]]
+    every = [each for project in projects for each in project.conversations]
+    sessions += [each.id for each in every if len(every) <= FEW or has_odd_word(each.title)]
     return Result(data, page, sessions=sessions)
 
 

@@ -21,6 +21,7 @@ from apx_ls.home.paths import apx_home
 from apx_ls.home.settings import Settings
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.store import Store
+from apx_ls.secrets.masking import mask_title
 from apx_ls.shapes import about
 from apx_ls.views import files
 from apx_ls.views.inert import counted, one_line
@@ -161,7 +162,7 @@ def _quoted(text: Text) -> str:
 def _question(call: Call, arguments: Arguments, messages: list[Message]) -> str:
     first = messages[0]
     session = arguments.session or first.origin.parent_session or first.session
-    title = one_line(targets.title_of(call.log, session) or session, 60)
+    title = one_line(mask_title(targets.title_of(call.log, session) or session), 60)
     count = counted(len({message.id for message in messages}), "message")
     if arguments.session:
         return f"Forget {count}, the whole conversation “{title}”?"

@@ -15,7 +15,7 @@ from apx_ls.views.labels import plain_title
 from apx_ls.views.money import ESTIMATES, dollars
 from apx_ls.views.page import Offer, Page
 
-_BAR, _MOST_BARS, _MOST_OF_A_KIND, _FEW = 16, 14, 6, 8
+_BAR, _MOST_BARS, _MOST_OF_A_KIND, FEW = 16, 14, 6, 8
 _MORE = 100
 _UNSPLIT = 1_000_000
 Placed = tuple[ProjectDigest, Conversation]
@@ -139,7 +139,7 @@ class DigestPage:
             Offer(RESUME, named, "apx.resume"),
         )
         self.page.row(f"- {_joined(ending, place, facts)} · `{each.last.id}`", *ways)
-        for detail in _details(each) if len(self._all) <= _FEW else ():
+        for detail in _details(each) if len(self._all) <= FEW else ():
             self.page.row(f"  - {detail}", *ways)
 
     def _notes(self) -> None:
