@@ -160,6 +160,9 @@ def _merged(
             new += corrections(logged, turn, name)
         for half in logged.halves if logged.writable and _may_amend(logged, turn, route) else ():
             new += _amendments(half, turn, name, route, result_bytes)
+        if turn.meta.get("rewound") and logged.writable:
+            unmarked = (m for m in (*logged.halves, *logged.interjections) if not m.is_rewound)
+            new += [rows.amendment_row(each, {"rewound": True}) for each in unmarked]
         own_name = logged.field("turn")
         if own_name != name:
             turn = _in_place_of(logged, turn, {route: name})

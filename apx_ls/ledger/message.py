@@ -111,7 +111,13 @@ class Message:
     @property
     def is_speech(self) -> bool:
         """Whether it may be replayed to a model: a request or a final reply, with words."""
-        return bool(self.body) and self.type in ("user", "agent") and not self.is_interim
+        spoken = bool(self.body) and self.type in ("user", "agent")
+        return spoken and not (self.is_interim or self.is_rewound)
+
+    @property
+    def is_rewound(self) -> bool:
+        """Whether the person took its turn back, by rewinding the conversation in the agent."""
+        return bool(self.meta.get("rewound"))
 
     @property
     def is_interjection(self) -> bool:

@@ -59,6 +59,8 @@ def _speech(message: dict[str, Any]) -> dict[str, Any]:
         speech["failed"] = True
     if message["meta"].get("status") == "cancelled":
         speech["cancelled"] = True
+    if message["meta"].get("rewound"):
+        speech["rewound"] = "The user took this turn back. It is no request and no decision."
     return speech
 
 

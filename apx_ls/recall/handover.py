@@ -26,7 +26,9 @@ def handover_brief(
     said = [each for each in messages if is_said(each)]
     prompts = [each for each in said if each.is_prompt and not each.is_interjection]
     opening, request = prompts[:1], prompts[1:][-1:]
-    turns = [each for each in messages if each.is_reply or each in prompts[-1:]]
+    turns = [
+        each for each in messages if (each.is_reply and not each.is_rewound) or each in prompts[-1:]
+    ]
     reply = turns[-1] if turns and turns[-1].is_reply else None
     between = [each for each in said if each not in (*opening, *request, reply)]
     weighed = sorted(between, key=lambda each: (not each.is_prompt, -each.time))[:_MOST_BETWEEN]

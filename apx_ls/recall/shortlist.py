@@ -129,5 +129,5 @@ class Shortlist:
 
 def can_be_recalled(message: Message) -> bool:
     if message.remarks:
-        return message.type == "agent"
+        return message.type == "agent" and not message.is_rewound
     return message.is_speech and not message.body.startswith("did not answer: ")

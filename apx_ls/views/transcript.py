@@ -105,6 +105,8 @@ def remarks(message: Message, labels: Labels | None = None) -> list[str]:
         found.append("No words.")
     elif message.is_interjection and not message.asked:
         found.append("Said during the turn below.")
+    if message.is_rewound:
+        found.append("Taken back by a rewind.")
     if recalled := message.recalled:
         found.append(recalled_remark(recalled, labels.recalled if labels else {}))
     return found

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attrs import define
+from attrs import Factory, define
 
 
 @define(kw_only=True)
@@ -18,6 +18,8 @@ class Bookmark:
     """The latest stamp before it. A record that is older may repeat one that is skipped."""
     state: dict[str, Any]
     problems: dict[str, list[int]]
+    anchors: list[int] = Factory(list)
+    """Of the turns before it, so that a rewind to one of them is noticed."""
     end: int = 0
     """How far the file was read."""
     edges: int = 0

@@ -48,6 +48,7 @@ class ClaudeCode(Transcript):
         self._possible: dict[str, Draft] = {}
         self._ran_locally: dict[str, Draft] = {}
         self._counted: object = None
+        self._has_parents = False
         self._queue, self._titles = Queue(), Titles()
 
     def recall(self, state: Fields) -> None:
@@ -81,6 +82,7 @@ class ClaudeCode(Transcript):
         if self._replaying:  # A side question's file first repeats the conversation.
             asked = words_in(at(record, "message", "content"))
             self._replaying = not (asked.startswith("<system-") and "side question" in asked)
+        self._has_parents |= bool(record.get("parentUuid")) and record["type"] == "assistant"
         self._titles.reached(uuid := text_at(record, "uuid"))
         return not (self.is_repeat(uuid, text_at(record, "timestamp")) or self._replaying)
 
@@ -176,6 +178,8 @@ class ClaudeCode(Transcript):
         if lane == self._session:
             self._queue.arrived(speech, steered or bool(meta))
             self._hear_queue()
+            if kind in ("typed", "command") and not (steered or meta or is_automatic(record)):
+                self.rewind_to(self._anchor(record))
         last = self.latest(lane)
         if kind == "typed" and is_automatic(record):
             kind = "waking"
@@ -202,6 +206,12 @@ class ClaudeCode(Transcript):
             self._command(record, lane, speech.text, last)
         elif kind == "typed" and (speech.text != "Warmup" or lane == self._session):
             self._open_turn(self._draft(record, lane, speech.text), last, steered)
+
+    def _anchor(self, record: Fields) -> str:
+        """A prompt after a rewind has the same parent as the first one that was taken back."""
+        parent = text_at(record, "parentUuid")
+        # Converted files give no row a parent.
+        return parent or ("start" if self._has_parents or not self._branch_so_far else "")
 
     def _steer(self, draft: Draft | None, kind: str, time: int) -> None:
         if draft and kind == "urging":
@@ -244,6 +254,7 @@ class ClaudeCode(Transcript):
             prompt=prompt,
             time=time,
             session=lane,
+            anchor=self._anchor(record),
             folder=text_at(record, "cwd"),
             branch=None if branch == "HEAD" else branch,
         )

@@ -132,6 +132,8 @@ class Codex(Transcript):
                 self._title = text_at(item, "thread_name")
         elif kind == "thread_goal_updated" and not self.latest(self._session):
             self._title = self._title or text_at(item, "goal", "objective")
+        elif kind == "thread_rolled_back":
+            self.rewind_by(item["num_turns"])
         elif kind in _ENDS:
             self._end(item, time)
 

@@ -41,6 +41,9 @@ class Draft:
     status: Status | None = None
     error: str | None = None
     last_time: int = 0
+    anchor: str = ""
+    """What the file names when the person rewinds to before this turn."""
+    rewound: bool = False
     follows: tuple[str, int] | None = None
     withdrawn: bool = False
     dated: bool = True
@@ -163,6 +166,7 @@ class Draft:
             withdrawn=self.withdrawn,
             dated=self.dated,
             misfiled_under=self.misfiled_under,
+            meta={"rewound": True} if self.rewound else {},
         )
         if self.withdrawn:
             return turn

@@ -86,6 +86,7 @@ class Gemini(Transcript):
             draft = None if self._copied else self.latest(self._session)
             if draft and draft.key in removed and not (draft.status or draft.has_answer):
                 draft.end("cancelled")
+            self.rewind_to(text_at(record, "$rewindTo"))
             self._copied = []
         elif "$set" not in record:
             raise NotUnderstood.kind(next(iter(record), None))
@@ -127,9 +128,9 @@ class Gemini(Transcript):
         prompt = typed_in(message.get("displayContent")) or sent
         if prompt and hash(sent) not in self._copied and "</state_snapshot>" not in sent:
             time, parent = time_of(message.get("timestamp")), self._parent
-            self.begin(
-                Draft(key=name, prompt=prompt, time=time, session=self._session, parent=parent)
-            )
+            draft = Draft(key=name, prompt=prompt, time=time, session=self._session, parent=parent)
+            draft.anchor = name
+            self.begin(draft)
             self._prompts.append(hash(sent))
             self._response, self._copied = "", []
 

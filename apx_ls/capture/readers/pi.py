@@ -28,10 +28,12 @@ class Pi(Transcript):
 
     def reset(self) -> None:
         self._session, self._title = Path(self.path).stem, ""
-        self._woken = False
+        self._woken, self._anchor = False, ""
 
     def take(self, record: Fields) -> None:
         kind, time = record.get("type"), time_of(record.get("timestamp"))
+        self._anchor = text_at(record, "parentId")
+        self.rewind_to(self._anchor)
         if kind == "session":
             self._session = text_at(record, "id") or self._session
         elif kind == "session_info":
@@ -69,7 +71,7 @@ class Pi(Transcript):
 
     def _begin(self, key: str, prompt: str | None, time: int, steered: bool = False) -> Draft:
         draft = Draft(key=key, prompt=prompt, time=time, session=self._session, marks_end=True)
-        draft.title, self._title = self._title, ""
+        draft.anchor, draft.title, self._title = self._anchor, self._title, ""
         if prompt and not draft.title:
             self.mark_place(draft, {"session": self._session})
         return self.begin(draft, steered)

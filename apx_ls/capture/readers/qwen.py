@@ -30,7 +30,9 @@ class Qwen(Transcript):
         main = text_at(record, "sessionId") or Path(self.path).stem
         session = text_at(record, "agentId") or main
         time, parts = time_of(record.get("timestamp")), objects_at(record, "message", "parts")
-        if kind == "user":
+        if session == main and record.get("subtype") == "rewind":
+            self.rewind_to(text_at(record, "parentUuid") or "start")
+        elif kind == "user":
             subtype = record.get("subtype")
             steered = subtype == "mid_turn_user_message"
             spoken = steered or (not subtype and record.get("provenance") in (None, "real_user"))
@@ -39,6 +41,7 @@ class Qwen(Transcript):
                 new = Draft(key=uuid, prompt=prompt if spoken else None, time=time, session=session)
                 new.folder, new.agent = text_at(record, "cwd"), text_at(record, "agentName")
                 new.branch = text_at(record, "gitBranch")
+                new.anchor = text_at(record, "parentUuid") or "start"
                 new.parent = None if session == main else main
                 self.begin(new, steered or not spoken)
         elif not (draft := self.latest(session)):

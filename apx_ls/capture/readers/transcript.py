@@ -32,6 +32,7 @@ class Transcript(Source):
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
+        self._rewound: set[str] = set()
         self._restart()
 
     @abstractmethod
@@ -58,6 +59,7 @@ class Transcript(Source):
         self.bookmark, self.turns_skipped = bookmark, bookmark.turns
         self._horizon = self._newest = bookmark.horizon
         self.problems = {reason: [*counts] for reason, counts in bookmark.problems.items()}
+        self._branch_so_far = [(None, anchor) for anchor in bookmark.anchors]
         self.recall(bookmark.state)
 
     def mark_place(self, draft: Draft, state: Fields) -> None:
@@ -74,6 +76,7 @@ class Transcript(Source):
             turns=self.turns_skipped + self._begun,
             horizon=self._newest_before,
             state=state,
+            anchors=[anchor for _, anchor in self._branch_so_far],
             problems={reason: [*counts] for reason, counts in self.problems.items()},
         )
 
@@ -95,11 +98,15 @@ class Transcript(Source):
         return text_at(record, "cwd")
 
     def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
+        known = len(self._rewound)
         try:
             yield from self._read_on()
         except _NeedsEarlierRecords:
             self._restart()
             yield from self._read_on()
+        if len(self._rewound) > known:  # Those turns were given out before that was known.
+            self._restart()
+            yield from (draft for draft in self._read_on() if draft.rewound)
 
     def _read_on(self) -> Iterator[Draft]:
         with self._open() as file:
@@ -132,8 +139,30 @@ class Transcript(Source):
             if draft.prompt is None and not draft.follows:
                 draft.follow(last)
         self._begun += 1
+        draft.rewound = draft.key in self._rewound
+        if not draft.parent:
+            anchor = _checksum(draft.anchor) if draft.anchor else int(draft.prompt is not None)
+            self._branch_so_far.append((draft.key, anchor))
         self._recent[draft.session] = [draft, last] if last else [draft]
         return self.changed(draft)
+
+    def rewind_to(self, anchor: str) -> None:
+        """The person took back the turn with that anchor, if there is one, and all after it."""
+        anchors = [each for _, each in self._branch_so_far]
+        if anchor and _checksum(anchor) in anchors:
+            self._take_back(anchors.index(_checksum(anchor)))
+
+    def rewind_by(self, prompts: int) -> None:
+        starts = [at for at, (_, anchor) in enumerate(self._branch_so_far) if anchor]
+        if prompts > 0 and starts:
+            self._take_back(starts[-prompts:][0])
+
+    def _take_back(self, start: int) -> None:
+        for key, _ in self._branch_so_far[start:]:
+            if key is None:
+                raise _NeedsEarlierRecords
+            self._rewound.add(key)
+        del self._branch_so_far[start:]
 
     def withdraw(self, draft: Draft) -> None:
         """This record starts no turn, though an earlier reader took it to."""
@@ -185,6 +214,11 @@ class Transcript(Source):
         self._edges = 0
         self._recent: dict[str, list[Draft]] = {}
         self._changed = {}
+        self._branch_so_far: list[tuple[str | None, int]] = []
+        """The turns that stand: each one's key, unless it was skipped, and its anchor's checksum.
+
+        Without an anchor, that is 1 for a turn with a prompt and 0 for any other.
+        """
         self._seen: set[str] = set()
         self.problems = {}
         self.reset()
@@ -232,6 +266,10 @@ class Transcript(Source):
 
 class _NeedsEarlierRecords(Exception):
     pass
+
+
+def _checksum(anchor: str) -> int:
+    return zlib.crc32(anchor.encode(errors="replace"))
 
 
 def _parsed(line: bytes) -> Fields | None:
