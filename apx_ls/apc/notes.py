@@ -15,6 +15,7 @@ from attrs import evolve, frozen
 from apx_ls import clock
 from apx_ls.apc.project import MAX_FILE_BYTES, Project, read_file
 from apx_ls.errors import ApxError, explain
+from apx_ls.home import forgotten
 from apx_ls.secrets.scanning import LINE_BREAK, Secret, find_secrets, shortened
 
 NOTES_FOLDER = ".apc/notes"
@@ -213,6 +214,7 @@ def read_notes(
     `skipped` hears of what cannot be read, such as a link that leads outside.
     """
     notes: list[Note] = []
+    blocked = len(forgotten.read().texts)
     try:
         paths = note_files(project)
     except (ApxError, OSError) as error:
@@ -224,7 +226,7 @@ def read_notes(
             continue
         try:
             stat = path.stat()
-            version = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+            version = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, blocked)
             notes += _notes_in(project.root, path, version)
         except (ApxError, OSError) as error:
             skipped(explain(error))
@@ -270,7 +272,7 @@ def _notes_in(root: Path, path: Path, version: tuple[int, ...]) -> list[Note]:
     # Its folder is known to lie inside, and to resolve each file again would slow the brief.
     plain = S_ISREG(stat.st_mode) and stat.st_size <= MAX_FILE_BYTES
     text = path.read_bytes().decode(errors="replace") if plain else read_text(root, path)
-    return parse_notes(text, path)
+    return parse_notes(forgotten.without_texts(text), path)
 
 
 @lru_cache(maxsize=32768)

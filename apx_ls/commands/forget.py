@@ -145,10 +145,10 @@ def _forget_text(call: Call, text: Text, arguments: Arguments) -> Result[Answer]
             said.append(erase_from_notes())
     elif notes and not left:
         question = f"The text is also in {counted(len(notes), 'file')} of notes. Take it out?"
-        if not arguments.confirm:
+        if arguments.confirm:
+            said.append("It is hidden where a note has it; --notes takes it out of the file.")
+        else:
             call.front.offer(question, "Take it out", "Leave it", erase_from_notes)
-        if copies.notes():
-            said.append("Agents are not shown it in a note. `--notes` takes it out of the file.")
     return _answer(held, said, _remains(call, copies, exports, None), left)
 
 
@@ -233,7 +233,7 @@ def _answer(
         raise ApxError(" ".join(["Forgetting did not finish.", *left, again]))
     listed = [(what, folder_name(path)) for what, path in dict.fromkeys(remains)]
     report = [
-        *done,
+        " ".join(done),
         "An agent's own session file, or a copy that you made, is not changed. "
         "If it was a key, replace the key.",
         *(["Still in:"] if listed else []),

@@ -31,6 +31,7 @@ _AS_BASE64 = bytes(
     byte if byte in _ALPHABET else {ord("-"): ord("+"), ord("_"): ord("/")}.get(byte, ord("A"))
     for byte in range(256)
 )
+_IS_BASE64 = bytes(b" x"[byte in _ALPHABET + b"-_"] for byte in range(256))
 
 
 @frozen
@@ -82,7 +83,9 @@ def places(data: bytes, prints: Sequence[Fingerprint]) -> list[Place]:
 
 
 def _in_base64(data: bytes, prints: Sequence[Fingerprint]) -> Iterator[Place]:
-    """All of the data is decoded at each alignment, which is quicker than looking for runs."""
+    """All of the data is decoded at each alignment, which is quicker than run by run."""
+    if b"x" * (min(each.length for each in prints) * 4 // 3) not in data.translate(_IS_BASE64):
+        return
     digits = data.translate(_AS_BASE64)
     for skip in range(4):
         plain = a2b_base64(digits[skip:] + b"A" * ((skip - len(digits)) % 4))

@@ -11,7 +11,7 @@ from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.live_views import LiveViews
 
 CLEARED = "This view was cleared, because something was forgotten. Close it, and open it again.\n"
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS = 0.2
 
 
 def clear_views_on_forget(editor: Editor, live: LiveViews) -> None:
@@ -27,6 +27,8 @@ def clear_views_on_forget(editor: Editor, live: LiveViews) -> None:
 
 def _clear(editor: Editor, live: LiveViews) -> None:
     editor.shown.forget()
+    live.blank_deleted()
+    editor.tell("apx/forgot")  # At once, since a redraw has no index to help it.
     live.redraw_all()
     editor.tell("apx/forgot")
     if editor.has_plugin or not editor.can("workspace", "apply_edit"):

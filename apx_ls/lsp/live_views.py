@@ -26,6 +26,7 @@ from apx_ls.views.page import Page
 from apx_ls.views.transcript import WAITING
 
 _MOST_SHOWN = 500
+_BLANK = "_Something was forgotten. Reading the log again…_"
 _OF_NOTES = ("notes", "brief")
 Draw = Callable[[], Page]
 
@@ -46,7 +47,7 @@ class LiveView:
         self.held = self.closed = False
         self.dropped = threading.Event()
         self._take(follower, draw, recipe)
-        self._generation = generation()
+        self._generation: object = generation()
         self.page = self._draw()
         self.path = editor.shown.write(follower.project, self.page, path, self._recipe)
 
@@ -68,12 +69,21 @@ class LiveView:
                 if reread and self.follower.messages is before and not cleared:
                     return
                 page, self._generation = self._draw(), current
-            if not self.path.exists() and not files.is_named(self.path, page.name):
+            deleted = self.page.lines == [_BLANK] or not self.path.exists()
+            if deleted and not files.is_named(self.path, page.name):
                 # `forget` removed it, and its name holds words that are gone from the log.
                 self.closed = True
+                files.remove_view(self.path)
                 self._editor.tell("apx/viewChanged", uri=self.path.as_uri())
             elif page.lines != self.page.lines or cleared:
                 self._write(page)
+
+    def blank_if_deleted(self) -> None:
+        """So that its tab stays, without the old text, until it is drawn again."""
+        with self._lock:
+            if not (self.closed or self.path.exists()):
+                self._generation = None
+                self._write(Page(self.page.name, [_BLANK], []))
 
     def watch_every_project(self) -> None:
         """The server itself watches only the projects that are open."""
@@ -199,12 +209,19 @@ class LiveViews:
             if self._editor.has_plugin and document.is_view and document.view_kind in _OF_NOTES:
                 self._restore(document, only_if_changed=True)
 
+    def blank_deleted(self) -> None:
+        for view in list(self._views.values()):
+            with suppress(OSError):
+                view.blank_if_deleted()
+
     def redraw_all(self) -> None:
         """After `forget`, even where a reader has paused one."""
         for name, view in list(self._views.items()):
             view.held = False
-            with suppress(ApxError, OSError):
+            try:
                 view.refresh()
+            except (ApxError, OSError):  # As when its conversation is gone.
+                files.remove_view(view.path)
             if not view.path.exists():
                 self._views.pop(name, view).dropped.set()
 

@@ -111,12 +111,13 @@ def _prune(folder: Path, in_use: set[str]) -> None:
         for rank, (changed, path) in enumerate(reversed(views)):
             surplus = rank >= _KEPT and not path.name.startswith("live-")
             if path.name not in in_use and (surplus or changed < time.time() - _KEPT_SECONDS):
-                _remove(path)
+                remove_view(path)
 
 
-def _remove(path: Path) -> None:
-    _recipe_file(path).unlink(missing_ok=True)
-    path.unlink()
+def remove_view(path: Path) -> None:
+    for file in (_recipe_file(path), path):
+        with suppress(OSError):
+            file.unlink()
 
 
 def _recipe_file(path: Path) -> Path:

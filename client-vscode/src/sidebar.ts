@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { explain, registerCommand } from "./dialogs";
 import { sessionName, sessionTotals } from "./pickers";
-import { logChanged, Note, Session } from "./protocol";
+import { forgot, logChanged, Note, Session } from "./protocol";
 import { Server } from "./server";
 import { when } from "./text";
 
@@ -37,13 +37,23 @@ interface Row extends vscode.TreeItem {
 export function showSidebar(server: Server): vscode.Disposable {
   const changed = new vscode.EventEmitter<void>();
   let timer: NodeJS.Timeout | undefined;
+  let isCleared = false;
   const refresh = () => {
     timer ??= setTimeout(() => {
       timer = undefined;
+      isCleared = false;
       changed.fire();
     }, REFRESH_MS);
   };
   server.on(logChanged, refresh);
+  // The new rows may take a while, since the index is gone.
+  server.on(forgot, () => {
+    isCleared = true;
+    changed.fire();
+    clearTimeout(timer);
+    timer = undefined;
+    refresh();
+  });
   server.onDidChangeState(() => changed.fire());
 
   const sessions = async (project: string, channel?: string) =>
@@ -68,6 +78,13 @@ export function showSidebar(server: Server): vscode.Disposable {
     },
   };
 
+  const roots = (list: (project: string) => Promise<Row[]>) => {
+    if (isCleared) {
+      return [{ label: "Reading…", iconPath: new vscode.ThemeIcon("loading~spin") }];
+    }
+    return server.state === "running" ? byFolder(list) : [];
+  };
+
   return vscode.Disposable.from(
     registerCommand("apx.ui.refresh", refresh),
     registerCommand("apx.ui.noteSource", ({ project, source }: Row) =>
@@ -78,7 +95,7 @@ export function showSidebar(server: Server): vscode.Disposable {
       vscode.window.registerTreeDataProvider<Row>(`apx.${name}`, {
         onDidChangeTreeData: changed.event,
         getTreeItem: (row) => row,
-        getChildren: (row) => row?.children ?? (server.state === "running" ? byFolder(list) : []),
+        getChildren: (row) => row?.children ?? roots(list),
       }),
     ),
   );

@@ -23,7 +23,7 @@ def test_a_selected_text_and_one_forgotten_in_a_terminal_leave_every_buffer(star
     nvim.see("# Following")
     nvim.select(SECRET)
     nvim.keys(":Apx forget<CR>")
-    nvim.answer("Forget this text in 1 message", "Forget")
+    nvim.answer(f"Forget “{SECRET}” (23 characters) in 1 message", "Forget")
     nvim.see("Use [forgotten] here")
     eventually(lambda: "zqxjk" not in nvim.lua(EVERYTHING))
 
@@ -31,3 +31,16 @@ def test_a_selected_text_and_one_forgotten_in_a_terminal_leave_every_buffer(star
     sandbox.run("forget", "--text", "--yes", stdin="hunter2-too\n")
     nvim.see("And [forgotten].")
     assert files_holding(sandbox, "zqxjk") == files_holding(sandbox, "hunter2") == []
+
+
+def test_another_conversations_buffer_stays(start_nvim, sandbox):
+    sandbox.log({"session": "stays", "prompt": "Plan it"}, {"session": "goes", "prompt": SECRET})
+    nvim = start_nvim()
+    nvim.ex("Apx chat session=stays")
+    nvim.see("Plan it")
+    nvim.ex("tabnew")
+    nvim.ex("Apx chat session=goes")
+    nvim.see(SECRET)
+    sandbox.run("forget", "--session", "goes", "--yes")
+    eventually(lambda: "zqxjk" not in nvim.lua(EVERYTHING))
+    eventually(lambda: "    Plan it" in nvim.lua(EVERYTHING))

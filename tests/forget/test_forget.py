@@ -1,14 +1,18 @@
+import base64
 import json
 import os
 import shutil
 import subprocess
 import sys
+from urllib.parse import quote, quote_plus
 
 import psutil
 import pytest
 from capture import reading
 from capture.samples import START, Claude, write
+from capture.samples import append as add_records
 
+from apx_ls import clock
 from apx_ls.errors import BadArgument
 from support.apx import call_apx, storage
 from support.client import ResponseError, path_of
@@ -206,3 +210,75 @@ def test_a_plain_editors_open_views_are_cleared_after_a_forget_in_a_terminal(ser
         asked = server.wait_for("workspace/applyEdit", lambda p, u=uri: u in p["edit"]["changes"])
         assert wanted in asked["edit"]["changes"][uri][0]["newText"]
     assert files_holding(sandbox, PASTED) == []
+
+
+def test_a_text_goes_when_encoded_cut_in_half_or_in_a_conflicted_copy(inside):
+    secret = "Zq9/wy+@z kjx-horse>>>battery??staple"
+    encoded = [base64.b64encode(b"u:p"[:at] + secret.encode() + b"\n").decode() for at in range(3)]
+    forms = [quote(secret), quote(secret, safe="").replace("%2F", "%2f"), quote_plus(secret)]
+    forms += [*encoded, base64.urlsafe_b64encode(secret.encode()).decode(), quote(encoded[0])]
+    forms.append(base64.encodebytes(b"x" * 40 + secret.encode()).decode())
+    inside.settings("[log]\ntool_result_bytes = 1000")
+    halved = [
+        "." * 460 + secret + "." * 2000,
+        ["." * 2000 + secret + "." * 460],
+        "." * 460 + encoded[0] + "." * 2000,
+    ]
+    trace = [{"result": result} for result in (*forms, *halved)]
+    reading.command(inside, "apx.log", prompt="before", reply="ok", trace=trace)
+    (day,) = inside.apx_home.glob("projects/*/messages/*")
+    shutil.copy(day, day.with_name(f"{day.stem} (conflicted copy).jsonl"))
+    named = inside.home / "Is-Zq9-wy-z-kjx-horse-battery.md"
+    session = reading.messages(inside)[0]["session"]
+    reading.command(inside, "apx.export", session=session, path=str(named))
+
+    assert reading.command(inside, "apx.forget", text=secret, confirm=True)["remains"] == [
+        str(named)
+    ]
+    reading.command(inside, "apx.log", prompt="after", reply="ok", trace=trace)
+    for piece in ("kjx", "staple", *(each[8:18] for each in encoded), forms[-1][60:70]):
+        assert files_holding(inside, piece) == [], piece
+    for reply in reading.messages(inside)[1::2]:
+        results = [step["result"] for step in reply["trace"]]
+        assert results[:4] == [*["[forgotten]"] * 3, "[forgotten]o="]
+        assert all("[forgotten]" in result for result in results[: len(forms)])
+
+
+def test_what_was_not_captured_yet_goes_with_its_conversation_but_not_what_is_said_later(inside):
+    c = Claude(inside, "session-1")
+    write(c.path, c.turn("Help with the reviews", "Yes."))
+    reading.capture(inside)
+    (day,) = inside.apx_home.glob("projects/*/messages/*")
+    shutil.copy(day, day.with_name(f"{day.stem}.sync-conflict-1.jsonl"))
+    add_records(c.path, c.turn(PASTED, PASTED))
+    helper = [each | {"isSidechain": True, "agentId": "a1"} for each in c.turn(PASTED, PASTED)]
+    write(c.path.with_suffix("") / "subagents/agent-a1.jsonl", helper)
+    reading.command(inside, "apx.forget", session=c.session, confirm=True)
+    add_records(c.path, Claude(inside, c.session, clock.now() + 1).turn("Go on", "Later."))
+    reading.capture(inside)
+    assert files_holding(inside, PASTED) == files_holding(inside, "the reviews") == []
+    assert [body for body in reading.bodies(inside) if body] == ["Go on", "Later."]
+
+
+def test_a_title_that_came_after_the_message_goes_and_does_not_come_back(inside):
+    c = Claude(inside)
+    title = {"type": "ai-title", "aiTitle": f"On {PASTED}"}
+    write(c.path, [*c.turn(f"Use {PASTED}", "Yes."), *c.turn("Shorter", "Done."), title])
+    reading.capture(inside)
+    reading.command(inside, "apx.forget", message=reading.messages(inside)[0]["id"], confirm=True)
+    add_records(c.path, [*c.turn("More", "Here."), title | {"aiTitle": f"More on {PASTED}"}])
+    assert reading.capture(inside) == 1
+    assert reading.command(inside, "apx.sessions")["sessions"][0]["title"] == "Yes."
+    assert files_holding(inside, PASTED) == []
+
+
+def test_a_note_hides_the_text_at_once_and_loses_it_if_the_person_agrees(server, sandbox):
+    text = f"\ufeff\r\n## Login\r\n_2026-03-01T10:00:00Z_\r\n\r\nUse {PASTED} there.\r\n"
+    note = write(sandbox.project / ".apc/notes/2026-03-01.md", text.encode())
+    assert PASTED in str(server.command("apx.brief"))
+    assert "--notes" in server.command("apx.forget", text=PASTED, confirm=True)["report"][0]
+    assert "Use [forgotten] there." in str(server.command("apx.brief"))
+    assert note.read_bytes() == text.encode()
+    server.answers["window/showMessageRequest"] = lambda params: params["actions"][0]
+    server.command("apx.forget", text=PASTED)
+    eventually(lambda: note.read_bytes() == text.replace(PASTED, "[forgotten]").encode())

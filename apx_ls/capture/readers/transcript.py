@@ -29,6 +29,11 @@ class Transcript(Source):
     """Found near the start of a line, it marks a record that is not worth parsing."""
     bookmark: Bookmark | None
     _changed: dict[str, Draft]
+    _branch_so_far: list[tuple[str | None, int]]
+    """The turns that stand: each one's key, unless it was skipped, and its anchor's checksum.
+
+    Without an anchor, that is 1 for a turn with a prompt and 0 for any other.
+    """
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
@@ -214,11 +219,7 @@ class Transcript(Source):
         self._edges = 0
         self._recent: dict[str, list[Draft]] = {}
         self._changed = {}
-        self._branch_so_far: list[tuple[str | None, int]] = []
-        """The turns that stand: each one's key, unless it was skipped, and its anchor's checksum.
-
-        Without an anchor, that is 1 for a turn with a prompt and 0 for any other.
-        """
+        self._branch_so_far = []
         self._seen: set[str] = set()
         self.problems = {}
         self.reset()
