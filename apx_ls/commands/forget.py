@@ -229,7 +229,7 @@ def _answer(
     ids: list[str], done: list[str], remains: Iterator[tuple[str, Path]], left: _Unfinished
 ) -> Result[Answer]:
     if left:
-        again = "Mend the cause, and run the same command again to finish."
+        again = "Fix the cause, then run the same command again to finish."
         raise ApxError(" ".join(["Forgetting did not finish.", *left, again]))
     listed = [(what, folder_name(path)) for what, path in dict.fromkeys(remains)]
     report = [

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,23 @@ def test_a_full_disk_is_named_and_logging_goes_on_once_there_is_room(small_disk)
     (home / "filler").unlink()
     server.command("apx.log", prompt="after")
     assert bodies(server.command("apx.tail")["messages"]) == ["before", "after"]
+
+
+def test_forget_on_a_full_disk_says_what_is_left_and_finishes_when_run_again(small_disk):
+    server, home = small_disk
+    (mistake,) = server.command("apx.log", prompt="a mistake")["ids"]
+    with pytest.raises(OSError, match="No space"):
+        (home / "filler").write_bytes(b"x" * 2_000_000)
+    left = "did not finish. It may still be logged again: No space left.*again to finish"
+    with pytest.raises(ResponseError, match=left):
+        server.command("apx.forget", text="before", confirm=True)
+    with suppress(ResponseError):
+        server.command("apx.forget", message=mistake, confirm=True)
+    assert bodies(server.command("apx.tail")["messages"]) == ["***", ""]
+    (home / "filler").unlink()
+    server.command("apx.forget", text="before", confirm=True)
+    server.command("apx.log", prompt="as before")
+    assert bodies(server.command("apx.tail")["messages"]) == ["***", "", "as ***"]
 
 
 def test_a_read_only_home_can_be_read_and_says_why_it_cannot_be_written(small_disk, sandbox):

@@ -248,7 +248,6 @@ def test_forgetting_clears_the_view_and_the_sidebar_and_leaves_other_tabs(window
     sandbox.run("forget", "--text", "--yes", stdin="zqxjk-goes")
     expect(window.line("Use [forgotten].")).to_be_visible()
     expect(window.tree_row("Is [forgotten] valid?")).to_be_visible()
-    window.page.screenshot(path="/tmp/forget-text.png")
 
     sandbox.run("forget", "--session", "goes", "--yes")
     expect(window.page.locator(".tab")).to_have_count(1)
