@@ -183,6 +183,7 @@ class _Document:
                 self._add(child, named if isinstance(named, str) else "", "\n")
         elif isinstance(value, list):
             is_command = not self._are_lines and all(type(each) is str for each in value)
+            is_command = is_command and any(each.startswith("-") for each in value)
             for at, child in enumerate(value, 1):
                 is_word = is_command and at < len(value) and "\n" not in child
                 self._add(child, name, " " if is_word and " " not in child else "\n")

@@ -41,6 +41,8 @@ _ABOUT = lazily.pattern(
     r"|policy|regex|pattern|header|endpoint|ttl|expiry|expires|error|message|hint|placeholder|arn"
     r"|usage|prefix|method|mode|provider|store|helper|command|ref|version|algorithm|user|host)s?"
 )
+# An id of random letters may hold these.
+_BY_CHANCE = lazily.pattern(r"(?=.{8})[a-z0-9]*(?:pw|psw|psk)[a-z0-9]*")
 _OTHER_KEY = lazily.pattern(
     "pub|public|cache|sort|partition|primary|foreign|row|object|idempotency|host|map|lookup|ssh"
 )
@@ -120,7 +122,8 @@ def telling(name: str) -> Name | None:
     after = words[max(grades.values(), default=0) + 1 :]
     if not grade or (after and _ABOUT.fullmatch(after[-1])):
         return None
-    return Name(grade, not after, name.isupper(), name.lower() in ("pass", "auth", "salt"))
+    is_plain = lower in ("pass", "auth", "salt") or bool(_BY_CHANCE.fullmatch(name))
+    return Name(grade, not after, name.isupper(), is_plain)
 
 
 def matches(text: str) -> Iterator[tuple[str, int, int]]:

@@ -52,6 +52,12 @@ def test_a_command_given_as_a_list_is_read_as_a_command():
     assert Mask().data(["mongosh", "-p", PASSWORD]) == ["mongosh", "-p", "[redacted password]"]
 
 
+def test_ids_that_happen_to_spell_a_name_are_left_alone():
+    ids = ["ftf7wgmw4dpw", "ftf7a2c4e6g8", "ftf7pass", "ftf7b3d5f7h9"]
+    assert Mask().data({"ids": ids}) == {"ids": ids}
+    assert mask(" ".join(ids[:2])) == " ".join(ids[:2])
+
+
 def test_a_repeat_is_masked_through_colour_codes():
     text = f"DB_PASSWORD={PASSWORD}\n\x1b[31m{PASSWORD[:4]}\x1b[0m{PASSWORD[4:]}"
     assert mask(text) == "DB_PASSWORD=[redacted password]\n\x1b[31m[redacted password]"
