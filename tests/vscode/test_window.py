@@ -240,18 +240,18 @@ def test_a_view_cannot_be_changed_and_its_text_is_inert(window, sandbox):
 
 def test_forgetting_clears_the_view_and_the_sidebar_and_leaves_other_tabs(window, sandbox):
     for name, said in (("stays", "Plan the rebate"), ("goes", "Drop the coupon")):
-        sandbox.log({"session": name, "prompt": said, "reply": f"Use zqxjk-{name}."})
+        sandbox.log({"session": name, "prompt": said, "reply": f"Use zqxjkw-{name}."})
         window.tree_row(said).click()
         window.tab(said).dblclick()
-    sandbox.log({"session": "titled", "prompt": "Is zqxjk-goes valid?"})
-    expect(window.tree_row("Is zqxjk-goes valid?")).to_be_visible()
-    sandbox.run("forget", "--text", "--yes", stdin="zqxjk-goes")
+    sandbox.log({"session": "titled", "prompt": "Is zqxjkw-goes valid?"})
+    expect(window.tree_row("Is zqxjkw-goes valid?")).to_be_visible()
+    sandbox.run("forget", "--text", "--yes", stdin="zqxjkw-goes")
     expect(window.line("Use [forgotten].")).to_be_visible()
     expect(window.tree_row("Is [forgotten] valid?")).to_be_visible()
 
     sandbox.run("forget", "--session", "goes", "--yes")
     expect(window.page.locator(".tab")).to_have_count(1)
-    expect(window.line("Use zqxjk-stays.")).to_be_visible()
+    expect(window.line("Use zqxjkw-stays.")).to_be_visible()
 
 
 def test_a_secret_from_the_lens_leads_to_the_redacted_save(window, sandbox):
