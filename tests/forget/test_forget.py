@@ -275,8 +275,9 @@ def test_a_title_that_came_after_the_message_goes_and_does_not_come_back(inside)
 def test_a_note_hides_the_text_at_once_and_loses_it_if_the_person_agrees(server, sandbox):
     text = f"\ufeff\r\n## Login\r\n_2026-03-01T10:00:00Z_\r\n\r\nUse {PASTED} there.\r\n"
     note = write(sandbox.project / ".apc/notes/2026-03-01.md", text.encode())
-    assert PASTED in str(server.command("apx.brief"))
+    assert PASTED in sandbox.run("brief").stdout
     assert "--notes" in server.command("apx.forget", text=PASTED, confirm=True)["report"][0]
+    assert files_holding(sandbox, PASTED) == []
     assert "Use [forgotten] there." in str(server.command("apx.brief"))
     assert note.read_bytes() == text.encode()
     server.answers["window/showMessageRequest"] = lambda params: params["actions"][0]
