@@ -1,6 +1,7 @@
 """JSON as JavaScript programs write it."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import orjson
@@ -50,3 +51,21 @@ def pruned(value: Any, depth: int = MAX_DEPTH - 10) -> Any:
     if isinstance(value, list):
         return [pruned(child, depth - 1) for child in value]
     return {key: pruned(child, depth - 1) for key, child in value.items()}
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    found: list[str] = []
+    _gather([value], found)
+    return iter(found)
+
+
+def _gather(values: Iterable[Any], found: list[str]) -> None:
+    for value in values:
+        if isinstance(value, str):
+            found.append(value)
+        elif isinstance(value, dict):
+            _gather(value.values(), found)
+        elif isinstance(value, list):
+            _gather(value, found)
+        elif type(value) in (int, float):
+            found.append(str(value))

@@ -18,6 +18,7 @@ settings.register_profile("long", max_examples=2000, **_COMMON)
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run fault and property tests at length")
+    parser.addoption("--update", action="store_true", help="write expected outputs anew")
 
 
 def pytest_configure(config):

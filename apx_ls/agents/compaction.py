@@ -6,11 +6,12 @@ from attrs import evolve
 
 from apx_ls.agents.caller import Caller
 from apx_ls.agents.model import Answer, Model
+from apx_ls.capture.recording import next_time
 from apx_ls.clock import DAY
+from apx_ls.db.find import locate
 from apx_ls.errors import ApxError
 from apx_ls.ledger import ids, rows
 from apx_ls.ledger.message import Message, count_of
-from apx_ls.ledger.recording import next_time
 from apx_ls.recall.history import History
 from apx_ls.recall.masking import mask_for
 from apx_ls.recall.quoting import clipped, quoted
@@ -70,7 +71,7 @@ async def compact(caller: Caller, model: Model, history: History) -> History:
         name = rows.turn_name(f"compact {history.session} {time}")
         meta |= {"id": (row_id := ids.message_id(time // DAY, name)), "turn": name}
         log.store.append([rows.row(time, older[-1].channel, "compact", "compact", summary, meta)])
-    return evolve(history, summary=log.locate(row_id, "session")[1], speech=history.speech[cut:])
+    return evolve(history, summary=locate(log, row_id, "session")[1], speech=history.speech[cut:])
 
 
 def _batches(speech: list[Message], size: int, mask: Mask) -> Iterator[str]:

@@ -13,10 +13,11 @@ from apx_ls.agents.caller import Caller
 from apx_ls.agents.pending import answering, close_abandoned
 from apx_ls.agents.waiting import unless_cancelled
 from apx_ls.capture.merging import merge
+from apx_ls.capture.recording import record
+from apx_ls.db.find import locate
 from apx_ls.errors import ApxError, Cancelled, explain
 from apx_ls.ledger import rows
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.recording import record
 from apx_ls.ledger.turn import Turn
 from apx_ls.secrets.masking import mask
 
@@ -57,7 +58,7 @@ class Exchange:
         log = self.caller.log
         with log.store.lock():
             log.store.append([rows.amendment_row(self.prompt, dict(changes))])
-        self.prompt = log.locate(self.prompt.id, "prompt")[1]
+        self.prompt = locate(log, self.prompt.id, "prompt")[1]
 
     async def _conduct(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Message:
         async with self.resources:
@@ -86,7 +87,7 @@ class Exchange:
             ids = merge(log, [self.turn, *self.subagents], "acp", limit)[0].ids
         else:
             ids = record(log, self.turn, limit).ids
-        return log.locate(ids[-1], "prompt")[1]
+        return locate(log, ids[-1], "prompt")[1]
 
 
 def without_keys(text: str, caller: Caller) -> str:

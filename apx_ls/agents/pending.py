@@ -7,6 +7,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from apx_ls import clock
+from apx_ls.db.find import find, locate
+from apx_ls.db.query import where
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.locks import locked
 from apx_ls.ledger import rows
@@ -14,8 +16,6 @@ from apx_ls.ledger.awaited import awaited_ids, marks_folder
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.turn import Status, Turn
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
 
 DIED = "apx-ls was stopped before the answer came"
 _SECONDS_TO_STOP = 15
@@ -58,7 +58,7 @@ def stop(log: Log, session: str | None) -> tuple[int, int]:
     told = set()
     for name in awaited_ids(log.project):
         with suppress(BadArgument, FileNotFoundError):
-            if session in (None, log.locate(name, "prompt", confined=True)[1].session):
+            if session in (None, locate(log.confined, name, "prompt")[1].session):
                 with (marks_folder(log.project) / name).open("r+b") as mark:
                     mark.write(b"stop")
                 told.add(name)
@@ -78,7 +78,7 @@ def close_abandoned(log: Log) -> int:
         with suppress(ApxError, OSError):
             with locked(mark.with_suffix(".lock"), wait=0), log.store.lock():
                 with suppress(BadArgument):  # APX has deleted the thread.
-                    prompt = log.locate(name, "prompt", confined=True)[1]
+                    prompt = locate(log.confined, name, "prompt")[1]
                     closed += mark.exists() and _close(log, prompt, "failed")
                 mark.unlink(missing_ok=True)
             _tidy(mark)
@@ -87,7 +87,7 @@ def close_abandoned(log: Log) -> int:
 
 def _close(log: Log, prompt: Message, status: Status) -> bool:
     name = prompt.turn
-    with closing(find(log, Query(since=prompt.time + 1), confined=True)) as later:
+    with closing(find(log.confined, where(since=prompt.time + 1))) as later:
         if prompt.is_forgotten or any(each.turn == name for each in later):
             return False
     failure = Turn(

@@ -1,15 +1,16 @@
 """The turns that the log already holds, put together again from their messages."""
 
-import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePath
+from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 from attrs import Factory, define
 
+from apx_ls.db.find import Source, find_in, messages_on
+from apx_ls.db.query import where
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.recording import half_of
+from apx_ls.ledger.store import Store
 
 
 @define(eq=False)
@@ -66,10 +67,12 @@ def logged_on(log: Log, days: Iterable[int]) -> list[Logged]:
     """The coding agents' turns of those days."""
     found: list[Logged] = []
     named: dict[str, Logged] = {}
+    sources = _sources(log)
     for day in sorted(days):
-        for under, store in reversed([*zip(log.project.ids, log.project_stores, strict=True)]):
-            for message in filter(_is_half, store.read(day).messages):
-                half = half_of(message)
+        for source in reversed(sources):
+            store, under = source.store, source.store.owner
+            for message in filter(_is_half, messages_on(source, day)):
+                half = message.half
                 name = message.turn
                 # APX names no turns: its reply answers the last prompt of the conversation.
                 turn = named.get(name or message.session)
@@ -78,20 +81,22 @@ def logged_on(log: Log, days: Iterable[int]) -> list[Logged]:
                         turn.interjections.append(message)
                     continue
                 if turn is None or (not name and (half == "prompt" or turn.reply)):
-                    turn = named[name or message.session] = Logged(message, store is log.store)
+                    turn = named[name or message.session] = Logged(message, store == log.store)
                     found.append(turn)
                 setattr(turn, half, message)
                 turn.under.append(under)
     return found
 
 
-def days_naming(log: Log, names: list[str]) -> Iterator[int]:
-    """Where turns are whose time is not known. It goes through the whole log, without parsing."""
-    wanted = re.compile("|".join(map(re.escape, names)).encode())
-    for store in log.project_stores if names else ():
-        for day in store.days():
-            if wanted.search(Path(store.path(day)).read_bytes()):
-                yield day
+def days_naming(log: Log, names: list[str]) -> set[int]:
+    """Where turns are whose time is not known."""
+    found = find_in(_sources(log), where(turn=frozenset(names))) if names else ()
+    return {message.spans[0].day for message in found}
+
+
+def _sources(log: Log) -> list[Source]:
+    """With the copies that a reader would leave out."""
+    return [Source(Store.of_project(name)) for name in log.project.ids]
 
 
 def _is_half(message: Message) -> bool:

@@ -11,12 +11,13 @@ from apx_ls.capture import matching
 from apx_ls.capture.amending import reply_changes
 from apx_ls.capture.correcting import corrections, is_misplaced
 from apx_ls.capture.logged import Logged, days_naming, logged_on, names_of, twins_of
+from apx_ls.capture.recording import Recorded, next_time
+from apx_ls.db.loader import load_written
 from apx_ls.ledger import channels, rows
 from apx_ls.ledger.awaited import awaited_ids
 from apx_ls.ledger.blocklist import without_forgotten
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.recording import Recorded, half_of, next_time
 from apx_ls.ledger.turn import Turn
 
 Route = Literal["file", "acp"]
@@ -67,7 +68,8 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
                 continue
             results[name], turn_rows = _merged(known.get(name), turn, name, route, result_bytes)
             new += turn_rows
-        log.store.append(new)
+        written = log.store.append(new)
+    load_written(log.store, written)
     # An amendment counts only beside its message, so a turn goes on under the id where it began.
     for under, begun in elsewhere.items():
         merged = merge(log.writing_under(under), begun.values(), route, result_bytes)
@@ -200,7 +202,7 @@ def _amendments(
 ) -> list[rows.Row]:
     changes: dict[str, Any] = {}
     body = None
-    if half_of(half) == "reply":
+    if half.half == "reply":
         if not turn.finished:
             return []
         changes, body = reply_changes(half, turn, route, result_bytes)

@@ -10,7 +10,7 @@ from apx_ls.cli.flags import json_option, project_option
 from apx_ls.cli.printing import print_json, say
 from apx_ls.cli.terminal import open_call
 from apx_ls.commands.call import Call
-from apx_ls.search.index import backlog
+from apx_ls.db import loader
 
 _WORTH_INDEXING = 8 * 1024 * 1024
 
@@ -25,7 +25,6 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
     """Bring the search index and recall's vectors up to date. Editors do this by themselves."""
     from apx_ls.cli.meaning import embed  # Every search imports this module.
     from apx_ls.home.locks import Busy
-    from apx_ls.search import indexing
 
     if attached:
         end_with_parent()
@@ -34,7 +33,7 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
         os.nice(10)
     log = open_call(project).log
     stores = [] if only == "meaning" else log.visible_stores
-    total = sum(sum(backlog(store).values()) for store in stores)
+    total = sum(map(loader.backlog, stores))
     done = 0
 
     def advanced(size: int) -> None:
@@ -45,7 +44,7 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
 
     for store in stores:
         with suppress(Busy):
-            indexing.update(store, advanced, wait=3600 if wait else 0, hurry=not in_background)
+            loader.update(store, advanced, wait=3600 if wait else 0, hurry=not in_background)
     if not as_json and only != "meaning":
         say(f"Indexed {done:,} bytes." if done else "The index is up to date.")
     if only != "words":
@@ -54,7 +53,7 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
 
 def index_in_background(call: Call, unembedded: bool = False) -> None:
     """Keeps search fast, and recall whole, for those who never open an editor."""
-    waiting = sum(sum(backlog(store).values()) for store in call.log.visible_stores)
+    waiting = sum(map(loader.backlog, call.log.visible_stores))
     if unembedded or waiting > _WORTH_INDEXING:
         from apx_ls.commands.children import start_detached
 

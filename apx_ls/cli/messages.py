@@ -12,9 +12,9 @@ from apx_ls.cli.printing import print_json, print_lines, print_result
 from apx_ls.cli.terminal import open_call, run_command
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
-from apx_ls.search.filters import FILTERS
-from apx_ls.search.follower import Follower
-from apx_ls.search.query import as_one_term
+from apx_ls.db.filters import FILTERS
+from apx_ls.db.follower import Follower
+from apx_ls.db.query import as_one_term
 
 _MOST_FOLLOWED = 20_000
 

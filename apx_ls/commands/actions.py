@@ -6,9 +6,10 @@ from attrs import field, frozen
 
 from apx_ls.commands.arguments import is_query
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.find import locate
+from apx_ls.db.query import parse_query
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.message import MessageJson
-from apx_ls.search.query import parse_query
 from apx_ls.shapes import about
 from apx_ls.views.actions import actions_page, step_page
 from apx_ls.views.inert import counted
@@ -30,7 +31,7 @@ class Answer(TypedDict):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    _, message = call.log.locate(arguments.message, "message")
+    _, message = locate(call.log, arguments.message, "message")
     number, count = arguments.step, len(message.trace or ())
     if number is not None and not 1 <= number <= count:
         raise BadArgument("step", f"this message has {counted(count, 'step')}, counted from 1")

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import Attribute, field, frozen, make_class
 
+from apx_ls.db.filters import FILTERS
+from apx_ls.db.query import Query, Scope
 from apx_ls.errors import BadArgument
-from apx_ls.search.filters import FILTERS
-from apx_ls.search.query import Query, Scope
 from apx_ls.shapes import about, public_name
 
 MAX_LIMIT = 100_000

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from apx_ls.agents.pending import attend
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.find import locate
 from apx_ls.errors import BadArgument
 
 
@@ -19,7 +20,7 @@ class Answer(TypedDict):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    prompt = call.log.locate(arguments.message, "message", confined=True)[1]
+    prompt = locate(call.log.confined, arguments.message, "message")[1]
     if not (prompt.is_prompt and prompt.turn):
         raise BadArgument("message", "must be a prompt that apx.log has logged")
     return Result({"stop": attend(call.log, prompt, call.front.cancelled)})

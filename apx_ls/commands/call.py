@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 from attrs import Factory, define
 
 from apx_ls.apc.project import Project
+from apx_ls.db.follower import Follower
 from apx_ls.home.settings import Settings, load_settings
 from apx_ls.ledger.log import ConfinedLog, Log
-from apx_ls.search.follower import Follower
 from apx_ls.views.page import Page
 
 Data = TypeVar("Data", bound=Mapping[str, Any], covariant=True)

@@ -5,8 +5,8 @@ from typing import TypedDict
 from attrs import frozen
 
 from apx_ls.commands.call import Call, Result
-from apx_ls.search.finding import newest
-from apx_ls.search.query import Query
+from apx_ls.db.find import newest
+from apx_ls.db.query import Query
 
 
 @frozen

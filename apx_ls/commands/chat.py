@@ -3,18 +3,18 @@
 from functools import cache
 from typing import TypedDict
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from apx_ls.commands.arguments import LIMIT, Filters, is_limit, is_query
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.conversations import around
+from apx_ls.db.find import locate, newest
+from apx_ls.db.follower import Follower
+from apx_ls.db.query import Query, parse_query
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.channels import thread_name
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message, MessageJson
-from apx_ls.search.conversation_follower import ConversationFollower
-from apx_ls.search.conversations import around
-from apx_ls.search.finding import newest
-from apx_ls.search.query import Query, parse_query
 from apx_ls.shapes import about
 from apx_ls.views.conversation import conversation_page, land_on_match
 from apx_ls.views.labels import project_name
@@ -53,18 +53,16 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if target and arguments.thread:
         raise BadArgument("thread", "cannot be given together with `around`")
     if target:
-        message = call.log.locate(target, "around")[1]
-        query = evolve(query, session=message.thread or message.session)
+        message = locate(call.log, target, "around")[1]
+        query = query.where(session=message.thread or message.session)
     elif arguments.thread:
-        query = evolve(query, session=thread_name(*arguments.thread.split("~")))
+        query = query.where(session=thread_name(*arguments.thread.split("~")))
     shown = _MOST_SHOWN if arguments.limit is _USUAL and query.session else arguments.limit
 
     @cache
-    def follower() -> ConversationFollower:
+    def follower() -> Follower:
         # One more at each end tells whether it goes on there.
-        return ConversationFollower(
-            call.log, query, shown, lambda log: _read(log, query, target, shown + 2)
-        )
+        return Follower(call.log, query, shown, lambda log: _read(log, query, target, shown + 2))
 
     def page() -> Page:
         read = follower().messages
@@ -90,5 +88,5 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
 
 def _read(log: Log, query: Query, target: str | None, limit: int) -> list[Message]:
     if target:
-        return around(log, *log.locate(target, "around"), query, limit)
+        return around(log, *locate(log, target, "around"), query, limit)
     return newest(log, query, limit)

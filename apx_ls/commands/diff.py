@@ -7,14 +7,14 @@ from attrs import field, frozen
 
 from apx_ls import clock
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.find import find, locate
+from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
 from apx_ls.evidence.deeds import Deeds
 from apx_ls.evidence.diffs import Diff, FileDiff, diff_of
 from apx_ls.evidence.requests import with_subagents
 from apx_ls.ledger.message import Message
 from apx_ls.recall.masking import title_among
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
 from apx_ls.shapes import about
 from apx_ls.views.authors import agent_of, first_words
 from apx_ls.views.diff import diff_page, gaps
@@ -83,10 +83,10 @@ def _replies(call: Call, arguments: Arguments) -> list[Message]:
     """Oldest first."""
     if bool(arguments.message) == bool(arguments.session):
         raise BadArgument("message", "give a message's id or a session, and not both")
-    message = call.log.locate(arguments.message, "message")[1] if arguments.message else None
+    message = locate(call.log, arguments.message, "message")[1] if arguments.message else None
     if message and not message.is_prompt:
         return [message]
-    query = Query(session=message.session if message else arguments.session)
+    query = where(session=message.session if message else arguments.session)
     with closing(find(call.log, query)) as found:
         messages = list(found)[::-1]
     if message:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TypedDict
 
-from attrs import asdict, evolve, field, frozen
+from attrs import asdict, field, frozen
 
 from apx_ls import clock
 from apx_ls.apc.notes import read_notes
@@ -12,20 +12,21 @@ from apx_ls.apc.project import Project
 from apx_ls.commands.arguments import Filters, is_limit
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.digest_json import ProjectJson, TotalsJson, project_json, totals_json
+from apx_ls.db.digest import Entry, ProjectDigest, conversations_in, entries_within
+from apx_ls.db.find import newest
+from apx_ls.db.prices import Prices
+from apx_ls.db.query import Query
+from apx_ls.db.sessions import by_project, summaries_of, tell_apart
 from apx_ls.errors import BadArgument
-from apx_ls.evidence.digest import Entry, ProjectDigest, conversations_in, priced
 from apx_ls.recall.masking import has_odd_word
-from apx_ls.search.bills import Prices
-from apx_ls.search.finding import newest
-from apx_ls.search.periods import work_within
-from apx_ls.search.query import Query
-from apx_ls.search.sessions import summaries_of
 from apx_ls.shapes import about
 from apx_ls.views.digest import FEW, DigestPage
 from apx_ls.views.labels import project_folder, project_name, scope_name
 from apx_ls.views.page import Page
 
 _WEEK = 7 * clock.DAY
+_TITLE_BYTES = 32 * 1024 * 1024
+"""Of days that are in no database yet: a title is not worth a long scan."""
 _LATEST = clock.parse("9999-01-01")
 
 
@@ -59,7 +60,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         raise BadArgument(
             "since", "is in the future" if query.until is None else "is after `until`"
         )
-    query = evolve(query, since=since)
+    query = query.where(since=since)
     projects = _projects(call, query)
     uncaptured = _uncaptured(call) if query.scope == "all" and not call.confined else []
 
@@ -67,7 +68,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         name = scope_name(call.log, query.scope)
         times = [each.last.time for project in projects for each in project.conversations]
         drawn = DigestPage(name, projects, (since, until), asdict(arguments))
-        before = [] if times else newest(call.log, evolve(query, since=None), 1)
+        before = [] if times else newest(call.log, query.where(since=None), 1)
         drawn.draw(before[0].time if before else None)
         drawn.add_uncaptured([(each["folder"], each["agents"]) for each in uncaptured])
         return drawn.page
@@ -89,7 +90,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
 def _projects(call: Call, query: Query) -> list[ProjectDigest]:
     """The busiest first. A project may have logged under several ids."""
     log, prices = call.log, Prices(call.settings)
-    found = work_within(log, query)
+    found = [
+        (it.message.owner or it.message.stamp, it) for it in entries_within(log, query, prices)
+    ]
     known: dict[object, ProjectDigest] = {}
     by_owner: dict[str | None, ProjectDigest] = {}
     for owner in sorted({log.project.id, *(owner for owner, _ in found)}):
@@ -98,16 +101,18 @@ def _projects(call: Call, query: Query) -> list[ProjectDigest]:
         new = ProjectDigest(name, project_name(log, owner), str(folder) if folder else None)
         by_owner[owner] = known.setdefault(folder or owner, new)
     entries: dict[ProjectDigest, list[Entry]] = defaultdict(list)
-    for owner, work in found:
-        entries[by_owner[owner]].append(priced(work, prices))
+    for owner, entry in found:
+        entries[by_owner[owner]].append(entry)
     for project in known.values():
         project.conversations = conversations_in(project.id, entries[project])
         _add_notes(call, project, query)
     wanted = {each.id for project in known.values() for each in project.conversations}
-    wholes = {
-        (by_owner.get(owner), session): summary
-        for (owner, session), summary in summaries_of(log, query, wanted).items()
-    }
+    summaries = [
+        it
+        for each in by_project(log, query)
+        for it in summaries_of(each, wanted, _TITLE_BYTES).values()
+    ]
+    wholes = {(by_owner.get(it.owner or None), it.id): it for it in tell_apart(summaries)}
     for project in known.values():
         for each in project.conversations:
             if whole := wholes.get((project, each.id)) or wholes.get((None, each.id)):
@@ -123,8 +128,8 @@ def _add_notes(call: Call, project: ProjectDigest, query: Query) -> None:
     root = Path(project.folder)  # Another project is not opened, which would register it.
     place = call.project if project.id == call.project.id else Project(root, "", (), root)
     notes = [note for note in read_notes(place) if note.is_between(query.since, query.until)]
-    if any(name not in ("since", "until") for name, _ in query.conditions):
-        ids = {entry.work.id for each in project.conversations for entry in each.entries}
+    if any(name not in ("since", "until") for name, _ in query.filters):
+        ids = {entry.id for each in project.conversations for entry in each.entries}
         notes = [note for note in notes if note.message in ids]
     project.notes = notes
 

@@ -3,8 +3,8 @@
 from typing import TypedDict
 
 from apx_ls import clock
-from apx_ls.evidence.digest import Conversation, Outcome, ProjectDigest, by_model
-from apx_ls.search.bills import Bill, CostJson, added
+from apx_ls.db.digest import Conversation, Outcome, ProjectDigest, by_model
+from apx_ls.db.prices import Bill, CostJson, added
 
 
 class TokensJson(TypedDict):

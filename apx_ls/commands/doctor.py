@@ -3,6 +3,7 @@
 import os
 from typing import Literal, TypedDict
 
+import orjson
 from attrs import frozen
 
 from apx_ls import __version__
@@ -10,12 +11,13 @@ from apx_ls.apc.project import MARKER
 from apx_ls.capture.losses import lost
 from apx_ls.capture.report import describe, warnings
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.find import Source
+from apx_ls.db.query import Query, lack_of_patterns
+from apx_ls.db.snapshot import snapshot_of
 from apx_ls.errors import ApxError
 from apx_ls.home import forgotten
 from apx_ls.home.paths import apx_home, settings_file
-from apx_ls.ledger.dayfile import read_day
-from apx_ls.search.index import backlog
-from apx_ls.search.query import lack_of_patterns
+from apx_ls.ledger.dayfile import Position
 from apx_ls.secrets.scanning import has_kingfisher
 from apx_ls.views.inert import counted, indented, label, shown_lines
 from apx_ls.views.page import Page
@@ -51,7 +53,7 @@ class Answer(TypedDict):
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     project = call.project
     count, unreadable = _read_everything(call)
-    behind = sum(len(backlog(store)) for store in call.log.visible_stores)
+    behind = sum(len(snapshot_of(store).stale) for store in call.log.visible_stores)
     problems = list(filter(None, (project.warning, call.settings.warning, forgotten.damage())))
     problems += lost(project)
     sources: list[str] = []
@@ -109,9 +111,13 @@ def _read_everything(call: Call) -> tuple[int, list[Unreadable]]:
     count = 0
     unreadable: list[Unreadable] = []
     for store in call.log.visible_stores:
-        for day in store.days():
-            count += 0 if store.channel else len(store.read(day).messages)
-            for line, reason in read_day(store.path(day), day).unreadable:
+        source = Source(store)
+        counts = source.select(Query(), "SELECT count(*) FROM messages WHERE {matches}")
+        count += 0 if store.channel else sum(each for (each,) in counts)
+        for day, stored in sorted(
+            dict(source.select(Query(), "SELECT day, position FROM files")).items()
+        ):
+            for line, reason in Position(*orjson.loads(stored)).unreadable:
                 unreadable.append({"file": store.path(day), "line": line, "reason": reason})
     return count, unreadable
 

@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 import orjson
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from apx_ls.clock import DAY
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.conversations import Subagent, subagents_of
+from apx_ls.db.find import find
+from apx_ls.db.query import Query, where
 from apx_ls.errors import BadArgument
 from apx_ls.forget.copies import note_export
 from apx_ls.home.private import replace_file
 from apx_ls.ledger import ids
 from apx_ls.ledger.message import Message
 from apx_ls.recall.masking import mask_for
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
-from apx_ls.search.subagents import Subagent, subagents_of
 from apx_ls.shapes import about
 from apx_ls.views.conversation import title_of
 
@@ -50,8 +50,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         arguments.format is None and (arguments.path or "").lower().endswith(".json")
     )
     path = _chosen(arguments.path) if arguments.path is not None else None
-    found = list(find(call.log, Query(session=session)))
-    found = found or list(find(call.log, Query(session=session, scope="global")))
+    found = list(find(call.log, where(session=session)))
+    found = found or list(find(call.log, Query(scope="global").where(session=session)))
     if not found:
         raise BadArgument("session", f"{session!r:.80} is no conversation; `sessions` lists them")
     mask = mask_for(call.log, [session])
@@ -59,7 +59,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     def masked(message: Message) -> Message:
         """Before a view cuts or escapes its text."""
         body, trace, meta = mask.data([message.body, message.trace, message.meta])
-        return evolve(message, body=body, trace=trace, meta=meta)
+        return message.replace(body=body, trace=trace, meta=meta)
 
     family = [(parent, [*map(masked, members)]) for parent, members in _family(call, found[::-1])]
     messages = family[0][1]

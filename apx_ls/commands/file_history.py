@@ -11,12 +11,12 @@ from apx_ls.apc.notes import NoteJson, standing_notes
 from apx_ls.commands.arguments import LIMIT, is_limit
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.places import lines_in, no_such_file, path_in
+from apx_ls.db.find import find
+from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
 from apx_ls.evidence.blame import blame_file, consulted, origin_in
 from apx_ls.evidence.deeds import Deeds
 from apx_ls.ledger.message import Message, MessageJson
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
 from apx_ls.shapes import about
 from apx_ls.views.inert import code, counted, label
 from apx_ls.views.notes import note_lines
@@ -85,7 +85,7 @@ def _of_file(call: Call, deeds: Deeds, path: str, limit: int) -> tuple[list[Mess
     changed = deeds.replies_on(path)
     changers, changed = {reply.id for reply in changed}, changed[:limit]
     whole_path = (call.project.root / path).as_posix()
-    with closing(find(call.log, Query(files=(path,)))) as found:
+    with closing(find(call.log, where(file=path))) as found:
         others = (
             reply
             for reply in found

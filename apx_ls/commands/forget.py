@@ -11,6 +11,7 @@ from apx_ls import clock
 from apx_ls.capture.capturing import Capturer
 from apx_ls.capture.catalog import AGENTS, Catalog
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.find import locate
 from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
 from apx_ls.forget import overwrite, targets
 from apx_ls.forget.copies import Copies, drop_derived_data, remove
@@ -78,7 +79,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
 def _forget_messages(call: Call, arguments: Arguments) -> Result[Answer]:
     titled: targets.ByStore = {}
     if arguments.message:
-        store, message = call.log.locate(arguments.message, "message")
+        store, message = locate(call.log, arguments.message, "message")
         chosen = targets.with_summaries(call.log, store, message)
         titled = targets.with_copies(call.log, targets.titled_after(call.log, store, message))
     elif not (chosen := targets.conversation(call.log, arguments.session or "")):
@@ -201,7 +202,7 @@ def _is_of_another(call: Call, view: Path, copies: Copies) -> bool:
         return False
     session = text_of(recipe.arguments.get("session"))
     with suppress(BadArgument):
-        session = call.log.locate(text_of(recipe.arguments.get("around")), "around")[1].session
+        session = locate(call.log, text_of(recipe.arguments.get("around")), "around")[1].session
     return session not in {"", *copies.conversations} and not copies.text.is_in_name(view)
 
 

@@ -6,12 +6,12 @@ from typing import Any, TypedDict, get_args
 from attrs import field, frozen
 
 from apx_ls import clock
+from apx_ls.capture.recording import record
 from apx_ls.commands.arguments import is_agent, is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.channels import route
 from apx_ls.ledger.ids import LAST_DAY
-from apx_ls.ledger.recording import record
 from apx_ls.ledger.steps import Step, StepStatus, read_step
 from apx_ls.ledger.turn import Status, Turn
 

@@ -7,8 +7,8 @@ from attrs import field, frozen
 from apx_ls.apc.notes import NOTES_FOLDER, Note, NoteJson, read_notes
 from apx_ls.commands.arguments import LIMIT, MAX_LIMIT, is_limit, is_query
 from apx_ls.commands.call import Call, Result
-from apx_ls.search.query import parse_query
-from apx_ls.search.text import fold
+from apx_ls.db.query import parse_query
+from apx_ls.db.text import fold
 from apx_ls.shapes import about
 from apx_ls.views.notes import notes_page
 
@@ -34,7 +34,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         if arguments.standing and not note.stands:
             return False
         text = fold("\n".join(filter(None, [note.title, note.body, note.kind, note.reason])))
-        wanted = (*query.terms, *map(fold, query.files))
+        wanted = (*query.terms, *map(fold, query.values("file")))
         found = all(term in text or term == note.id for term in wanted)
         return found and note.is_between(query.since, query.until)
 

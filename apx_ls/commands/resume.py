@@ -19,16 +19,15 @@ from apx_ls.capture.known import KNOWN, KnownAgent, known_as
 from apx_ls.capture.originals import folder_of
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.conversations import whole_conversation
+from apx_ls.db.find import find
+from apx_ls.db.query import Query
 from apx_ls.errors import ApxError, BadArgument, Cancelled
 from apx_ls.home.private import replace_file
-from apx_ls.ledger.log import stamp_of
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.store import Store
 from apx_ls.recall.handover import handover_brief
 from apx_ls.recall.masking import mask_for
-from apx_ls.search.conversations import whole_conversation
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
 from apx_ls.shapes import about
 from apx_ls.views.labels import project_folder
 
@@ -98,7 +97,7 @@ def _as_typed(command: list[str]) -> str:
 
 
 def _project_of(call: Call, store: Store, message: Message) -> Project:
-    owner = store.owner or stamp_of(message)
+    owner = store.owner or message.stamp
     if not owner or owner in call.log.stamps:
         return call.project
     root = project_folder(call.log, owner)
@@ -146,7 +145,7 @@ def _worktree_of(project: Project, messages: list[Message]) -> Path:
 
 def _helpers(call: Call, messages: list[Message]) -> list[Message]:
     first, last = messages[0], messages[-1]
-    query = Query(channels=("subagent",), since=first.time, until=last.time, scope="all")
+    query = Query(scope="all").where(channel="subagent", since=first.time, until=last.time)
     return [each for each in find(call.log, query) if each.origin.parent_session == last.session]
 
 

@@ -8,6 +8,7 @@ from apx_ls.apc import note_saving
 from apx_ls.apc.note_choosing import closest, standing_note
 from apx_ls.apc.notes import Ending, Kind, Note, NoteJson, read_notes
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.find import locate
 from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import about
 from apx_ls.views.inert import one_line
@@ -42,7 +43,7 @@ class Answer(TypedDict):
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     body, origin, source = arguments.body, None, None
     if arguments.message is not None:
-        _, source = call.log.locate(arguments.message, "message")
+        _, source = locate(call.log, arguments.message, "message")
         origin = note_saving.Origin(source.author, source.time, source.id)
         said_last = source.body or next((each.text for each in source.remarks[::-1]), "")
         body = said_last if body is None else body

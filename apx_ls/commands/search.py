@@ -1,6 +1,6 @@
 """`apx.search`: the messages that match a query, a page at a time."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from typing import NotRequired, TypedDict
@@ -9,11 +9,11 @@ from attrs import field, frozen
 
 from apx_ls.commands.arguments import NAMED_FILTERS, Filters, is_query
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.find import Order, find
+from apx_ls.db.hints import Hint, hints_for
+from apx_ls.db.query import parse_pattern, parse_query
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.message import Message, MessageJson
-from apx_ls.search.finding import Order, merged, sources_for
-from apx_ls.search.hints import Hint, hints_for
-from apx_ls.search.query import parse_pattern, parse_query
 from apx_ls.shapes import about
 from apx_ls.views.hits import excerpt, hits_page
 from apx_ls.views.labels import labels_across, scope_name
@@ -54,9 +54,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     parse = parse_pattern if arguments.regex else parse_query
     query = parse(arguments.query, arguments.as_query())
     before = _order(arguments.cursor) if arguments.cursor else None
-    sources = sources_for(call.log, query)
     hits: list[Message] = []
     more = previewed = False
+    scanned = 0
 
     @cache
     def hints() -> list[Hint]:
@@ -84,15 +84,18 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             drawn.offer("`recall` needs only some of the words.", offer)
         return drawn
 
-    def preview_once() -> None:
-        nonlocal previewed
-        if hits and not previewed and sum(each.scanned for each in sources) > PREVIEW_AFTER_BYTES:
+    def preview_once(size: int) -> bool:
+        nonlocal previewed, scanned
+        if hits and not previewed and scanned > PREVIEW_AFTER_BYTES:
             previewed = True
             if arguments.early:
                 raise _Enough
             call.front.preview(partial(page, unfinished=True))
+        scanned += size
+        return True
 
-    with closing(merged(sources, before, preview_once)) as found, suppress(_Enough):
+    with suppress(_Enough):
+        found = find(call.log, query, before, preview_once)
         for hit in islice(found, arguments.limit):
             hits.append(hit)
         more = next(found, None) is not None

@@ -4,10 +4,9 @@ from typing import TypedDict
 
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.prices import CostJson, Prices, added
+from apx_ls.db.sessions import SummaryJson, find_sessions, session_totals, totals_by_agent
 from apx_ls.recall.masking import has_odd_word
-from apx_ls.search.bills import CostJson, Prices, added
-from apx_ls.search.sessions import find_sessions, session_totals
-from apx_ls.search.summaries import SummaryJson, totals_by_agent
 from apx_ls.views.labels import project_name, scope_name
 from apx_ls.views.page import Page
 from apx_ls.views.sessions import sessions_page

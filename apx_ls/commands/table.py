@@ -6,14 +6,16 @@ from importlib import import_module
 from typing import Any
 
 import orjson
-from attrs import evolve, frozen
+from attrs import frozen
 
 from apx_ls import jsontext
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.snapshot import Snapshot, sharing
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home import forgotten
 from apx_ls.home.paths import apx_home
 from apx_ls.shapes import structure
+from apx_ls.views.page import Page
 
 MAX_ARGUMENT_BYTES = 16 * 1024 * 1024
 MAX_REQUEST_BYTES = 4 * MAX_ARGUMENT_BYTES
@@ -34,6 +36,8 @@ class Command:
     """A view of the log itself. Every other result is masked, and so is all that an agent gets."""
     reads: bool = True
     """Whether it reads the log, which is then brought up to date first."""
+    waits: bool = False
+    """Whether it waits for other processes, so that each of its queries needs a new snapshot."""
 
     @property
     def arguments(self) -> type[Any]:
@@ -52,13 +56,29 @@ class Command:
             _merge_copies(call)
         if self.reads:
             call.front.catch_up(call.project)
+        if self.waits or not self.reads:
+            return self._masked(call, arguments, select)
+        unused: list[dict[object, Snapshot]] = [{}]
+        with sharing(unused[0]):
+            result = self._masked(call, arguments, select)
+        if draw := result.page:
+
+            def page() -> Page:
+                """The first drawing is of what the command read. A followed view is drawn again."""
+                with sharing(unused.pop() if unused else {}):
+                    return draw()
+
+            result.page = page
+        return result
+
+    def _masked(self, call: Call, arguments: Any, select: Callable[[Any], Any]) -> Result[Any]:
         result: Result[Any] = import_module(f"{__package__}.{self.module}").run(call, arguments)
-        result = evolve(result, data=select(result.data))
+        result.data = select(result.data)
         if self.verbatim and not call.confined:
             return result
         from apx_ls.commands.masking import masked  # A search need not wait for it to load.
 
-        return masked(call, result, everywhere=present.get("scope", "project") != "project")
+        return masked(call, result, everywhere=getattr(arguments, "scope", "project") != "project")
 
 
 COMMANDS = {
@@ -83,9 +103,9 @@ COMMANDS = {
         "brief", "Give the notes that stand, for an agent's first prompt", reads=False
     ),
     "apx.capture": Command("capture", "Read agents' session files now", reads=False),
-    "apx.exec": Command("exec", "Ask a model", "prompt", verbatim=True),
-    "apx.run": Command("run", "Run a coding agent", "prompt", verbatim=True),
-    "apx.send": Command("send", "Write from one agent to another", verbatim=True),
+    "apx.exec": Command("exec", "Ask a model", "prompt", verbatim=True, waits=True),
+    "apx.run": Command("run", "Run a coding agent", "prompt", verbatim=True, waits=True),
+    "apx.send": Command("send", "Write from one agent to another", verbatim=True, waits=True),
     "apx.cancel": Command("cancel", "Stop the running turns", cli="cancel", reads=False),
     "apx.attend": Command(
         "attend", "Keep a turn open while the editor answers it", "message", reads=False
@@ -97,7 +117,7 @@ COMMANDS = {
     "apx.context": Command("context", "Give the context that a prompt would carry", "prompt"),
     "apx.recall": Command("recall", "Find the notes and speech that bear on a question", "query"),
     "apx.setupMeaning": Command("setup_meaning", "Set up recall by meaning", reads=False),
-    "apx.compact": Command("compact", "Summarise a conversation's older speech"),
+    "apx.compact": Command("compact", "Summarise a conversation's older speech", waits=True),
     "apx.fileHistory": Command(
         "file_history", "Show the turns that touched a file", "path", verbatim=True
     ),
@@ -115,7 +135,9 @@ COMMANDS = {
         "merge", "Take in the log of another machine", "home", cli="merge", reads=False
     ),
     "apx.doctor": Command("doctor", "Report on the project, the log and the index", cli="doctor"),
-    "apx.forget": Command("forget", "Remove a message, a conversation or a text", "message"),
+    "apx.forget": Command(
+        "forget", "Remove a message, a conversation or a text", "message", waits=True
+    ),
 }
 
 

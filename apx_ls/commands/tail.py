@@ -7,10 +7,10 @@ from attrs import field, frozen
 
 from apx_ls.commands.arguments import MAX_LIMIT, Filters
 from apx_ls.commands.call import Call, Result
+from apx_ls.db.find import find, newest
+from apx_ls.db.follower import Follower
+from apx_ls.db.query import Query
 from apx_ls.ledger.message import Message, MessageJson
-from apx_ls.search.finding import find, newest
-from apx_ls.search.follower import Follower
-from apx_ls.search.query import Query
 from apx_ls.shapes import about
 from apx_ls.views.inert import label
 from apx_ls.views.labels import labels_across, scope_name
@@ -52,7 +52,7 @@ def tail_page(
     call: Call, query: Query, messages: list[Message], live: bool, limit: int | None = None
 ) -> Page:
     """With fewer messages than `limit`, there is no need to look for earlier ones."""
-    narrowed = [*query.channels, *query.agents]
+    narrowed = [*query.values("channel"), *query.values("agent")]
     if query.session:  # Its id says less than who is in it.
         narrowed += sorted(messages[0].agents) if messages else [query.session]
     subject = [scope_name(call.log, query.scope), *narrowed]

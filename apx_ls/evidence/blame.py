@@ -18,7 +18,7 @@ from apx_ls.home.forgotten import generation
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step
-from apx_ls.search import files
+from apx_ls.steps.paths import mentioned_paths, normal, recorded_paths
 
 _KEPT = 4
 _recent: "OrderedDict[object, Blame]" = OrderedDict()
@@ -99,10 +99,8 @@ def origin_of(lines: list[str], at: int, path: str, changes: Iterable[Message]) 
 
 def consulted(step: Step, path: str, whole_path: str) -> bool:
     """Whether the step read the file, or named it in a shell command."""
-    named = files.mentioned_paths(step)[len(files.recorded_paths(step)) :]
-    return path in step.get("reads", ()) or not {path, whole_path}.isdisjoint(
-        map(files.normal, named)
-    )
+    named = mentioned_paths(step)[len(recorded_paths(step)) :]
+    return path in step.get("reads", ()) or not {path, whole_path}.isdisjoint(map(normal, named))
 
 
 def _caveat(checkout: Checkout, lineage: Lineage) -> str | None:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 
 from attrs import Factory, define, frozen
 
+from apx_ls.jsontext import strings_in
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.patches import side
-from apx_ls.ledger.shell_writes import ShellWrite, shell_writes
 from apx_ls.ledger.steps import EditKind, Hunk, Step, changed_paths, edit_kind
-from apx_ls.search.text import strings_in
+from apx_ls.steps.patches import side
+from apx_ls.steps.shell_writes import ShellWrite, shell_writes
 
 _CHUNK = re.compile(r"^(?:@@|\*\*\* ).*$", re.MULTILINE)
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from attrs import Factory, define, evolve, frozen
 
 from apx_ls.clock import DAY
+from apx_ls.db.find import find
+from apx_ls.db.query import where
 from apx_ls.evidence.blame import blame_at
 from apx_ls.evidence.changes import work_in
 from apx_ls.evidence.committers import committer
@@ -15,9 +17,7 @@ from apx_ls.evidence.lineage import signed
 from apx_ls.evidence.revisions import Span
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.patches import FilePatch
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
+from apx_ls.steps.patches import FilePatch
 
 _MOST_COMMITS_SOUGHT = 100
 _BY_CHANCE = 4
@@ -149,7 +149,7 @@ def _akin(log: Log, span: Span, deeds: Deeds, since: int) -> Counter[Message]:
     on_files = deeds.on(file.path for file in span.files if file.path)
     conversation_of = deeds.requests.conversation_of
     near = {conversation_of(deed.reply) for deed in on_files if since <= deed.time <= until}
-    for reply in find(log, Query(since=since, until=until + DAY)) if near else ():
+    for reply in find(log, where(since=since, until=until + DAY)) if near else ():
         if reply.step_count and conversation_of(reply) in near:
             for deed in (Deed(change, reply) for change in work_in(reply.trace or []).changes):
                 if since <= deed.time <= until:

@@ -1,16 +1,17 @@
 """The turn that made a commit with its own `git commit`."""
 
 from apx_ls.clock import DAY
+from apx_ls.db.find import newest
+from apx_ls.db.query import Query
+from apx_ls.db.text import fold
 from apx_ls.evidence.changes import time_of
 from apx_ls.evidence.keyed import TELLING
 from apx_ls.evidence.lineage import Commit
+from apx_ls.jsontext import strings_in
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.shell import statements
 from apx_ls.ledger.steps import Step
-from apx_ls.search.finding import newest
-from apx_ls.search.query import Query
-from apx_ls.search.text import fold, strings_in
+from apx_ls.steps.shell import statements
 
 _WAIT = 3_600_000
 """How long a command may have waited for its permission, or for its hooks."""
@@ -25,7 +26,7 @@ def committer(log: Log, commit: Commit, subject: str) -> Message | None:
     # A rebase keeps the time of writing, and only a forge's squash sets a new one.
     slack = DAY if words != subject.strip() else _WAIT
     since, until = commit.authored - DAY, commit.time + DAY
-    query = Query(terms=(fold(words),), in_tools=True, since=since, until=until)
+    query = Query((fold(words),), in_tools=True).where(since=since, until=until)
     gaps = {
         reply: abs(time_of(step, reply) - commit.authored)
         for reply in newest(log, query, 50)

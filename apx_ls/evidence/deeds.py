@@ -8,15 +8,15 @@ from functools import cached_property
 
 from apx_ls.apc.worktrees import Worktrees
 from apx_ls.clock import DAY
+from apx_ls.db.find import find
+from apx_ls.db.query import Query
 from apx_ls.evidence.changes import Change, time_of, work_in
 from apx_ls.evidence.keyed import Keyed, shared_ends
 from apx_ls.evidence.lineage import NOT_YET
 from apx_ls.evidence.requests import Requests
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
-from apx_ls.search.files import ends_with, file_name, normal
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
+from apx_ls.steps.paths import ends_with, file_name, normal
 
 
 class Deed:

@@ -12,8 +12,8 @@ from apx_ls.evidence.deeds import Deed, Deeds
 from apx_ls.evidence.replaying import pieces_of, replay
 from apx_ls.evidence.unified import counts, ended, hunk_lines
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.shell_writes import may_rewrite
 from apx_ls.ledger.steps import Step
+from apx_ls.steps.shell_writes import may_rewrite
 
 _GAP = "⋯\n"
 _LOGGED_LATE = 10 * 60_000

@@ -2,16 +2,16 @@
 
 from attrs import frozen
 
+from apx_ls.db.find import newest
+from apx_ls.db.query import where
 from apx_ls.evidence.changes import time_of
-from apx_ls.evidence.checks import failed_run
 from apx_ls.evidence.commits import Conversation
 from apx_ls.evidence.deeds import Deeds
-from apx_ls.evidence.programs import OTHER, kinds_run
 from apx_ls.evidence.requests import with_subagents
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.steps import Step, changed_paths, outcome_of
-from apx_ls.search.finding import newest
-from apx_ls.search.query import Query
+from apx_ls.steps.checks import failed_run
+from apx_ls.steps.programs import OTHER, kinds_run
 
 _MOST_MESSAGES = 2000
 
@@ -36,7 +36,7 @@ def final_checks(
         for each in conversations
         for message in newest(
             log,
-            Query(session=each.session, since=max(deed.time for deed in edits)),
+            where(session=each.session, since=max(deed.time for deed in edits)),
             _MOST_MESSAGES,
         )
     }

@@ -10,7 +10,7 @@ from attrs import Factory, define, field, frozen
 from apx_ls.apc.git import GitError, GitRefused, git
 from apx_ls.evidence.comparing import Comparison
 from apx_ls.evidence.keyed import Keyed
-from apx_ls.ledger.patches import FilePatch, read_patch
+from apx_ls.steps.patches import FilePatch, read_patch
 
 NOT_YET = 2**62
 """The time of what is not committed."""

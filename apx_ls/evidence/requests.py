@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from contextlib import closing
 
 from apx_ls.clock import DAY
+from apx_ls.db.conversations import prompt_of
+from apx_ls.db.find import find
+from apx_ls.db.query import where
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
-from apx_ls.search.conversations import prompt_of
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
 
 _DEEPEST = 8
 
@@ -25,8 +25,10 @@ class Requests:
         if not turns:
             return
         times = [reply.time for reply in turns.values()]
-        query = Query(since=min(times) - DAY, until=max(times))
-        for prompt in find(self._log, query.narrowed("opens", frozenset(t for _, t in turns))):
+        query = where(since=min(times) - DAY, until=max(times))
+        for prompt in find(
+            self._log, query.where(role="prompt", turn=frozenset(t for _, t in turns))
+        ):
             if reply := turns.get((prompt.session, prompt.turn)):
                 self._prompts.setdefault(reply.id, prompt)
 
@@ -58,9 +60,7 @@ class Requests:
         return self._prompts[reply.id]
 
     def _last_prompt(self, session: str, until: int) -> Message | None:
-        query = Query(session=session, until=until)
-        with closing(find(self._log, query)) as found:
-            return next((m for m in found if m.is_prompt and not m.is_interjection), None)
+        return next(find(self._log, where(session=session, until=until, role="prompt")), None)
 
 
 def with_subagents(log: Log, replies: list[Message], requests: Requests) -> list[Message]:
@@ -73,7 +73,7 @@ def with_subagents(log: Log, replies: list[Message], requests: Requests) -> list
     prompts = {chain[-1].id for reply in replies if (chain := requests.behind(reply))}
     sessions = {reply.session for reply in replies}
     found = {reply.id: reply for reply in replies}
-    query = Query(channels=("subagent",), since=since, until=until)
+    query = where(channel="subagent", since=since, until=until)
     with closing(find(log, query)) as messages:
         others = [message for message in messages if message.trace]
     while children := [each for each in others if each.origin.parent_session in sessions]:

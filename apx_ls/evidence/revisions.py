@@ -9,7 +9,7 @@ from attrs import frozen
 from apx_ls.apc.git import GitError, GitRefused, git
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.evidence.lineage import LOG_FORMAT, PATCHES, Checkout, Commit, checkout_of, commits_in
-from apx_ls.ledger.patches import FilePatch, read_patch
+from apx_ls.steps.patches import FilePatch, read_patch
 
 MOST_COMMITS = 1000
 MOST_FILES = 1000

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from apx_ls.apc.project import Project
+from apx_ls.db import database
 from apx_ls.errors import ApxError
 from apx_ls.forget.text import Text
 from apx_ls.home import forgotten
@@ -141,6 +142,8 @@ def _holds(path: str | Path, names: list[str], end: int | None = None) -> bool:
 
 def _disposable(state: Path) -> Iterator[Path]:
     kept = {state / name for name in _KEPT}
+    if database.discard(state):  # A reader may have begun the next one, from what is left.
+        kept.add(state / "index")
     for folder, subfolders, names in os.walk(state):
         subfolders[:] = [name for name in subfolders if Path(folder, name) not in kept]
         files = (Path(folder, name) for name in names)

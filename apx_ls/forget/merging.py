@@ -13,7 +13,6 @@ from apx_ls.home.mapping import Content, mapped
 from apx_ls.ledger.blocklist import admitted, is_untitled, marker_of
 from apx_ls.ledger.merge import ParsedDay, names
 from apx_ls.ledger.message import Message
-from apx_ls.ledger.recording import half_of
 from apx_ls.ledger.rows import Row
 from apx_ls.ledger.store import Store
 
@@ -44,7 +43,7 @@ class Filter:
 
     def __init__(self, markers: list[Message]) -> None:
         self._names = {name for marker in markers for name in names(marker)}
-        self._prompts = {each.turn for each in markers if half_of(each) == "prompt"} - {""}
+        self._prompts = {each.turn for each in markers if each.half == "prompt"} - {""}
         self._unnamed = {_place(each) for each in markers if not each.turn}
         self._listed = forgotten.read()
         self._gone: list[Message] = []
@@ -114,4 +113,4 @@ class Filter:
 
 
 def _place(message: Message) -> tuple[int, str, str]:
-    return message.time, message.session, half_of(message)
+    return message.time, message.session, message.half

@@ -15,6 +15,7 @@ from apx_ls import jsontext
 from apx_ls.forget.text import Text
 from apx_ls.home.mapping import mapped
 from apx_ls.ledger.blocklist import keep_out, marker_of, scrubbed
+from apx_ls.ledger.dayfile import read_day
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.rows import Row
 from apx_ls.ledger.store import Store
@@ -40,7 +41,7 @@ def blank_messages(store: Store, wanted: list[Message], sessions: set[str]) -> l
                 lines = (x for x in _lines(store.path(day)) if x.data.strip() and not _row(x.data))
                 _blank_lines(store.path(day), [x for x in lines if _is_torn_from(x.data, wanted)])
                 # Read again under the lock, since the rows may have moved.
-                for message in store.read(day).messages:
+                for message in read_day(store, day):
                     if message.id in ids and _has_content(message):
                         markers.append(_blank(store, message))
         finally:
@@ -182,7 +183,7 @@ def _without_titles(path: str | Path, ids: set[str]) -> Iterator[_Line]:
 
 def _messages_at(store: Store, day: int, lines: list[_Line]) -> list[Message]:
     places = {(day, line.offset) for line in lines}
-    return [m for m in store.read(day).messages if any(span[:2] in places for span in m.spans)]
+    return [m for m in read_day(store, day) if any(span[:2] in places for span in m.spans)]
 
 
 def _without_text(path: str | Path, text: Text) -> Iterator[_Line]:

@@ -1,33 +1,27 @@
 """All that goes with a message or a conversation when it is forgotten."""
 
 from collections import defaultdict
-from contextlib import closing
 
-from apx_ls.ledger.log import Log, stamp_of
+from apx_ls.db.conversations import with_subagents
+from apx_ls.db.find import Source, find_in
+from apx_ls.db.query import where
+from apx_ls.db.sessions import find_sessions
+from apx_ls.ledger.dayfile import read_day
+from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.store import Store
-from apx_ls.search.finding import Source, merged
-from apx_ls.search.query import Query
-from apx_ls.search.sessions import find_sessions
 
 ByStore = dict[Store, list[Message]]
 
 
 def conversation(log: Log, session: str) -> ByStore:
     """Its messages, and those of its subagents at any depth."""
-    found: ByStore = defaultdict(list)
-    helpers: dict[str, list[tuple[Store, Message]]] = defaultdict(list)
-    for store in log.visible_stores:
-        stamps = log.stamps | {""} if store.channel else None
-        found[store] += _all(Source(store, Query(session=session), stamps))
-        for message in _all(Source(store, Query(channels=("subagent",)), stamps)):
-            helpers[message.origin.parent_session].append((store, message))
-    parents = [session]
-    while parents:
-        for store, message in helpers.pop(parents.pop(), ()):
-            if message.session != session:
-                found[store].append(message)
-                parents.append(message.session)
+    found = {
+        store: with_subagents(
+            [Source(store, log.stamps | {""} if store.channel else None)], session
+        )
+        for store in log.visible_stores
+    }
     return {store: messages for store, messages in found.items() if messages}
 
 
@@ -61,23 +55,23 @@ def with_copies(log: Log, chosen: ByStore) -> ByStore:
         wanted = [*captured, *(ours if store in log.project_stores else ())]
         ids = {m.id for m in wanted} - {m.id for m in chosen.get(store, ())}
         for day in {m.spans[0].day for m in wanted if m.id in ids}:
-            if copies := [m for m in store.read(day).messages if m.id in ids]:
+            if copies := [m for m in read_day(store, day) if m.id in ids]:
                 found[store] = [*found.get(store, ()), *copies]
     return found
 
 
 def title_of(log: Log, session: str) -> str:
     """A conversation's title, if it has one."""
-    listed = find_sessions(log, Query(session=session), 1)
+    listed = find_sessions(log, where(session=session), 1)
     return listed[0].title if listed else ""
 
 
 def _later(log: Log, store: Store, message: Message) -> ByStore:
     """Its conversation, from the message on."""
-    query = Query(session=message.session, since=message.time)
-    stamps = frozenset([stamp_of(message)])
+    query = where(session=message.session, since=message.time)
+    stamps = frozenset([message.stamp])
     return {
-        each: _all(Source(each, query, stamps if each.channel else None))
+        each: list(find_in([Source(each, stamps if each.channel else None)], query))
         for each in dict.fromkeys([store, *log.project_stores])
     }
 
@@ -88,8 +82,3 @@ def summarises(summary: Message, message: Message) -> bool:
     until = text_of(summary.meta.get("covers_until_ts"))
     repeats = bool(message.body) and message.body in summary.body
     return not until or until[:19] >= message.ts[:19] or repeats
-
-
-def _all(source: Source) -> list[Message]:
-    with closing(merged([source])) as matches:
-        return list(matches)

@@ -27,6 +27,11 @@ def opener(path: str, flags: int) -> int:
         return os.open(path, flags, 0o600)
 
 
+def creating(path: str, flags: int) -> int:
+    """As `opener`, for a file that is written in place and may not exist yet."""
+    return opener(path, flags | os.O_CREAT)
+
+
 def when_closed(change: Callable[[], None]) -> None:
     """Windows does not replace or delete a file while it is open, as it is for every reading."""
     deadline = time.monotonic() + _A_READING_SECONDS

@@ -1,9 +1,7 @@
 """Rows into messages: mirrored pairs, tool rows and amendments each join their message."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-
-from attrs import evolve
 
 from apx_ls import clock
 from apx_ls.ledger import ids
@@ -14,17 +12,33 @@ from apx_ls.ledger.steps import Step
 
 MIRROR_WINDOW = 5000
 
-Scope = tuple[str, ...]
+Waiting = dict[str, list[str]]
+"""The ids of messages that a later row may join, by a hash of what that row must agree in."""
 
 
-class Fold:
-    """The messages of the rows added so far. More rows can follow at any time."""
+class MessageAssembler:
+    """Takes a day's rows in order. It can go on where another stopped, given what that one left."""
 
-    def __init__(self) -> None:
-        self.messages: dict[str, Message] = {}
-        self._unanswered_tools: dict[Scope, list[str]] = {}
-        self._unmirrored: dict[tuple[str, str, str], list[str]] = {}
-        self._run_prompts: dict[tuple[str, ...], str] = {}
+    def __init__(
+        self, earlier: Callable[[str], Message | None] | None = None, waiting: Waiting | None = None
+    ) -> None:
+        self.changed: dict[str, Message | None] = {}
+        """None for one that has become a part of another."""
+        self.waiting = waiting or {}
+        self._earlier = earlier
+
+    def _get(self, message_id: str) -> Message | None:
+        if message_id in self.changed or not self._earlier:
+            return self.changed.get(message_id)
+        return self._earlier(message_id)
+
+    def _waiting_for(self, key: str) -> list[Message]:
+        return list(filter(None, map(self._get, self.waiting.get(key, ()))))
+
+    def _wait(self, key: str, messages: list[Message]) -> None:
+        self.waiting[key] = [message.id for message in messages]
+        if not messages:
+            del self.waiting[key]
 
     def add(self, row: Message) -> None:
         meta = row.meta
@@ -39,73 +53,76 @@ class Fold:
             row.id = self._a2a_id(row)
         else:
             row.id = self._unused_id(row, text_of(meta.get("external_id")) or row.body)
-        if (first := self.messages.get(row.id)) is not None:
-            self.messages[row.id] = joined_copies(first, row)
+        if (first := self._get(row.id)) is not None:
+            self.changed[row.id] = joined_copies(first, row)
             return
         if row.type == "tool":
             row.body, row.trace = "", _steps_of(row)
             self._add_tool(row)
             return
-        if self._unanswered_tools:
+        if self.waiting:
             row = self._with_tool_rows(row)
         if "apc_session" in meta:
             self._share_session(row)
-        self.messages[row.id] = row
+        self.changed[row.id] = row
 
     def _unused_id(self, row: Message, content: str) -> str:
         """Made from what APX's rewrites keep. Equal rows are told apart by their order."""
         day = row.spans[0].day
         candidate = ids.message_id(day, f"{row.ts}|{row.channel}|{row.type}|{row.thread}|{content}")
-        while candidate in self.messages:
+        while self._get(candidate):
             candidate = ids.message_id(day, candidate)
         return candidate
 
     def _a2a_id(self, row: Message) -> str:
         if external := text_of(row.meta.get("external_id")):
             return ids.message_id(row.spans[0].day, f"{row.thread}|{external}")
-        waiting = self._unmirrored.setdefault((row.thread, row.author, row.body), [])
-        for candidate in reversed(waiting):
-            if are_copies(self.messages[candidate], row):
-                waiting.remove(candidate)
-                return candidate
-        waiting.append(self._unused_id(row, row.body))
-        return waiting[-1]
+        key = _key("a2a", row.thread, row.author, row.body)
+        unmirrored = self._waiting_for(key)
+        for first in reversed(unmirrored):
+            if are_copies(first, row):
+                self._wait(key, [each for each in unmirrored if each is not first])
+                return first.id
+        row.id = self._unused_id(row, row.body)
+        self._wait(key, [*unmirrored, row])
+        return row.id
 
     def _add_tool(self, row: Message) -> None:
         """Until their reply comes, an agent's tool rows are a message of their own."""
-        groups = self._unanswered_tools.setdefault(tool_scope(row), [])
-        for group in map(self.messages.__getitem__, groups):
+        groups = self._waiting_for(key := tool_scope(row))
+        for group in groups:
             if group.meta.get("agent") == row.meta.get("agent"):
-                added = _steps_of(row, after=len(group.trace or ()))
-                trace = [*(group.trace or ()), *added]
-                self.messages[group.id] = evolve(group, trace=trace, spans=group.spans + row.spans)
+                trace = [*(group.trace or ()), *_steps_of(row, after=group.step_count)]
+                self.changed[group.id] = group.replace(trace=trace, spans=group.spans + row.spans)
                 return
-        groups.append(row.id)
-        self.messages[row.id] = row
+        self._wait(key, [*groups, row])
+        self.changed[row.id] = row
 
     def _with_tool_rows(self, row: Message) -> Message:
-        scope = tool_scope(row)
-        groups = self._unanswered_tools.get(scope, [])
-        for group in [self.messages[group_id] for group_id in reversed(groups)]:
+        groups = self._waiting_for(key := tool_scope(row))
+        for group in groups[::-1]:
             if answers(row, group):
-                row = with_tools(row, self.messages.pop(group.id))
-                groups.remove(group.id)
-        if not groups or row.type == "user":
-            self._unanswered_tools.pop(scope, None)
+                row, self.changed[group.id] = with_tools(row, group), None
+                groups.remove(group)
+        self._wait(key, [] if row.type == "user" else groups)
         return row
 
     def _share_session(self, row: Message) -> None:
         """`apx run` learns the session id from the reply, so its prompt row has none."""
-        run = (row.channel, text_of(row.meta.get("agent")), text_of(row.meta["apc_session"]))
-        if row.type == "user":
-            self._run_prompts[run] = row.id
-        elif (prompt := self._run_prompts.pop(run, None)) and row.meta.get("session_id"):
-            self.messages[prompt] = evolve(self.messages[prompt], session=row.session)
+        key = _key("run", row.channel, row.agent, text_of(row.meta["apc_session"]))
+        if row.type != "user" and row.meta.get("session_id"):
+            for prompt in self._waiting_for(key):
+                self.changed[prompt.id] = prompt.replace(session=row.session)
+        self._wait(key, [row] if row.type == "user" else [])
 
     def _amend(self, row: Message) -> None:
-        target = self.messages.get(text_of(row.meta["amends"]))
+        target = self._get(text_of(row.meta["amends"]))
         if target is not None and not target.is_forgotten:
-            self.messages[target.id] = amended(target, row)
+            self.changed[target.id] = amended(target, row)
+
+
+def _key(*parts: str) -> str:
+    return ids.digest("\0".join(parts))
 
 
 def amended(target: Message, amendment: Message) -> Message:
@@ -124,8 +141,7 @@ def amended(target: Message, amendment: Message) -> Message:
         with suppress(ValueError, OverflowError):
             if (stated_time := clock.parse(stamp)) // clock.DAY == target.spans[0].day:
                 ts, time = stamp, stated_time
-    return evolve(
-        target,
+    return target.replace(
         ts=ts,
         time=time,
         type=kind if (kind := recast.get("type")) in ("user", "agent", "system") else target.type,
@@ -140,10 +156,10 @@ def amended(target: Message, amendment: Message) -> Message:
     )
 
 
-def tool_scope(row: Message) -> Scope:
+def tool_scope(row: Message) -> str:
     """Tool rows can only belong to a reply that agrees with them in all of this."""
     keys = ("group_id", "chat_id", "project_id", "apx_id", "in_reply_to")
-    return (row.channel, *(text_of(row.meta.get(key)) for key in keys))
+    return _key("tools", row.channel, *(text_of(row.meta.get(key)) for key in keys))
 
 
 def answers(reply: Message, tools: Message) -> bool:
@@ -159,8 +175,8 @@ def with_tools(reply: Message, tools: Message) -> Message:
     """They go before any that it has been given already. A trace of its own stands."""
     spans = reply.spans[:1] + tools.spans + reply.spans[1:]
     if reply.trace and not reply.trace_is_rows:
-        return evolve(reply, spans=spans)
-    return evolve(reply, trace=_steps_of(tools, reply), trace_is_rows=True, spans=spans)
+        return reply.replace(spans=spans)
+    return reply.replace(trace=_steps_of(tools, reply), trace_is_rows=True, spans=spans)
 
 
 def _steps_of(*rows: Message, after: int = 0) -> list[Step]:
@@ -187,8 +203,8 @@ def joined_copies(first: Message, second: Message) -> Message:
     """One message in the first copy's place, with the speaker's fuller record."""
     spans = first.spans + second.spans
     if second.meta.get("agent") == second.author != first.meta.get("agent") and first.thread:
-        return evolve(first, trace=second.trace, meta=second.meta, spans=spans)
-    return evolve(first, spans=spans)
+        return first.replace(trace=second.trace, meta=second.meta, spans=spans)
+    return first.replace(spans=spans)
 
 
 def rebuild(message_id: str, lines: Iterable[tuple[Span, bytes]]) -> Message:

@@ -1,162 +1,188 @@
-"""Reading one day file, and reading only what is new when it has grown."""
+"""Reading a day file into messages: whole, or from where an earlier reading stopped."""
 
 import os
-import threading
 import zlib
-from collections import OrderedDict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from typing import BinaryIO
-
-from attrs import Factory, frozen
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from apx_ls import debug
 from apx_ls.cancelling import stop_if_cancelled
-from apx_ls.home.forgotten import generation
-from apx_ls.ledger import growth
-from apx_ls.ledger.assembling import rebuild
-from apx_ls.ledger.cuts import KnownCuts
-from apx_ls.ledger.dayreading import Reading
-from apx_ls.ledger.growth import signature as signature
-from apx_ls.ledger.light import Trace
-from apx_ls.ledger.message import Message
+from apx_ls.ledger import midnight
+from apx_ls.ledger.assembling import MessageAssembler, Waiting, rebuild
+from apx_ls.ledger.message import Message, Span, StoredTrace
+from apx_ls.ledger.parsing import parse_row, read_row
+from apx_ls.ledger.steps import Step
+from apx_ls.ledger.store import LARGE_BYTES, Store, signature_of
 
-CACHE_BYTES = 8 * 1024 * 1024
-_BLOCK = 1024 * 1024
+if TYPE_CHECKING:
+    from apx_ls.ledger.store import Written
 
 
-@frozen
-class DayFile:
+class Position(NamedTuple):
+    """How far a day has been read. It is stored as JSON, and holds no text."""
+
     signature: str = ""
-    messages: list[Message] = Factory(list)
-    """Oldest first."""
+    """Of the file, when it was read."""
+    offset: int = 0
+    checksum: int | None = 0
+    """Of the bytes before `offset`. None where the next reading has to start again."""
+    lines: int = 0
+    waiting: Waiting | None = None
     unreadable: tuple[tuple[int, str], ...] = ()
     """Line numbers, with the reason."""
-    is_self_contained: bool = False
-    """Whether it is known that none of its messages has rows in a neighbour's file."""
+    neighbours: tuple[tuple[int, str], ...] = ()
+    """The signatures of the days beside it that may hold rows of its messages."""
 
 
-class _CachedDay:
-    def __init__(self, path: str, day: int) -> None:
-        self.result = DayFile()
-        self.held = 0
-        """How many of the file's bytes are in memory."""
-        self.is_busy = False
-        self._path, self._day = path, day
-        self._reading: Reading | None = None
-        self._generation = generation()
-        self._saved = 0
-        self._updating = threading.Lock()
-
-    def current(self, state: Path | None) -> DayFile:
-        while not self._updating.acquire(timeout=0.05):
-            stop_if_cancelled()
-        try:
-            stat = os.stat(self._path)
-            if signature(stat) != self.result.signature:
-                with debug.timed("read day", path=self._path) as facts:
-                    facts["parsed_bytes"] = self._update(stat, state)
-            return self.result
-        finally:
-            self._updating.release()
-
-    def _update(self, stat: os.stat_result, state: Path | None) -> int:
-        is_busy, now, forgets = stat.st_size > growth.BUSY_BYTES, signature(stat), generation()
-        # Taken out, so that a read that is cut short leaves nothing half done.
-        reading, self._reading = self._reading, None
-        if forgets != self._generation:  # A coarse clock could hide a `forget` from a signature.
-            reading, self._generation = None, forgets
-        with open(self._path, "rb") as file:
-
-            def stands(since: str, size: int, checksum: int) -> bool:
-                proven = is_busy and state and growth.only_grew(state, self._day, since, now)
-                return bool(proven) or _checksum(file, size) == checksum
-
-            if not (reading and stands(self.result.signature, reading.size, reading.checksum)):
-                reading, self._saved = (
-                    Reading(self._day, partial(_steps_of, self._path, self._day)),
-                    0,
-                )
-                known = KnownCuts.load(state, self._day) if is_busy and state else KnownCuts()
-                if known.size and stands(known.signature, known.size, known.checksum):
-                    reading.begin_with(file, known)
-                    self._saved = known.size
-            before = reading.size
-            reading.extend(file, cutting=is_busy)
-        if is_busy and state and reading.size - self._saved > growth.BUSY_BYTES // 4:
-            KnownCuts(now, reading.size, reading.checksum, reading.cuts).save(state, self._day)
-            self._saved = reading.size
-        self._reading, self.held = reading, reading.size - reading.cut_bytes
-        self.is_busy = is_busy
-        unreadable = tuple(reading.unreadable)
-        self.result = DayFile(now, reading.messages, unreadable, reading.is_self_contained)
-        return reading.size - before
+class Chunk(NamedTuple):
+    changed: dict[str, Message | None]
+    """By id. None for a message that is no longer one."""
+    position: Position
+    is_first: bool
+    """Whether it starts the day, so that nothing which was read before stands."""
+    is_last: bool
 
 
-def _steps_of(path: str, day: int, message: Message) -> Trace:
-    """Not a method: that cycle would keep a day in memory long after the cache dropped it."""
-    stop_if_cancelled()
-    with suppress(OSError, ValueError), open(path, "rb", buffering=0) as file:
-        lines = []
-        for span in message.spans:
-            file.seek(span.offset)
-            lines.append((span, file.read(span.length)))
-        whole = rebuild(message.id, lines)
-        if (whole.time, whole.body) == (message.time, message.body):
-            return whole.trace
-    # Its rows have moved, or have been forgotten, since it was handed out.
-    messages = read_day(path, day).messages
-    moved = next((each for each in messages if each.id == message.id), message)
-    return None if moved is message else moved.trace
+def read_chunks(
+    store: Store,
+    day: int,
+    start: Position,
+    earlier: Callable[[str], Message | None],
+    written: "Written | None" = None,
+) -> Iterator[Chunk]:
+    """What changed since `start`, a few megabytes at a time, so that any day fits in memory.
 
-
-_cache: OrderedDict[str, _CachedDay] = OrderedDict()
-_cache_lock = threading.Lock()
-
-
-def is_cached(path: str) -> bool:
-    return path in _cache
-
-
-def empty_cache() -> None:
-    with _cache_lock:
-        _cache.clear()
-
-
-def read_day(path: str, day: int, state: Path | None = None) -> DayFile:
-    """`state` is the store's, where processes leave what they know of a busy day."""
-    with _cache_lock:
-        cached = _cache[path] = _cache.get(path) or _CachedDay(path, day)
-        _cache.move_to_end(path)
-        before = cached.result
+    `earlier` gives a message of the chunks before. `written` saves parsing the rows in it.
+    """
     try:
-        result = cached.current(state)
+        file = open(store.path(day), "rb")  # noqa: SIM115
     except FileNotFoundError:
-        with _cache_lock:
-            _cache.pop(path, None)
-        return DayFile()
-    if result is not before:
-        with _cache_lock:
-            _make_room()
-    return result
+        yield Chunk({}, Position(), True, True)
+        return
+    with file:
+        now = signature_of(os.fstat(file.fileno()))
+        position = start if _stands(store, day, start, file, now) else Position()
+        while True:
+            with debug.timed("read day", path=store.path(day)) as facts:
+                chunk = _read(file, day, position._replace(signature=now), earlier, written or {})
+                facts["parsed_bytes"] = chunk.position.offset - position.offset
+            if any(each and midnight.may_cross_midnight(each) for each in chunk.changed.values()):
+                chunk = _across_midnight(store, day, file, chunk)
+            yield chunk
+            if chunk.is_last:
+                return
+            position = chunk.position
 
 
-def _make_room() -> None:
-    """The last two busy days are kept apart, or each global channel's file would push them out."""
-    spared = [path for path, entry in _cache.items() if entry.is_busy][-2:]
-    others = [path for path in _cache if path not in spared]
-    held = sum(_cache[path].held for path in others)
-    for path in others[:-2]:
-        if held <= CACHE_BYTES:
-            break
-        held -= _cache.pop(path).held
+def read_day(store: Store, day: int) -> list[Message]:
+    """Oldest first, from the file itself. It is for what rewrites the log; the rest asks `db`."""
+    found: dict[str, Message | None] = {}
+    for chunk in read_chunks(store, day, Position(), found.get):
+        if chunk.is_first:
+            found.clear()
+        found |= chunk.changed
+        for each in filter(None, chunk.changed.values()):
+            each.owner = store.owner
+            if each.trace and not chunk.is_last:
+                each.trace = stored_trace(store, each.step_count, each.failed_steps)
+    return _in_order(found)
 
 
-def _checksum(file: BinaryIO, size: int) -> int:
-    file.seek(0)
-    checksum = 0
-    while size > 0 and (block := file.read(min(size, _BLOCK))):
+def stored_trace(store: Store, steps: int, failed: int) -> StoredTrace:
+    return StoredTrace(steps, failed, partial(_load_trace, store))
+
+
+def _load_trace(store: Store, message: Message) -> list[Step] | None:
+    stop_if_cancelled()
+    with suppress(OSError, ValueError):
+        whole = rebuild(message.id, [(span, store.line(span)) for span in message.spans])
+        if whole.time == message.time and whole.meta.get("id") == message.meta.get("id"):
+            return whole.trace
+    moved = (each for each in read_day(store, message.spans[0].day) if each.id == message.id)
+    return next((each.trace for each in moved if each.spans != message.spans), None)
+
+
+def _stands(store: Store, day: int, position: Position, file: BinaryIO, now: str) -> bool:
+    """Whether the file still opens with the bytes that were read."""
+    if position.checksum is None or not store.has_signatures(position.neighbours):
+        return False
+    if store.only_grew(day, position.signature, now):
+        return True
+    checksum, left = 0, position.offset
+    while left and (block := file.read(min(left, 1 << 20))):
         stop_if_cancelled()
-        checksum, size = zlib.crc32(block, checksum), size - len(block)
-    return checksum
+        checksum, left = zlib.crc32(block, checksum), left - len(block)
+    return not left and checksum == position.checksum
+
+
+def _read(
+    file: BinaryIO,
+    day: int,
+    start: Position,
+    earlier: Callable[[str], Message | None] | None,
+    written: dict[bytes, Any],
+    most: float = LARGE_BYTES,
+) -> Chunk:
+    assembler = MessageAssembler(earlier if start.offset else None, dict(start.waiting or {}))
+    offset, checksum, lines = start.offset, start.checksum or 0, start.lines
+    unreadable, is_last = list(start.unreadable), True
+    file.seek(offset)
+    for line in file:
+        if line[-1:] != b"\n":  # A write in progress.
+            break
+        if offset - start.offset >= most:
+            is_last = False
+            break
+        stop_if_cancelled()
+        checksum, lines = zlib.crc32(line, checksum), lines + 1
+        span = Span(day, offset, len(line) - 1)
+        try:
+            row = written.pop(line, None) if written else None
+            assembler.add(read_row(row, line, span) if row else parse_row(line, span))
+        except ValueError as error:
+            if line.strip(b" \t\r\n\xef\xbb\xbf"):
+                unreadable.append((lines, str(error)))
+            # APX glues its next row to a torn line.
+            if (at := line.rfind(b'{"ts":"')) > 0:
+                with suppress(ValueError):
+                    assembler.add(parse_row(line[at:], Span(day, offset + at, span.length - at)))
+        offset += len(line)
+    position = start._replace(
+        offset=offset,
+        checksum=checksum,
+        lines=lines,
+        waiting=assembler.waiting,
+        unreadable=tuple(unreadable),
+    )
+    return Chunk(assembler.changed, position, not start.offset, is_last)
+
+
+def _across_midnight(store: Store, day: int, file: BinaryIO, chunk: Chunk) -> Chunk:
+    """A day with such a message is read whole each time. Only APX writes them, and seldom."""
+    neighbours = dict(chunk.position.neighbours)
+
+    def written_by_apx(wanted: int) -> list[Message]:
+        if wanted != day:
+            neighbours[wanted] = store.signature(wanted)
+        assembler, offset = MessageAssembler(), 0
+        with suppress(FileNotFoundError), open(store.path(wanted), "rb") as lines:
+            for line in lines:
+                if line[-1:] == b"\n" and b'","turn":"' not in line:
+                    with suppress(ValueError):
+                        assembler.add(parse_row(line, Span(wanted, offset, len(line) - 1)))
+                offset += len(line)
+        return _in_order(assembler.changed)
+
+    if joined := midnight.joined_halves(day, written_by_apx):
+        whole = _read(file, day, Position(chunk.position.signature), None, {}, float("inf"))
+        # Read again with all of its rows, since ours may have amended a message.
+        messages = _in_order(whole.changed)
+        joined = midnight.joined_halves(day, lambda d: messages if d == day else written_by_apx(d))
+        chunk = Chunk(whole.changed | joined, whole.position._replace(checksum=None), True, True)
+    return chunk._replace(position=chunk.position._replace(neighbours=tuple(neighbours.items())))
+
+
+def _in_order(messages: dict[str, Message | None]) -> list[Message]:
+    return sorted(filter(None, messages.values()), key=lambda message: message.order)

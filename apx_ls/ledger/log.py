@@ -7,18 +7,16 @@ from pathlib import Path
 from attrs import evolve
 
 from apx_ls.apc.project import Project
-from apx_ls.errors import BadArgument
 from apx_ls.home.id_holders import apx_folders
 from apx_ls.home.paths import apx_home
-from apx_ls.ledger import ids
 from apx_ls.ledger.channels import GLOBAL_CHANNELS, PROJECT_CHANNELS
-from apx_ls.ledger.doubles import outdone
-from apx_ls.ledger.message import Message, text_of
 from apx_ls.ledger.store import Store
 
 
 class Log:
     """Made for one command: it does not notice channels that appear later."""
+
+    is_confined = False
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -45,7 +43,7 @@ class Log:
 
     @cached_property
     def stamps(self) -> frozenset[str]:
-        """The values of `stamp_of` that mean this project."""
+        """The values of `Message.stamp` that mean this project."""
         roots = (self.project.root, self.project.checkout)
         positions = [f"#{at}" for at, folder in enumerate(apx_folders(), 1) if folder in roots]
         return frozenset([*self.project.ids, *positions])
@@ -65,31 +63,16 @@ class Log:
         store = Store.of_channel(channel)
         return store if channel in GLOBAL_CHANNELS or store.folder.is_dir() else self.store
 
-    def locate(self, message_id: str, field: str, confined: bool = False) -> tuple[Store, Message]:
-        """A message by its id, which the argument `field` gave. `confined`: project rows only."""
-        if ids.is_id(message_id):
-            wider = [] if confined else [*self.global_stores, *self.other_stores]
-            for store in (*self.project_stores, *wider):
-                for message in store.read(day := ids.day_of(message_id)).messages:
-                    if message.id == message_id and message_id not in outdone(store, day):
-                        message.owner = store.owner
-                        return store, message
-        raise BadArgument(field, f"no message has the id {message_id!r:.40}")
-
 
 class ConfinedLog(Log):
     """The project's own stores. It knows of no others, so nothing can read them through it."""
+
+    is_confined = True
 
     def __init__(self, project: Project) -> None:
         super().__init__(project)
         self.global_stores = []
         self.other_stores = []
-
-
-def stamp_of(message: Message) -> str:
-    """The project that a global row names, by our id or APX's position; empty for none."""
-    position = text_of(message.meta.get("project_id"))
-    return text_of(message.meta.get("apx_id")) or ("" if position in ("", "0") else f"#{position}")
 
 
 def subfolders(folder: Path) -> list[str]:

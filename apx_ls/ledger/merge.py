@@ -15,12 +15,10 @@ from attrs import Factory, define
 from apx_ls import clock, jsontext
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.ledger import ids, rows
-from apx_ls.ledger.assembling import Fold, rebuild
+from apx_ls.ledger.assembling import MessageAssembler, rebuild
 from apx_ls.ledger.blocklist import admitted, keep_out
-from apx_ls.ledger.keys import Keys
 from apx_ls.ledger.message import Message, Span, text_of
 from apx_ls.ledger.parsing import parse_row
-from apx_ls.ledger.recording import half_of
 from apx_ls.ledger.rows import Row
 from apx_ls.ledger.store import Store
 
@@ -29,7 +27,7 @@ _HEAD = ("ts", "type", "author", "channel")
 
 @define
 class ParsedDay:
-    """A day file, read whole and past every cache."""
+    """A day file, read whole, with its lines."""
 
     lines: dict[Span, bytes] = Factory(dict)
     messages: list[Message] = Factory(list)
@@ -46,11 +44,11 @@ class ParsedDay:
     @classmethod
     def of(cls, lines: Iterable[bytes], day: int) -> "ParsedDay":
         stop_if_cancelled()
-        found, fold, offset = cls(), Fold(), 0
+        found, assembler, offset = cls(), MessageAssembler(), 0
 
         def add(line: bytes, at: int) -> bool:
             try:
-                fold.add(parse_row(line, span := Span(day, at, len(line))))
+                assembler.add(parse_row(line, span := Span(day, at, len(line))))
             except ValueError:
                 return False
             found.lines[span] = line
@@ -65,7 +63,7 @@ class ParsedDay:
                 found.is_damaged = True
             offset += len(whole)
             found.lacks_newline = line == whole
-        found.messages = list(fold.messages.values())
+        found.messages = list(filter(None, assembler.changed.values()))
         return found
 
     def row(self, span: Span) -> Row:
@@ -84,7 +82,7 @@ class ParsedDay:
 
 def names(message: Message) -> list[str]:
     """What it is known by in every log. Two routes, or two days, give a captured turn two ids."""
-    half = half_of(message)
+    half = message.half
     others = _twins(message).values() if half != "interjection" else ()
     own = message.id[3:] if message.origin.route else message.id
     return [own, *(ids.digest(text_of(name) + half, 9) for name in others)]
@@ -114,8 +112,6 @@ class Merger:
             with target.lock():
                 ours = ParsedDay.read(target.path(its_day), its_day)
                 new, added = _missing(ours, theirs, messages)
-                for turn in {message.turn for message in added if not message.origin.route} - {""}:
-                    Keys(target).remember(turn, {its_day})
                 keep_out([row for row in new if "forgotten" in row["meta"]])
                 if new or ours.lacks_newline:
                     target.append(new, its_day)

@@ -1,8 +1,7 @@
 """A message: one utterance with its evidence, however many rows store it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
-
-from attrs import define
 
 from apx_ls.ledger import spending
 from apx_ls.ledger import usage as tokens
@@ -52,28 +51,60 @@ class MessageJson(TypedDict):
     session: str
 
 
-@define(eq=False)
-class Message:
-    """Shared through a cache: make a changed copy, never change one that was handed out."""
+class StoredTrace(NamedTuple):
+    """Steps that stay on disk until they are asked for, since they are most of a log's bytes."""
 
-    id: str
-    ts: str
-    channel: str
-    type: str
-    author: str
-    body: str
-    trace: list[Step] | None
-    meta: dict[str, Any]
-    time: int
-    session: str
-    thread: str
-    """The sorted a2a pair, such as `builder~reviewer`; empty on other channels."""
-    spans: tuple[Span, ...]
-    """Its rows, the first of them the one that fixes its place in the log."""
-    trace_is_rows: bool = False
-    """Whether a reply's steps come from tool rows, which more of them can then join."""
-    owner: str = ""
-    """The id of the project whose store a search found it in; empty for a global store."""
+    steps: int
+    failed: int
+    load: Callable[["Message"], list[Step] | None]
+
+
+class Message:
+    """Make a changed copy with `replace`: one that was handed out may be shared."""
+
+    def __init__(
+        self,
+        id: str,
+        ts: str,
+        channel: str,
+        type: str,
+        author: str,
+        body: str,
+        trace: list[Step] | StoredTrace | None,
+        meta: dict[str, Any],
+        time: int,
+        session: str,
+        thread: str,
+        spans: tuple[Span, ...],
+        trace_is_rows: bool = False,
+        owner: str = "",
+    ) -> None:
+        self.id, self.ts, self.time, self.channel, self.type = id, ts, time, channel, type
+        self.author, self.body, self._trace, self.meta = author, body, trace, meta
+        self.session = session
+        self.thread = thread
+        """The sorted a2a pair, such as `builder~reviewer`; empty on other channels."""
+        self.spans = spans
+        """Its rows, the first of them the one that fixes its place in the log."""
+        self.trace_is_rows = trace_is_rows
+        """Whether a reply's steps come from tool rows, which more of them can then join."""
+        self.owner = owner
+        """The id of the project whose store it was found in; empty for a global store."""
+
+    def replace(self, **changes: Any) -> "Message":
+        fields = {name.lstrip("_"): value for name, value in vars(self).items()}
+        return Message(**fields | changes)
+
+    @property
+    def trace(self) -> list[Step] | None:
+        """`[]` when no tool ran, and None when nothing recorded them."""
+        if isinstance(self._trace, StoredTrace):
+            self._trace = self._trace.load(self)
+        return self._trace
+
+    @trace.setter
+    def trace(self, steps: list[Step] | StoredTrace | None) -> None:
+        self._trace = steps
 
     def as_json(self) -> MessageJson:
         return {
@@ -127,6 +158,13 @@ class Message:
     @property
     def is_forgotten(self) -> bool:
         return "forgotten" in self.meta
+
+    @property
+    def half(self) -> str:
+        """`prompt`, `interjection` or `reply`, which a forgotten message still says."""
+        if self.is_interjection:
+            return "interjection"
+        return text_of(self.meta.get("forgotten")) or ("prompt" if self.is_prompt else "reply")
 
     @property
     def turn(self) -> str:
@@ -228,13 +266,23 @@ class Message:
 
     @property
     def step_count(self) -> int:
-        return count_of(self._tool_summary.get("total")) if self.trace is None else len(self.trace)
+        if isinstance(trace := self._trace, StoredTrace):
+            return trace.steps
+        return count_of(self._tool_summary.get("total")) if trace is None else len(trace)
 
     @property
     def failed_steps(self) -> int:
-        if self.trace is None:
+        if isinstance(trace := self._trace, StoredTrace):
+            return trace.failed
+        if trace is None:
             return count_of(self._tool_summary.get("failed"))
-        return sum(step["status"] != "ok" for step in self.trace)
+        return sum(step["status"] != "ok" for step in trace)
+
+    @property
+    def stamp(self) -> str:
+        """The project that a global row names, by our id or APX's position; empty for none."""
+        at = text_of(self.meta.get("project_id"))
+        return text_of(self.meta.get("apx_id")) or ("" if at in ("", "0") else f"#{at}")
 
     @property
     def _tool_summary(self) -> dict[str, Any]:

@@ -10,24 +10,22 @@ from apx_ls.ledger.message import Message
 _LONGEST_TURN = 3_600_000
 
 
-def joined_across_midnight(
-    day: int, messages: list[Message], read: Callable[[int], list[Message]]
-) -> list[Message]:
-    """The day's messages, joined with their other halves. `read` is called only if needed."""
+def joined_halves(day: int, read: Callable[[int], list[Message]]) -> dict[str, Message | None]:
+    """The day's messages that gain their other half; None where they go to the other day."""
     changes: dict[str, Message | None] = {}
+    messages = read(day)
     if _early(messages, day):
         for before, after in _halves(read(day - 1), messages, day):
             changes[after.id] = None if after.thread else assembling.with_tools(after, before)
     if _late(messages, day + 1):
         for before, after in _halves(messages, read(day + 1), day + 1):
             changes[before.id] = assembling.joined_copies(before, after) if after.thread else None
-    if not changes:
-        return messages
-    return [kept for message in messages if (kept := changes.get(message.id, message))]
+    return changes
 
 
 def may_cross_midnight(message: Message) -> bool:
-    return "turn" not in message.meta or message.type == "tool" or bool(message.thread)
+    is_near = not _LONGEST_TURN <= message.time - message.spans[0].day * DAY <= DAY - _LONGEST_TURN
+    return is_near and ("turn" not in message.meta or message.type == "tool")
 
 
 def _halves(before: list[Message], after: list[Message], day: int) -> list[tuple[Message, Message]]:

@@ -17,6 +17,11 @@ def parse_row(line: bytes, span: Span) -> Message:
         row = jsontext.loads(line)
     except ValueError:
         raise ValueError("not valid JSON") from None
+    return read_row(row, line, span)
+
+
+def read_row(row: Any, line: bytes, span: Span) -> Message:
+    """As `parse_row`, from the line's JSON, which it takes apart."""
     if type(row) is not dict:
         raise ValueError("not a JSON object")
     ts, channel, body = row.get("ts"), row.get("channel"), row.get("body") or ""

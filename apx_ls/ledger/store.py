@@ -2,24 +2,21 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from attrs import field, frozen
 
 from apx_ls import clock, debug
-from apx_ls.cancelling import run_to_the_end, stop_if_cancelled
+from apx_ls.cancelling import run_to_the_end
 from apx_ls.errors import ApxError
 from apx_ls.home import paths, private
 from apx_ls.home.locks import Busy, locked
-from apx_ls.ledger import dayfile, growth
-from apx_ls.ledger.assembling import rebuild
-from apx_ls.ledger.message import Message, Span
-from apx_ls.ledger.midnight import joined_across_midnight
+from apx_ls.ledger.message import Span
 
 if TYPE_CHECKING:
     from apx_ls.ledger.rows import Row
@@ -29,12 +26,12 @@ held_up: set[int] = set()
 _A_WRITE_SECONDS = 0.2
 
 
-@frozen
-class Day:
-    messages: list[Message]
-    """Oldest first."""
-    sources: dict[int, str]
-    """The signature of each day file that was read to make it."""
+LARGE_BYTES = 8 * 1024 * 1024
+"""Reading more than this makes a person wait."""
+Written = dict[bytes, "Row"]
+"""The rows of an append, by their lines."""
+writes = [0]
+"""Rises whenever this process locks or changes a store, which outdates what it has read."""
 
 
 @frozen
@@ -92,31 +89,47 @@ class Store:
 
     def signature(self, day: int) -> str:
         try:
-            return dayfile.signature(os.stat(self.path(day)))
+            return signature_of(os.stat(self.path(day)))
         except FileNotFoundError:
             return ""
+
+    def signatures(self) -> dict[int, str]:
+        """Of every day that has a file."""
+        return {day: signature for day in self.days() if (signature := self.signature(day))}
 
     def size(self, day: int) -> int:
         return int(self.signature(day).partition(":")[0] or 0)
 
-    def read(self, day: int) -> Day:
-        stop_if_cancelled()
-        sources: dict[int, str] = {}
+    def has_signatures(self, signatures: Iterable[Sequence[Any]]) -> bool:
+        return all(self.signature(day) == signature for day, signature in signatures)
 
-        def file_of(wanted: int) -> dayfile.DayFile:
-            file = dayfile.read_day(self.path(wanted), wanted, self.state)
-            sources[wanted] = file.signature
-            return file
+    def only_grew(self, day: int, since: str, current: str) -> bool:
+        """Proof that a large file has only been appended to, which saves reading it to see.
 
-        if (own := file_of(day)).is_self_contained:
-            return Day(own.messages, sources)
-        joined = joined_across_midnight(day, own.messages, lambda other: file_of(other).messages)
-        return Day(joined, sources)
+        Each append of ours extends a run of signatures. Any other write, be it APX's, `forget`'s
+        or an editor's, leaves a signature that is not the run's last, and so ends it.
+        """
+        if since == current:
+            return True
+        first, last = self._appends(day)
+        try:
+            parts = zip(*(map(int, each.split(":")) for each in (first, since, last)), strict=True)
+            return last == current and all(low <= part <= high for low, part, high in parts)
+        except ValueError:
+            return False
 
-    def read_message(self, message_id: str, spans: list[Span]) -> Message:
-        """A message from its known rows. Raises ValueError or OSError if they have moved."""
-        stop_if_cancelled()
-        return rebuild(message_id, [(span, self.line(span)) for span in spans])
+    def _appends(self, day: int) -> list[str]:
+        with suppress(OSError, ValueError):
+            first, last = (self.state / f"index/{day}.appends").read_text("ascii").split()
+            return [first, last]
+        return ["", ""]
+
+    def _note_append(self, day: int, before: str, after: str) -> None:
+        first, last = self._appends(day)
+        # Written in place and at one length, since replacing a file would double a turn's cost.
+        path = self.state / f"index/{day}.appends"
+        with suppress(OSError), open(path, "r+b", 0, opener=private.creating) as file:
+            file.write(f"{first if last == before else before} {after}".ljust(160).encode())
 
     def line(self, span: Span) -> bytes:
         with open(self.path(span.day), "rb", buffering=0) as file:
@@ -138,23 +151,31 @@ class Store:
                         held.enter_context(locked(path, wait))
                 finally:
                     held_up.remove(threading.get_ident())
-            yield
+            writes[0] += 1
+            try:
+                yield
+            finally:
+                writes[0] += 1
 
-    def append(self, rows: "list[Row]", day: int | None = None) -> None:
+    def append(self, rows: "list[Row]", day: int | None = None) -> Written:
         """Write rows to their own days' files, or to one day's. The caller holds the lock."""
         from apx_ls.ledger.blocklist import admitted  # A reader need not load it.
 
         lines: dict[int, list[bytes]] = {} if day is None else {day: []}
+        written: Written = {}
         for row in admitted(rows):
             line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
             its_day = clock.day_number(row["ts"][:10]) if day is None else day
             lines.setdefault(its_day, []).append(line)
+            written[line] = row
         for its_day, day_lines in lines.items():
             path = self.path(its_day)
             try:
                 self._append(path, its_day, b"".join(day_lines))
             except OSError as error:
                 raise ApxError(f"The log could not be written: {error.strerror}: {path}") from None
+        writes[0] += 1
+        return written
 
     def _append(self, path: str, day: int, data: bytes) -> None:
         with open(path, "a+b", buffering=0, opener=private.opener) as file:
@@ -167,12 +188,17 @@ class Store:
             written = file.write(data)
             while written < len(data):  # A full disk cuts a write short, and fails the next.
                 written += file.write(data[written:])
-            if size > growth.BUSY_BYTES:
-                growth.note_append(self.state, day, before, os.fstat(file.fileno()))
+            if size > LARGE_BYTES // 8:
+                self._note_append(day, signature_of(before), signature_of(os.fstat(file.fileno())))
             os.fsync(file.fileno())
         if not size:
             for folder in (self.folder, self.folder.parent):
                 _sync_folder(folder)
+
+
+def signature_of(stat: os.stat_result) -> str:
+    """Changes with any write, even one that keeps the size and restores the time."""
+    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
 
 
 def _sync_folder(folder: Path) -> None:

@@ -12,6 +12,7 @@ from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.refresh import start_daily_capture
 from apx_ls.commands.children import Job
 from apx_ls.commands.table import COMMANDS
+from apx_ls.db.loader import backlog
 from apx_ls.errors import ApxError, explain
 from apx_ls.ledger.changes import changes, log_folders
 from apx_ls.ledger.log import Log
@@ -19,7 +20,6 @@ from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.embedding import Embedder
 from apx_ls.lsp.live_views import LiveViews
 from apx_ls.lsp.progress import Progress
-from apx_ls.search.index import backlog
 
 _QUIET_SECONDS = 2
 _LONGEST_DELAY = 60
@@ -142,9 +142,8 @@ class _Keeper:
             self._update_index()
 
     def _update_index(self) -> None:
-        behind = [backlog(store) for store in Log(self.project).visible_stores]
-        if any(behind):
-            large = sum(sum(days.values()) for days in behind) > _WORTH_A_BAR
+        if behind := sum(map(backlog, Log(self.project).visible_stores)):
+            large = behind > _WORTH_A_BAR
             bar = Progress(self._editor, "APX: indexing the log")
             for line in self._indexing.lines_of("index", "--only", "words"):
                 if large:

@@ -57,7 +57,7 @@ class Diagnostics:
 def _unbacked_claim(
     document: Document, section: Section, message: Message
 ) -> list[types.Diagnostic]:
-    from apx_ls.evidence.backing import without_backing
+    from apx_ls.db.backing import without_backing
 
     finding = without_backing(message)
     if finding is None:

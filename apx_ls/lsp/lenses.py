@@ -9,13 +9,13 @@ from apx_ls import clock
 from apx_ls.apc.mentions import naming_file
 from apx_ls.apc.notes import parse_notes, propose_title, standing_notes
 from apx_ls.commands.call import Call
+from apx_ls.db.find import glance, locate
+from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
 from apx_ls.lsp.actions import DIFF, GLANCE_BYTES, OPEN, SAVE, command, offered
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.executing import EXPLAIN
-from apx_ls.search.finding import glance
-from apx_ls.search.query import Query
 from apx_ls.views.inert import counted, one_line
 from apx_ls.views.page import is_row
 from apx_ls.views.selection import all_words
@@ -40,7 +40,7 @@ def code_lenses(editor: Editor, params: types.CodeLensParams) -> list[types.Code
 
 def is_logged_here(call: Call, message_id: str) -> bool:
     try:
-        call.log.locate(message_id, "message")
+        locate(call.log, message_id, "message")
     except BadArgument:
         return False
     return True
@@ -98,7 +98,7 @@ def _atop_file(call: Call, path: str) -> list[tuple[int, types.Command]]:
         return []
     parts = []
     features = call.settings.features
-    if features.blame and (last := glance(call.log, Query(changed=path), GLANCE_BYTES)):
+    if features.blame and (last := glance(call.log, where(changed=path), GLANCE_BYTES)):
         day = clock.local(last.time, "%Y-%m-%d")
         parts.append(f"Last changed by {one_line(last.author, 40)} on {day}")
     if features.notes and (notes := naming_file(standing_notes(call.project), path)):

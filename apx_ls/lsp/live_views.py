@@ -11,6 +11,7 @@ from apx_ls.apc.project import Project
 from apx_ls.commands.call import Result
 from apx_ls.commands.table import COMMANDS
 from apx_ls.commands.tail import tail_page
+from apx_ls.db.follower import Follower
 from apx_ls.errors import ApxError
 from apx_ls.home.forgotten import generation
 from apx_ls.ledger.awaited import awaited_ids
@@ -19,7 +20,6 @@ from apx_ls.ledger.log import Log
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.underway import Underway, draw_underway
-from apx_ls.search.follower import Follower
 from apx_ls.views import files
 from apx_ls.views.files import Recipe
 from apx_ls.views.page import Page

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from apx_ls.apc.project import Project
 from apx_ls.commands.call import Call
+from apx_ls.db.find import locate
 from apx_ls.errors import BadArgument
 from apx_ls.ledger.message import Message
 from apx_ls.lsp.documents import Document
@@ -86,7 +87,7 @@ class Shown:
             # `forget` removes the views that show a message.
             if remembered and document.path.exists():
                 return remembered
-            return call.log.locate(section.message, "message")[1]
+            return locate(call.log, section.message, "message")[1]
         except BadArgument:  # APX has deleted it since.
             return None
 

@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from apx_ls.apc.project import Project
-from apx_ls.search.query import parse_query
-from apx_ls.search.text import fold
+from apx_ls.db.query import parse_query
+from apx_ls.db.text import fold
 
 MAX_ANSWER = 30_000
 """In characters."""

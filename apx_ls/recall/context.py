@@ -7,6 +7,7 @@ from attrs import Factory, define
 
 from apx_ls.apc.agents import Agent, curated_files
 from apx_ls.apc.project import Project
+from apx_ls.db.query import where
 from apx_ls.home.settings import Settings
 from apx_ls.ledger.channels import route
 from apx_ls.ledger.log import Log
@@ -17,7 +18,6 @@ from apx_ls.recall.masking import mask_for
 from apx_ls.recall.quoting import clipped, quoted
 from apx_ls.recall.recalling import Recalled, recall
 from apx_ls.recall.threads import active_threads, origin
-from apx_ls.search.query import Query
 from apx_ls.secrets.masking import Mask
 
 _MOST_OF_A_FILE = 32_000
@@ -142,7 +142,7 @@ def _recalled(caller: Asker, turn: Turn, known: list[Message]) -> Recalled:
     return recall(
         caller.log,
         turn.prompt or "",
-        Query(until=turn.time and turn.time - 1),
+        where(until=turn.time and turn.time - 1),
         _MOST_RECALLED + min(len(known), 100),
         caller.settings.context.global_channels,
         False,

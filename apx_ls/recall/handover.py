@@ -5,8 +5,9 @@ from apx_ls.apc.notes import Note
 from apx_ls.ledger.message import Message
 from apx_ls.recall.history import is_said
 from apx_ls.recall.quoting import clipped, quoted
-from apx_ls.search.work import files_changed, work_of
 from apx_ls.secrets.masking import Mask
+from apx_ls.steps.checks import failed_checks
+from apx_ls.steps.outcome import files_changed
 
 MAX_CHARS = 12_000
 _OPENING, _ENDING, _NOTES, _FILES, _ONE_SAID = 3000, 1500, 1500, 1200, 450
@@ -83,9 +84,10 @@ def _last_words(reply: Message | None) -> str:
 
 
 def _ending(reply: Message | None) -> str:
-    work = work_of(reply) if reply else None
-    if work is None:
+    if reply is None:
         return "The last request has no reply."
-    how = {"cancelled": "was stopped before it ended", "failed": "failed"}.get(work.ending, "ended")
-    checks = " and ".join(work.failed_checks)
+    how = {"cancelled": "was stopped before it ended", "failed": "failed"}.get(
+        reply.status, "ended"
+    )
+    checks = " and ".join(failed_checks(reply.trace or []))
     return f"The last turn {how}." + f" Its last run of the {checks} failed." * bool(checks)

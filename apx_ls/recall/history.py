@@ -3,13 +3,13 @@
 import math
 from contextlib import closing, suppress
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define
 
 from apx_ls import clock
+from apx_ls.db.find import find
+from apx_ls.db.query import where
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message, text_of
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
 
 
 @define
@@ -66,7 +66,7 @@ def read_history(
     `summarised` gives the speech that a summary stands for, in its place.
     """
     history, covered = History(session), -1
-    with closing(find(log, Query(session=session), confined=True)) as found:
+    with closing(find(log.confined, where(session=session))) as found:
         for message in found:
             if message.time <= covered or len(history.speech) >= most:
                 break
@@ -95,7 +95,7 @@ def _as_far_as_it_came(reply: Message) -> Message:
     if reply.status == "ok" or reply.thread or not reply.remarks:
         return reply
     said = [remark.text for remark in reply.remarks] + [reply.body] * is_said(reply)
-    return evolve(reply, body="\n\n".join(said))
+    return reply.replace(body="\n\n".join(said))
 
 
 def is_said(message: Message) -> bool:

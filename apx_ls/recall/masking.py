@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from apx_ls.clock import DAY
+from apx_ls.db.find import find
+from apx_ls.db.query import Query, where
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
 from apx_ls.secrets.masking import Mask, mask_title
 from apx_ls.secrets.values import has_letter_and_digit, looks_random
 
@@ -21,12 +20,16 @@ def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mas
     waiting = set(sessions) - {""}
     while waiting:
         name = waiting.pop()
-        found = [] if everywhere else list(find(log, Query(session=name)))
-        read[name] = found or list(find(log, Query(session=name, scope="all")))
+        found = [] if everywhere else list(find(log, where(session=name)))
+        read[name] = found or list(find(log, Query(scope="all").where(session=name)))
         waiting |= {each.origin.parent_session for each in read[name]} - {"", *read}
     messages = {each.id: each for members in read.values() for each in members}
-    for each in _subagents(log, read):
-        messages[each.id] = each
+    family = parents = frozenset(read)
+    while parents:
+        theirs = list(find(log, Query(scope="all").where(parent=parents)))
+        messages |= {each.id: each for each in theirs}
+        parents = frozenset(each.session for each in theirs) - family
+        family |= parents
     return _mask_of(messages.values())
 
 
@@ -45,21 +48,3 @@ def _mask_of(messages: Iterable[Message]) -> Mask:
     mask = Mask()
     mask.learn([each.body, each.trace, each.meta] for each in messages)
     return mask
-
-
-def _subagents(log: Log, conversations: dict[str, list[Message]]) -> list[Message]:
-    """At any depth. One that was left running may outlast its parent, by up to a day."""
-    periods: list[list[int]] = []
-    for since, until in sorted((m[-1].time, m[0].time + DAY) for m in conversations.values() if m):
-        if periods and since <= periods[-1][1]:
-            periods[-1][1] = max(until, periods[-1][1])
-        else:
-            periods.append([since, until])
-    family, theirs = set(conversations), []
-    for since, until in periods:
-        query = Query(channels=("subagent",), since=since, until=until, scope="all")
-        for message in reversed(list(find(log, query))):
-            if message.origin.parent_session in family:
-                family.add(message.session)
-                theirs.append(message)
-    return theirs

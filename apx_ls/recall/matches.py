@@ -1,20 +1,16 @@
 """Which message of a recalled turn to give, and which passage of it to show."""
 
 import re
-import sqlite3
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from attrs import evolve
-
-from apx_ls.ledger.ids import day_of, is_id
+from apx_ls.db.find import messages_named
+from apx_ls.db.query import Query
 from apx_ls.ledger.message import Message
 from apx_ls.recall.fusing import fingerprint
 from apx_ls.recall.passages import passages_of
 from apx_ls.recall.ranking import Ranking
 from apx_ls.recall.shortlist import can_be_recalled
-from apx_ls.search.finding import Source
 
 if TYPE_CHECKING:
     from apx_ls.recall.nearest import Near
@@ -36,14 +32,13 @@ class Match(NamedTuple):
     """Known where it matched by meaning."""
 
 
-def near_matches(near: "Sequence[Near]") -> list[Match]:
+def near_matches(near: "Sequence[Near]", query: Query) -> list[Match]:
     """The log has the last word: a vector counts only while its passage is still there."""
     matches: dict[str, Match] = {}
     for each in near:
-        if each.message in matches or not (each.source and is_id(each.message)):
+        if each.message in matches or not each.source:
             continue
-        message = _load(each.source, each.message)
-        if message and can_be_recalled(message) and each.source.admits(message):
+        for message in filter(can_be_recalled, messages_named(each.source, [each.message], query)):
             passages = {fingerprint(passage): passage for passage in passages_of(message)}
             if each.passage in passages:
                 matches[each.message] = Match(each.score, message, passages[each.passage])
@@ -60,7 +55,7 @@ def with_passage(match: Match, ranking: Ranking[Message]) -> Message:
     if passage is None:
         passage = max(passages_of(message) or [""], key=ranking.relevance)
     meta = {name: message.meta[name] for name in _SPEECH_FIELDS if name in message.meta}
-    return evolve(message, trace=None, meta=meta | {"passage": _in_whole_words(passage, message)})
+    return message.replace(trace=None, meta=meta | {"passage": _in_whole_words(passage, message)})
 
 
 def _in_whole_words(passage: str, message: Message) -> str:
@@ -68,12 +63,3 @@ def _in_whole_words(passage: str, message: Message) -> str:
     before, _, after = message.said.partition(passage) if passage else ("", "", "")
     start, end = _REST_OF_WORD.findall(before[:-201:-1])[0], _REST_OF_WORD.findall(after[:200])[0]
     return start[::-1] + passage + end if after or before != message.said else passage
-
-
-def _load(source: Source, message_id: str) -> Message | None:
-    day = day_of(message_id)
-    # A fault of the index is dealt with where words are ranked.
-    with suppress(sqlite3.Error, ValueError, TypeError, OSError):
-        if source.index.covers(day) and (entry := source.index.entry_named(message_id, day)):
-            return source.load(entry, for_speech=True)
-    return next((each for each in source.store.read(day).messages if each.id == message_id), None)

@@ -1,6 +1,5 @@
 """The passages nearest in meaning to a question, by reading every shelf that the filters allow."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from apx_ls.cancelling import stop_if_cancelled
+from apx_ls.db.find import Source, find_rows
+from apx_ls.db.query import Query
 from apx_ls.ledger.ids import day_of
 from apx_ls.ledger.store import Store
 from apx_ls.recall import shelves
@@ -15,9 +16,6 @@ from apx_ls.recall.embedding import encoder_of
 from apx_ls.recall.model import Model
 from apx_ls.recall.terms import ends_of
 from apx_ls.recall.vectors import Rows, read_shelf
-from apx_ls.search.facets import required_facets
-from apx_ls.search.finding import Source
-from apx_ls.search.index import is_current
 
 _MOST_OF_A_QUESTION = 1000
 
@@ -43,21 +41,23 @@ class Nearest:
         _, rows = read_shelf(shelves.shelf(store, shelves.NOTES), self._model)
         return self._best(iter([(rows, None)]))
 
-    def speech(self, sources: list[Source]) -> list[Near]:
-        return self._best((rows, source) for source in sources for rows in self._shelves(source))
+    def speech(self, sources: list[Source], query: Query) -> list[Near]:
+        return self._best(
+            (rows, source) for source in sources for rows in self._shelves(source, query)
+        )
 
-    def _shelves(self, source: Source) -> Iterator[Rows]:
-        allowed = _allowed(source)
-        since, until = source.query.since, source.query.until
-        for day in sorted(source.days, reverse=True):
+    def _shelves(self, source: Source, query: Query) -> Iterator[Rows]:
+        allowed = _allowed(source, query)
+        since, until = query.since, query.until
+        for day in source.days(query):
             stop_if_cancelled()
             made_from, rows = read_shelf(shelves.shelf(source.store, day), self._model)
-            self.days_behind += not is_current(source.store, day, made_from)
+            self.days_behind += made_from != source.store.signature(day)
             if since is not None:
                 rows = rows[rows["time"] >= since]
             if until is not None and len(rows) and rows["time"].max() > until:
                 rows = rows[rows["time"] <= until]
-            if allowed is not None and source.index.covers(day):
+            if allowed is not None:
                 rows = rows[np.isin(rows["message"], np.array(allowed[day], "S12"))]
             yield rows
 
@@ -84,15 +84,11 @@ def _sorted(found: dict[int, Near]) -> list[Near]:
     return sorted(found.values(), key=lambda near: near.score, reverse=True)
 
 
-def _allowed(source: Source) -> dict[int, list[str]] | None:
-    """Each day's messages that may pass the filters. None where all may."""
-    facets = required_facets(source.query, source.stamps)
-    if not (facets and source.days and source.index.days):
+def _allowed(source: Source, query: Query) -> dict[int, list[str]] | None:
+    """Each day's messages that pass the filters. None where the dates alone decide."""
+    if not (source.stamps or query.where(since=None, until=None).filters):
         return None
     allowed = defaultdict(list)
-    try:
-        for entry in source.index.candidates("speech", (), facets, max(source.days)):
-            allowed[day_of(entry.id)].append(entry.id)
-    except sqlite3.Error as error:
-        source.index.give_up(error)
+    for _, (name,), _ in find_rows([source], query, "messages.id"):
+        allowed[day_of(name)].append(name)
     return allowed

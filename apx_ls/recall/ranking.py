@@ -5,8 +5,8 @@ from operator import mul
 from typing import Generic, NamedTuple, TypeVar
 
 from apx_ls import clock
+from apx_ls.db.text import fold
 from apx_ls.recall.terms import Term
-from apx_ls.search.text import fold
 
 T = TypeVar("T")
 

@@ -1,13 +1,13 @@
 """Recall: the notes and earlier speech that bear on a question, best first."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, closing
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from apx_ls.apc.notes import Note, standing_notes
+from apx_ls.db.find import Source, sources_for
+from apx_ls.db.query import Query
 from apx_ls.errors import ApxError
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
@@ -15,10 +15,8 @@ from apx_ls.recall.fusing import DEPTH, by_turn, fused, in_context, turn_of
 from apx_ls.recall.matches import Match, best_of, near_matches, with_passage
 from apx_ls.recall.model import current_model
 from apx_ls.recall.ranking import Ranking
-from apx_ls.recall.shortlist import Shortlist, can_be_recalled
+from apx_ls.recall.shortlist import offer_best
 from apx_ls.recall.terms import Term, terms_of
-from apx_ls.search.finding import Source, sources_for
-from apx_ls.search.query import Query
 
 if TYPE_CHECKING:
     from apx_ls.recall.nearest import Near
@@ -67,20 +65,19 @@ def recall_with_coverage(
         return Recalled([], []), coverage
     near_notes: Sequence[Near] = ()
     near_speech: Sequence[Near] = ()
-    with ExitStack() as stack:
-        sources = [stack.enter_context(closing(s)) for s in _sources(log, query, opted_in)]
-        if model:
-            from apx_ls.recall.nearest import Nearest
+    sources = _sources(log, query, opted_in)
+    if model:
+        from apx_ls.recall.nearest import Nearest
 
-            try:
-                nearest = Nearest(model, question, _PASSAGES + limit)
-            except ApxError as error:
-                coverage = Coverage(fault=f"{error} Run `apx-ls setup meaning` again.")
-            else:
-                near_notes, near_speech = nearest.notes(log.store), nearest.speech(sources)
-                coverage = Coverage(model.name, nearest.days_behind)
-        notes = _notes(log, terms, query, near_notes, limit)
-        messages = list(islice(_speech(sources, terms, near_speech, limit), limit))
+        try:
+            nearest = Nearest(model, question, _PASSAGES + limit)
+        except ApxError as error:
+            coverage = Coverage(fault=f"{error} Run `apx-ls setup meaning` again.")
+        else:
+            near_notes, near_speech = nearest.notes(log.store), nearest.speech(sources, query)
+            coverage = Coverage(model.name, nearest.days_behind)
+    notes = _notes(log, terms, query, near_notes, limit)
+    messages = list(islice(_speech(sources, query, terms, near_speech, limit), limit))
     return Recalled(notes, messages), coverage
 
 
@@ -98,11 +95,11 @@ def _notes(
 
 
 def _speech(
-    sources: list[Source], terms: list[Term], near: "Sequence[Near]", limit: int
+    sources: list[Source], query: Query, terms: list[Term], near: "Sequence[Near]", limit: int
 ) -> Iterator[Message]:
     ranking = Ranking[Message](terms, _SHORTLIST + 2 * limit)
     for source in sources:
-        _rank(source, ranking, _SHORTLIST + 2 * limit)
+        offer_best(source, query, ranking, _SHORTLIST + 2 * limit)
     scored = [(turn_of(message), Match(score, message)) for message, score in ranking.scored()]
     worded, meant = defaultdict(list), defaultdict(list)
     for turn, match in scored:
@@ -111,7 +108,7 @@ def _speech(
         meant[each.turn].append(each)
     words = by_turn((turn, match.score) for turn, match in scored)
     ranked = fused(words, by_turn((each.turn, each.score) for each in near))
-    matches = ((score, near_matches(meant[turn]) or worded[turn]) for turn, score in ranked)
+    matches = ((score, near_matches(meant[turn], query) or worded[turn]) for turn, score in ranked)
     leaders = list(islice(((s, best_of(m)) for s, m in matches if m), limit + _RANKED_AGAIN))
     seen = set()
     for at in in_context([(score, match.message) for score, match in leaders]):
@@ -127,21 +124,6 @@ def _sources(log: Log, query: Query, opted_in: Collection[str]) -> list[Source]:
     for source in sources_for(log, query):
         if source.stamps is None:
             sources.append(source)
-        elif source.store.channel in (*opted_in, *query.channels):
-            sources.append(Source(source.store, query, source.stamps | {""}))
+        elif source.store.channel in (*opted_in, *query.values("channel")):
+            sources.append(Source(source.store, source.stamps | {""}))
     return sources
-
-
-def _rank(source: Source, ranking: Ranking[Message], shortlist_size: int) -> None:
-    indexed = set(filter(source.index.covers, source.days))
-    if indexed:
-        try:
-            Shortlist(source, indexed, ranking).offer_best(shortlist_size)
-        except (sqlite3.Error, ValueError, TypeError, OSError) as error:
-            # A day that changed since the check explains any failure to read it.
-            if isinstance(error, sqlite3.Error) or all(map(source.index.covers, indexed)):
-                source.index.give_up(error)
-            indexed = set()
-    for day in sorted(source.days - indexed, reverse=True):
-        for message in filter(can_be_recalled, source.on(day)):
-            ranking.count_in(message, message.said, message.time)

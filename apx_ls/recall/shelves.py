@@ -11,7 +11,6 @@ from apx_ls.ledger.ids import digest
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.store import Store
 from apx_ls.recall.model import Model, current_model
-from apx_ls.search.index import is_current
 
 # Raise it whenever the rows, or the cutting of passages, change.
 _VERSION = 1
@@ -43,7 +42,7 @@ def sources_of(path: Path, model: Model) -> str | None:
 def days_behind(store: Store, model: Model) -> list[int]:
     """Newest first."""
     days = reversed(store.days())
-    return [d for d in days if not is_current(store, d, sources_of(shelf(store, d), model))]
+    return [d for d in days if sources_of(shelf(store, d), model) != store.signature(d)]
 
 
 def note_text(note: Note) -> str:

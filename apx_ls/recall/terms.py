@@ -4,7 +4,7 @@ import re
 
 from Stemmer import Stemmer
 
-from apx_ls.search.text import fold
+from apx_ls.db.text import fold
 
 MOST_TERMS = 16
 

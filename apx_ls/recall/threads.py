@@ -4,11 +4,11 @@ from contextlib import closing
 from itertools import islice
 
 from apx_ls import clock
+from apx_ls.db.find import find
+from apx_ls.db.query import where
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Message
 from apx_ls.recall.history import is_said
-from apx_ls.search.finding import find
-from apx_ls.search.query import Query
 
 _LATELY = 6 * 3_600_000
 _MOST_READ = 2000
@@ -20,12 +20,11 @@ def active_threads(
 ) -> list[Message]:
     """The last thing said in each, newest first."""
     since = clock.now() - _LATELY
-    queries = [(Query(since=since), True)]
-    if global_channels:
-        queries.append((Query(since=since, channels=tuple(global_channels)), False))
+    queries = [(log.confined, where(since=since))]
+    queries += [(log, where(since=since, channel=name)) for name in global_channels]
     latest: dict[str, Message] = {}
-    for query, confined in queries:
-        with closing(find(log, query, confined=confined)) as found:
+    for seen, query in queries:
+        with closing(find(seen, query)) as found:
             for message in filter(is_said, islice(found, _MOST_READ)):
                 if message.channel not in (channel, "subagent") and message.session != session:
                     latest.setdefault(message.thread or message.session, message)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apx_ls.apc.notes import standing_notes
+from apx_ls.db.find import Source, messages_on
 from apx_ls.home import forgotten, private
 from apx_ls.home.locks import locked
 from apx_ls.ledger.log import Log
@@ -17,7 +18,6 @@ from apx_ls.recall.fusing import fingerprint, turn_of
 from apx_ls.recall.model import Model
 from apx_ls.recall.passages import passages_in, passages_of
 from apx_ls.recall.shortlist import can_be_recalled
-from apx_ls.search.index import sources_text
 
 Rows = NDArray[np.void]
 Text = tuple[str, int, int, list[str]]
@@ -67,11 +67,10 @@ def _update_notes(log: Log, model: Model) -> None:
 
 
 def _update_day(store: Store, day: int, model: Model) -> None:
-    generation, read = forgotten.generation(), store.read(day)
-    texts = [
-        (m.id, turn_of(m), m.time, passages_of(m)) for m in read.messages if can_be_recalled(m)
-    ]
-    _write(shelves.shelf(store, day), model, sources_text(day, read.sources), texts, generation)
+    generation, signature = forgotten.generation(), store.signature(day)
+    messages = filter(can_be_recalled, messages_on(Source(store), day))
+    texts = [(each.id, turn_of(each), each.time, passages_of(each)) for each in messages]
+    _write(shelves.shelf(store, day), model, signature, texts, generation)
 
 
 def _write(

@@ -1,8 +1,8 @@
 """A reply's steps with their arguments and results, and one step whole."""
 
+from apx_ls.db.query import Query
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step
-from apx_ls.search.query import Query
 from apx_ls.views.inert import indented, label, shown_lines
 from apx_ls.views.matches import best_line, matches_in
 from apx_ls.views.page import Offer, Page

@@ -1,10 +1,10 @@
 """Who wrote a file's lines: in a few words beside a line, in a hover, and as a page."""
 
 from apx_ls import clock
+from apx_ls.db.titles import WIDTH, title_from
 from apx_ls.evidence.authors import Author
 from apx_ls.evidence.blame import Blame
 from apx_ls.ledger.message import Message
-from apx_ls.search.titles import WIDTH, title_from
 from apx_ls.secrets.masking import mask_title
 from apx_ls.secrets.scanning import shortened
 from apx_ls.views.inert import (

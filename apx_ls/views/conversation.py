@@ -1,9 +1,9 @@
 """One conversation under its title, opened at a message or at what a search found in it."""
 
+from apx_ls.db import sessions
+from apx_ls.db.query import Query
 from apx_ls.ledger.message import Message
 from apx_ls.recall.masking import title_among
-from apx_ls.search.query import Query
-from apx_ls.search.summaries import summarise
 from apx_ls.views.hits import matching_steps
 from apx_ls.views.inert import label
 from apx_ls.views.labels import plain_title
@@ -19,8 +19,8 @@ _MORE = 1000
 def title_of(messages: list[Message]) -> str:
     if threads := {message.thread for message in messages} - {""}:
         return ", ".join(sorted(threads)).replace("~", " ⇄ ")
-    summaries = list(summarise(messages).values())
-    title = title_among(summaries[0].title, messages) if len(summaries) == 1 else ""
+    is_one = len({message.session for message in messages if not message.is_forgotten}) == 1
+    title = title_among(sessions.title_of(messages), messages) if is_one else ""
     return plain_title(title) or "Conversation"
 
 

@@ -7,8 +7,8 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from apx_ls import clock
-from apx_ls.evidence.digest import Conversation, Entry, ProjectDigest, bill_of, by_model, is_turn
-from apx_ls.search.bills import added
+from apx_ls.db.digest import Conversation, Entry, ProjectDigest, bill_of, by_model
+from apx_ls.db.prices import added
 from apx_ls.views.conversation import RESUME
 from apx_ls.views.inert import code, counted, label, rounded
 from apx_ls.views.labels import plain_title
@@ -68,7 +68,7 @@ class DigestPage:
         entries = [entry for each in self._all for entry in each.entries]
         first, last = self._first, self._last
         if (last - first).days >= _MOST_BARS:
-            times = [entry.work.time for entry in entries]
+            times = [entry.time for entry in entries]
             first, last = _day(min(times)), _day(max(times))
         days = (last - first).days + 1
         step = 1 if days <= _MOST_BARS else 7 * -(-days // (7 * _MOST_BARS))
@@ -76,8 +76,8 @@ class DigestPage:
         starts = (first + timedelta(day) for day in range(step, days, step))
         midnights = [datetime.combine(day, time()).timestamp() * 1000 for day in starts]
         for entry in entries:
-            parts[bisect(midnights, entry.work.time)].append(entry)
-        turns = [sum(is_turn(entry.work) for entry in part) for part in parts]
+            parts[bisect(midnights, entry.time)].append(entry)
+        turns = [sum(entry.is_turn for entry in part) for part in parts]
         for at, part in enumerate(parts if days > 1 else ()):
             start = first + timedelta(at * step)
             end = min(start + timedelta(step - 1), last)
@@ -172,9 +172,7 @@ class DigestPage:
                 unpriced[3:]
             )
             notes.append(f"To price {names}, add it under `[prices]` in apx-ls.toml.")
-        usages = (
-            bill.usage for each in self._all for _, bills in each.entries for _, bill in bills
-        )
+        usages = (bill.usage for each in self._all for it in each.entries for _, bill in it.bills)
         if any(usage.input == usage.all_input > _UNSPLIT for usage in usages):
             notes.append("Some long turns have no count of cached tokens, and may cost far less.")
         self.page.lines += [f"_{note}_" for note in notes] + [""]
@@ -199,7 +197,9 @@ class DigestPage:
 
 def _largest(placed: list[Placed], count: int) -> list[Placed]:
     """Each project's largest comes before any project's second."""
-    by_size = sorted(placed, key=lambda pair: -sum(e.work.steps + 1 for e in pair[1].entries))
+    by_size = sorted(
+        placed, key=lambda pair: -sum(e.message.step_count + 1 for e in pair[1].entries)
+    )
     firsts = dict(reversed(by_size))
     return sorted(by_size, key=lambda pair: firsts[pair[0]] is not pair[1])[: max(count, 0)]
 

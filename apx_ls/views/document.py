@@ -4,10 +4,10 @@ from collections.abc import Callable
 from html import escape
 
 from apx_ls import clock
+from apx_ls.db.conversations import Subagent
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step, changed_paths, outcome_of
-from apx_ls.search.files import recorded_paths
-from apx_ls.search.subagents import Subagent
+from apx_ls.steps.paths import recorded_paths
 from apx_ls.views import output
 from apx_ls.views.conversation import shared_facts, title_of
 from apx_ls.views.inert import code, counted, label, one_line

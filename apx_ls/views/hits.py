@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from apx_ls.db.hints import Hint, in_tools
+from apx_ls.db.query import Query
+from apx_ls.jsontext import strings_in
 from apx_ls.ledger.message import Message
-from apx_ls.search.hints import Hint, in_tools
-from apx_ls.search.query import Query
-from apx_ls.search.text import strings_in
 from apx_ls.views.inert import code, counted, indented, label, one_line, shown_lines
 from apx_ls.views.labels import Labels, labels_among
 from apx_ls.views.matches import lines_worth_reading, matches_in, spans_in
@@ -58,9 +58,10 @@ def hits_page(
         )
         page.offer(why.format(code(subject)), offer)
     labels = labels or labels_among(hits)
+    judged = facts and bool(query.values("is:unbacked"))  # The rules cost more than a search.
     for message in hits:
         page.starts.append(len(page.lines))
-        page.lines += [heading(message, labels, facts), "", *_hit_lines(message, query, facts)]
+        page.lines += [heading(message, labels, judged), "", *_hit_lines(message, query, facts)]
     page.matches = matches_in(page.lines, query)
     if more:
         page.lines += [RULE, ""]
@@ -118,7 +119,7 @@ def _hit_lines(message: Message, query: Query, facts: bool) -> list[str]:
             found = _matching_lines(text, query, 140)
             lines += [f"  - {code(line, 150)}" for _, line in found if line.strip()]
         return [*lines, ""]
-    if query.in_tools or query.tools or query.files or query.failed or query.unbacked:
+    if query.in_tools or any(map(query.values, ("tool", "file", "is:failed", "is:unbacked"))):
         return [*lines, *action_group(message, facts), ""]
     return [*lines, group_heading(message, facts), ""]
 

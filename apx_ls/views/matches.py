@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 
-from apx_ls.search.query import Query
-from apx_ls.search.text import fold, fold_character
+from apx_ls.db.query import Query
+from apx_ls.db.text import fold, fold_character
 from apx_ls.views.inert import INDENT
 from apx_ls.views.page import Match
 

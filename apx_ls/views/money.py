@@ -1,6 +1,6 @@
 """Costs in words. They are estimates, and one that lacks a model's price says so."""
 
-from apx_ls.search.bills import Bill
+from apx_ls.db.prices import Bill
 
 ESTIMATES = "Costs are estimates at list prices, not your bill."
 

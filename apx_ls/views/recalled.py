@@ -2,11 +2,11 @@
 
 import re
 
+from apx_ls.db.query import parse_query
+from apx_ls.db.text import fold
 from apx_ls.ledger.message import Message
 from apx_ls.recall.recalling import Coverage, Recalled
 from apx_ls.recall.terms import terms_of
-from apx_ls.search.query import parse_query
-from apx_ls.search.text import fold
 from apx_ls.views.hits import GAP
 from apx_ls.views.inert import code, counted, indented, label, one_line, shown_lines
 from apx_ls.views.labels import Labels

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from apx_ls import clock
-from apx_ls.search.bills import Bill
-from apx_ls.search.summaries import Summary, totals_by_agent
+from apx_ls.db.prices import Bill
+from apx_ls.db.sessions import Summary, totals_by_agent
 from apx_ls.views.inert import counted, label, rounded
 from apx_ls.views.labels import plain_title
 from apx_ls.views.money import ESTIMATES, dollars

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from apx_ls.jsontext import strings_in
 from apx_ls.ledger.message import Message
 from apx_ls.ledger.steps import Step, changed_paths, outcome_of
-from apx_ls.search.files import recorded_paths
-from apx_ls.search.text import strings_in
+from apx_ls.steps.paths import recorded_paths
 from apx_ls.views import output
 from apx_ls.views.inert import code, counted, indented, label
 

@@ -26,7 +26,7 @@ def heading(message: Message, labels: Labels | None = None, facts: bool = False)
     parts = [speaker(message, labels.addressee), clock.local(message.time)]
     parts += [label(message.channel)] * labels.channel
     parts += [label(place, 50) for place in labels.places.get(message.id, ())]
-    if facts and message.id not in labels.unsuspected and _has_unbacked_claim(message):
+    if facts and _has_unbacked_claim(message):
         parts.append("⚠ unbacked claim")
     return f"## {' · '.join(parts)} · `{message.id}`"
 
@@ -180,10 +180,10 @@ def _has_unbacked_claim(reply: Message) -> bool:
     if not reply.is_reply or reply.trace is None:
         return False
     # The rules' patterns are slow to compile, and most replies give them no cause.
-    from apx_ls.evidence.checks import shows_failure
+    from apx_ls.steps.checks import shows_failure
 
     if reply.trace and not shows_failure(reply.trace):
         return False
-    from apx_ls.evidence.backing import without_backing
+    from apx_ls.db.backing import without_backing
 
     return without_backing(reply) is not None

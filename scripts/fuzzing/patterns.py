@@ -3,10 +3,9 @@
 import re
 from random import Random
 
+from apx_ls.db.patterns import Pattern
+from apx_ls.db.text import fold, indexable
 from apx_ls.errors import BadArgument
-from apx_ls.search.index import indexable
-from apx_ls.search.patterns import Pattern
-from apx_ls.search.text import fold
 from fuzzing.stage import Stage
 
 _SIGNS = re.compile(r"[\\()\[\]{}?*+|^$]")

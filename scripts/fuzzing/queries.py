@@ -1,13 +1,12 @@
 """Queries: any text is one, and the index finds what reading every message finds."""
 
 from contextlib import suppress
-from functools import cache
-from itertools import product
 
 from apx_ls.commands.arguments import MAX_QUERY
+from apx_ls.db.find import find, newest
+from apx_ls.db.query import as_one_term, parse_pattern, parse_query
+from apx_ls.db.text import fold, tool_text
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.message import Message
-from apx_ls.search.query import as_one_term, parse_pattern, parse_query
 from fuzzing import rows
 from fuzzing.stage import Stage
 from support.rows import line, row
@@ -36,22 +35,23 @@ def check(stage: Stage, data: bytes) -> None:
     queries = [parse_query(text)]
     with suppress(BadArgument):
         queries.append(parse_pattern(text))
-    for query, message in product(queries, _everything(stage)[:2]):
-        query.matches(message)
+    for query in queries:
+        newest(stage.log, query, 2)
 
 
 def follow(stage: Stage, data: bytes) -> None:
     text = data.decode(errors="replace")[:MAX_QUERY]
-    query, everything = parse_query(text), _everything(stage)
+    query = parse_query(text)
     found = [message["id"] for message in stage.run("search", query=text)["messages"]]
     try:
         stage.assert_indexed()
     finally:
         stage.index()
-    assert found == [message.id for message in reversed(everything) if query.matches(message)]
-
-
-@cache
-def _everything(stage: Stage) -> list[Message]:
-    store = stage.log.store
-    return [message for day in store.days() for message in store.read(day).messages]
+    # With the filters alone, the trigrams of the words rule nothing out.
+    texts = {
+        m.id: tool_text(m) if query.in_tools else m.said
+        for m in find(stage.log, query._replace(terms=()))
+    }
+    assert found == [
+        name for name in texts if all(term in fold(texts[name]) for term in query.terms)
+    ]

@@ -1,12 +1,12 @@
 """Day files: whatever is read from one can be indexed, searched and shown."""
 
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from apx_ls import clock
-from apx_ls.ledger.assembling import rebuild
-from apx_ls.ledger.dayreading import Reading
+from apx_ls.db.find import find
+from apx_ls.db.query import Query
+from apx_ls.ledger.dayfile import read_day
 from apx_ls.ledger.message import Message
 from fuzzing.stage import Stage, recordings
 from support.rows import line, row
@@ -72,28 +72,16 @@ def write(stage: Stage, data: bytes) -> None:
 
 
 def check(stage: Stage, data: bytes) -> None:
-    """Each message's own rows give it again, and a busy day is read like a quiet one."""
-
-    def rebuilt(message: Message) -> Message:
-        lines = ((span, data[span.offset :][: span.length]) for span in message.spans)
-        return rebuild(message.id, lines)
-
-    quiet, busy = (Reading(_DAY, lambda message: rebuilt(message).trace) for _ in range(2))
-    quiet.extend(BytesIO(data), cutting=False)
-    busy.extend(BytesIO(data), cutting=True)
-    for message, light in zip(quiet.messages, busy.messages, strict=True):
-        facts = _facts(message)
-        assert _facts(light) == facts, "different on a busy day"
-        assert (light.step_count, light.failed_steps) == (message.step_count, message.failed_steps)
-        _assert_rebuilt(rebuilt(message), message)
+    """The database gives what the files do, with each message's steps from its own rows."""
+    write(stage, data)
+    store = stage.log.store
+    whole = [message for day in store.days() for message in read_day(store, day)]
+    assert list(map(_facts, find(stage.log, Query())))[::-1] == list(map(_facts, whole))
 
 
 def follow(stage: Stage, data: bytes) -> None:
     write(stage, data)
-    store = stage.log.store
-    messages = [message for day in store.days() for message in store.read(day).messages]
-    for message in messages:
-        _assert_rebuilt(store.read_message(message.id, list(message.spans)), message)
+    messages = list(find(stage.log, Query()))[::-1]
     scanned = _answers(stage)
     stage.index()
     assert _answers(stage) == scanned, "the index changes an answer"
@@ -108,12 +96,6 @@ def follow(stage: Stage, data: bytes) -> None:
     for message in messages[-1:]:
         stage.run("chat", session=message.session)
         stage.run("export", session=message.session, format=("json", "markdown")[len(data) % 2])
-
-
-def _assert_rebuilt(rebuilt: Message, message: Message) -> None:
-    if message.type == "user" and "apc_session" in message.meta:
-        rebuilt.session = message.session  # The index keeps it, since its rows do not.
-    assert _facts(rebuilt) == _facts(message), "rebuilt differently"
 
 
 def _facts(message: Message) -> tuple[object, ...]:

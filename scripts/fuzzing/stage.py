@@ -10,12 +10,12 @@ import orjson
 from apx_ls.apc.project import open_project
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
+from apx_ls.db import loader
 from apx_ls.ledger import rows
 from apx_ls.ledger.dayfile import read_day
 from apx_ls.ledger.message import Message, Span
 from apx_ls.ledger.parsing import parse_row
 from apx_ls.ledger.turn import Turn
-from apx_ls.search import index, indexing
 from apx_ls.views.inert import visible
 from apx_ls.views.outline import outline
 from support import peers
@@ -60,20 +60,20 @@ class Stage:
         return result.data
 
     def index(self) -> None:
-        indexing.update(self.log.store, lambda done: None, wait=0)
+        loader.update(self.log.store, lambda done: None, wait=0)
         self.assert_indexed()
 
     def assert_indexed(self) -> None:
         # A search hides the index's faults: it discards the index and reads the log.
-        assert not index.backlog(self.log.store), "the index was given up"
+        assert not loader.backlog(self.log.store), "the index was given up"
 
     def logged(self) -> list[Message]:
         """What the product itself wrote, all of which it must be able to read and show."""
         messages = []
         for store in Call(self.project).log.visible_stores:
             for day in store.days():
-                assert not read_day(store.path(day), day).unreadable, "an unreadable row"
-                messages += store.read(day).messages
+                messages += read_day(store, day)
+        assert not self.run("doctor")["unreadable"], "an unreadable row"
         self.run("tail", scope="all")
         return messages
 

@@ -4,12 +4,12 @@ import orjson
 import pytest
 
 from apx_ls.apc.project import open_project
-from apx_ls.evidence.claims import Unbacked, unbacked
+from apx_ls.capture.recording import record
 from apx_ls.ledger.log import Log
 from apx_ls.ledger.message import Span
 from apx_ls.ledger.parsing import parse_row
-from apx_ls.ledger.recording import record
 from apx_ls.ledger.turn import Turn
+from apx_ls.steps.claims import Unbacked, unbacked
 
 
 def judged(reply, trace):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from apx_ls import clock
 from apx_ls.errors import BadArgument
 from apx_ls.evidence.unified import hunk_lines
-from apx_ls.ledger.patches import read_patch, side
+from apx_ls.steps.patches import read_patch, side
 from support.story import edit, shell, write
 
 START = "".join(f"setting_{number} = {number}\n" for number in range(1, 21))

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from apx_ls.evidence.claims import unbacked
 from apx_ls.ledger.message import Span
 from apx_ls.ledger.parsing import parse_row
+from apx_ls.steps.claims import unbacked
 
 
 def is_flagged(case):

@@ -15,7 +15,7 @@ from apx_ls.capture.acp.relay import Piece
 from apx_ls.capture.catalog import AGENTS
 from apx_ls.capture.hooks import Entry
 from apx_ls.editors.wiring.entries import with_entry, without_entry
-from apx_ls.ledger.shell import statements
+from apx_ls.steps.shell import statements
 from support import peers
 from support.rows import append, day_file, line, row
 

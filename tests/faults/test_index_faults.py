@@ -74,7 +74,7 @@ def test_an_index_that_another_window_holds_is_left_alone(indexed, sandbox):
     server, index = indexed
     lock = index.parents[2] / "apx-ls.index.lock"
     with locked(lock), closing(sqlite3.connect(index)) as other:
-        other.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; DELETE FROM days")
+        other.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; DELETE FROM files")
         assert_finds(server, SAID)
         assert index.exists()
     assert is_sound(index)

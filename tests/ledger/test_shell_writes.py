@@ -1,8 +1,8 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from apx_ls.ledger.shell_writes import shell_writes
 from apx_ls.ledger.steps import read_step
+from apx_ls.steps.shell_writes import shell_writes
 
 PIECES = [
     "cat",

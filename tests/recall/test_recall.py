@@ -9,11 +9,11 @@ from apx_ls.apc.note_saving import save_note
 from apx_ls.apc.project import open_project
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
+from apx_ls.db import loader
+from apx_ls.db.database import database_file
+from apx_ls.db.query import Query
 from apx_ls.ledger.log import Log
 from apx_ls.recall.recalling import recall
-from apx_ls.search import indexing
-from apx_ls.search.index import index_file
-from apx_ls.search.query import Query
 from support.secrets import GITHUB_TOKEN
 
 
@@ -35,12 +35,19 @@ class Memory:
     def index(self):
         log = Log(self.project)
         for store in (log.store, *log.global_stores):
-            indexing.update(store, lambda size: None, wait=5)
+            loader.update(store, lambda size: None, wait=5)
 
     def recall(self, question, limit=10, opted_in=(), confined=False, **filters):
         if self.indexed:
             self.index()
-        return recall(Log(self.project), question, Query(**filters), limit, opted_in, confined)
+        return recall(
+            Log(self.project),
+            question,
+            Query(scope=filters.pop("scope", "project")).where(**filters),
+            limit,
+            opted_in,
+            confined,
+        )
 
     def answer(self, question):
         if self.indexed:
@@ -158,7 +165,7 @@ def test_global_channels_take_part_only_when_asked_for(memory):
     memory.say("refund elsewhere", channel="telegram", apx_id="0" * 12)
     on_telegram = {"refund in private", "refund stamped"}
     assert memory.bodies("refund") == ["refund in the project"]
-    assert set(memory.bodies("refund", channels=("telegram",))) == on_telegram
+    assert set(memory.bodies("refund", channel="telegram")) == on_telegram
     opted_in = memory.bodies("refund", opted_in=["telegram"])
     assert set(opted_in) == {"refund in the project", *on_telegram}
     confined = memory.bodies("refund", opted_in=["telegram"], confined=True, scope="all")
@@ -172,7 +179,7 @@ def test_an_index_that_is_behind_or_damaged_loses_nothing(inside):
     memory.index()
     memory.say("coupon six")
     assert memory.bodies("coupon") == ["coupon six", "coupon two", "coupon one"]
-    database = index_file(Log(memory.project).store)
+    database = database_file(Log(memory.project).store)
     data = database.read_bytes()
     database.write_bytes(data[:8192] + b"\xff" * (len(data) - 8192))
     assert memory.bodies("coupon") == ["coupon six", "coupon two", "coupon one"]

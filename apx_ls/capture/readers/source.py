@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.ledger import dayfile
+from apx_ls.ledger.store import signature_of
 
 SHARED = "*"
 """The folder of a file that holds conversations from many folders."""
@@ -77,7 +77,7 @@ class Source(ABC):
     def stat(self) -> tuple[str, int]:
         """A signature that changes with the content, and the time of the last write."""
         stat = os.stat(self.path)
-        return dayfile.signature(stat), stat.st_mtime_ns // 1_000_000
+        return signature_of(stat), stat.st_mtime_ns // 1_000_000
 
     def complain(self, reason: str, line: int = 0) -> None:
         known = reason in self.problems or len(self.problems) < _MOST_PROBLEMS

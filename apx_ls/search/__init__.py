@@ -1,1 +1,0 @@
-"""The query language and the disposable index."""

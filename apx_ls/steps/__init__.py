@@ -1,0 +1,1 @@
+"""What a step means: shell commands, patches, checks, claims."""
