@@ -8,4 +8,4 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 class CarryExtension(BuildHookInterface):
     def initialize(self, version, build_data):
         if extension := os.environ.get("APX_LS_VSIX"):
-            build_data["force_include"][extension] = "apx_ls/editors/apx-ls.vsix"
+            build_data["force_include"][extension] = "apx_ls/setup/apx-ls.vsix"

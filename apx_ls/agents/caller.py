@@ -1,10 +1,17 @@
-"""What this package needs of the command that calls it."""
+"""What this package needs of the command that calls it, and waiting on its behalf."""
 
+import asyncio
 import threading
-from typing import Protocol
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, Protocol, TypeVar
 
+from apx_ls.errors import ApxError, Cancelled
 from apx_ls.home.settings import Settings
-from apx_ls.ledger.log import Log
+from apx_ls.log.project_log import Log
+
+T = TypeVar("T")
+Extend = Callable[[float | None], None]
 
 
 class Request(str):
@@ -34,3 +41,37 @@ class Caller(Protocol):
     def settings(self) -> Settings: ...
     @property
     def front(self) -> Person: ...
+
+
+async def unless_cancelled(
+    person: Person, work: Coroutine[Any, Any, T], meanwhile: Callable[[], None] = lambda: None
+) -> T:
+    task = asyncio.create_task(work)
+    try:
+        while not task.done() and not person.cancelled.is_set():
+            await asyncio.wait([task], timeout=0.05)
+            meanwhile()
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+    if task.cancelled():
+        raise Cancelled("Cancelled.")
+    return task.result()
+
+
+@asynccontextmanager
+async def patience(seconds: float, complaint: Callable[[], str]) -> AsyncIterator[Extend]:
+    """Gives a function that sets how much longer to wait; None is for ever."""
+    waiting = True
+
+    def extend(more: float | None) -> None:
+        if waiting and not timer.expired():
+            timer.reschedule(more and asyncio.get_running_loop().time() + more)
+
+    try:
+        async with asyncio.timeout(seconds) as timer:
+            yield extend
+    except TimeoutError:
+        raise ApxError(complaint()) from None
+    finally:
+        waiting = False

@@ -1,11 +1,16 @@
 """One turn with a coding agent, as its ACP client."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+import sys
+from asyncio.subprocess import PIPE, Process
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import acp
+import orjson
 from acp.client import ClientSideConnection
 from acp.schema import (
     Implementation,
@@ -17,22 +22,99 @@ from acp.schema import (
 
 from apx_ls import __version__, clock
 from apx_ls.agents import failures, permissions
-from apx_ls.agents.caller import Caller
-from apx_ls.agents.process import AgentProcess, started
+from apx_ls.agents.caller import Caller, patience
 from apx_ls.agents.programs import Program
-from apx_ls.agents.waiting import patience
-from apx_ls.capture.acp.calls import ToolCall
-from apx_ls.capture.acp.live import LiveTurn
 from apx_ls.capture.acp.recorder import Recorder, describe_error
-from apx_ls.capture.fields import Fields, at, text_at
+from apx_ls.capture.acp.running_turn import LiveTurn
+from apx_ls.capture.acp.tool_calls import ToolCall
+from apx_ls.capture.values import Fields, at, frames_in, text_at
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
-from apx_ls.views.inert import one_line
+from apx_ls.views.escape import one_line
 
+_NO_LINE_LIMIT = 2**40
 T = TypeVar("T")
-
 _START_SECONDS = 60
 _CANCEL_SECONDS = 1.5
+
+
+class AgentProcess:
+    def __init__(self, process: Process, overhear: Callable[[bool, Fields], None]) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self._process, self._input, self._output = process, process.stdin, process.stdout
+        self._overhear = overhear
+        self._frames: deque[Fields] = deque()
+        self._said = b""
+        self._listening = asyncio.create_task(self._listen(process.stderr))
+
+    async def send(self, message: Fields) -> None:
+        self._overhear(False, message)
+        self._input.write(orjson.dumps(message) + b"\n")
+        await self._input.drain()
+
+    async def receive(self) -> Fields | None:
+        while True:
+            while self._frames:
+                self._overhear(True, frame := self._frames.popleft())
+                # The recorder reads updates; the SDK would refuse kinds newer than itself.
+                if "id" in frame:
+                    return frame
+            line = await self._output.readline()
+            if not line:
+                return None
+            self._frames.extend(frames_in(line))
+            if not self._frames:
+                self._remember(line)
+
+    async def close(self) -> None:
+        # Not `close`, which would first wait for a hung agent to read what is left.
+        if not self._input.is_closing():
+            self._input.transport.abort()
+
+    async def ended(self) -> None:
+        with suppress(TimeoutError):  # A process that got away may hold its pipes.
+            await asyncio.wait_for(self._process.wait(), 5)
+
+    @property
+    def exit_status(self) -> int | None:
+        return self._process.returncode
+
+    @property
+    def last_words(self) -> str:
+        """The end of what it printed outside the protocol, without stack frames."""
+        lines = self._said.decode(errors="replace").splitlines()[len(self._said) == 4000 :]
+        told = [line.strip() for line in lines if line.strip() and not line.startswith("    at ")]
+        return " ".join(told[-4:])
+
+    async def _listen(self, stderr: asyncio.StreamReader) -> None:
+        while data := await stderr.read(65536):
+            self._remember(data)
+
+    def _remember(self, data: bytes) -> None:
+        self._said = (self._said + data)[-4000:]
+
+
+@asynccontextmanager
+async def started(
+    command: list[str], folder: Path, overhear: Callable[[bool, Fields], None]
+) -> AsyncIterator[AgentProcess]:
+    """On leaving, the agent and everything that it started have ended."""
+    process = await asyncio.create_subprocess_exec(
+        # Without -P, Python would import modules from the repository that it runs in.
+        *(sys.executable, "-P", "-m", f"{__package__}.guard", *command),
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=PIPE,
+        cwd=folder,
+        limit=_NO_LINE_LIMIT,
+        start_new_session=True,  # Ctrl-C is to reach it only as a cancellation.
+    )
+    agent = AgentProcess(process, overhear)
+    try:
+        yield agent
+    finally:
+        await agent.close()
+        await agent.ended()
 
 
 class AgentClient:

@@ -10,11 +10,11 @@ from apx_ls.capture.recording import next_time
 from apx_ls.clock import DAY
 from apx_ls.db.find import locate
 from apx_ls.errors import ApxError
-from apx_ls.ledger import ids, rows
-from apx_ls.ledger.message import Message, count_of
+from apx_ls.log import ids, rows
+from apx_ls.log.message import Message, count_of
 from apx_ls.recall.history import History
 from apx_ls.recall.masking import mask_for
-from apx_ls.recall.quoting import clipped, quoted
+from apx_ls.recall.passages import clipped, quoted
 from apx_ls.secrets.masking import Mask
 
 AUTOMATIC_PAST = 60

@@ -9,16 +9,15 @@ from typing import Any
 
 from attrs import evolve
 
-from apx_ls.agents.caller import Caller
+from apx_ls.agents.caller import Caller, unless_cancelled
 from apx_ls.agents.pending import answering, close_abandoned
-from apx_ls.agents.waiting import unless_cancelled
-from apx_ls.capture.merging import merge
+from apx_ls.capture.exactly_once import merge
 from apx_ls.capture.recording import record
 from apx_ls.db.find import locate
 from apx_ls.errors import ApxError, Cancelled, explain
-from apx_ls.ledger import rows
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.turn import Turn
+from apx_ls.log import rows
+from apx_ls.log.message import Message
+from apx_ls.log.turn import Turn
 from apx_ls.secrets.masking import mask
 
 _KEY_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)

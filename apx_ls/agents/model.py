@@ -11,19 +11,25 @@ from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from attrs import field, frozen
+from attrs import Factory, define, field, frozen
 
 from apx_ls import jsontext
-from apx_ls.agents.answer import Answer as Answer
 from apx_ls.agents.failures import NOT_SET_UP
-from apx_ls.capture.acp.complaints import in_words
+from apx_ls.capture.acp.provider_errors import in_words
+from apx_ls.capture.values import at, objects_at, text_at, text_in
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
 from apx_ls.home.settings import ModelSettings, load_settings
+from apx_ls.log.message import count_of
 
 if TYPE_CHECKING:
     import openai
 
+# Some chat templates put the opening tag in the prompt, so that only the closing one comes.
+_THINKING = re.compile(
+    r"\s*<(think|thinking)>.*?(?:</\1>|\Z)|(?:(?!<think>|```).)*?^</think>$",
+    re.DOTALL | re.MULTILINE,
+)
 _OPENAI = "https://api.openai.com/v1"
 # APX writes `ollama:llama3.2`. Here the endpoint is the user's, so only the name counts.
 _APX_PROVIDER = re.compile("^(anthropic|cerebras|gemini|groq|ollama|openai|openrouter|zen):")
@@ -36,6 +42,41 @@ _CUT_SHORT = {
 }
 _RETRIES = 2
 _LONGEST_PAUSE = 60
+
+
+@define
+class Answer:
+    pieces: list[str] = Factory(list)
+    model: str | None = None
+    usage: dict[str, Any] | None = None
+    finish: str = ""
+    error: str = ""
+
+    def take(self, chunk: Any) -> None:
+        """An event of a stream, or the whole of an answer that was not streamed."""
+        self.model = text_at(chunk, "model") or self.model
+        self.error = in_words(at(chunk, "error")) or self.error
+        for choice in objects_at(chunk, "choices")[:1]:
+            said = choice.get("delta") or choice.get("message")
+            self.pieces.append(text_at(said, "content") or text_in(objects_at(said, "content")))
+            self.pieces.append(text_at(said, "refusal"))
+            self.finish = text_at(choice, "finish_reason") or self.finish
+            self.error = in_words(choice.get("error")) or self.error
+        if usage := at(chunk, "usage"):
+            self.usage = {
+                "input_tokens": count_of(at(usage, "prompt_tokens")),
+                "output_tokens": count_of(at(usage, "completion_tokens")),
+            }
+
+    @property
+    def speech(self) -> str:
+        """Without the thinking that a reasoning model opens with."""
+        # A stream can cut a surrogate pair in two.
+        text = "".join(self.pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if not self.finish and "<thinking>".startswith(text.lstrip()):
+            return ""
+        thinking = _THINKING.match(text) if "think" in text else None
+        return text[thinking.end() :].lstrip() if thinking else text
 
 
 @frozen

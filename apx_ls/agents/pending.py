@@ -11,11 +11,10 @@ from apx_ls.db.find import find, locate
 from apx_ls.db.query import where
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.locks import locked
-from apx_ls.ledger import rows
-from apx_ls.ledger.awaited import awaited_ids, marks_folder
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.turn import Status, Turn
+from apx_ls.log import rows
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log, awaited_ids, marks_folder
+from apx_ls.log.turn import Status, Turn
 
 DIED = "apx-ls was stopped before the answer came"
 _SECONDS_TO_STOP = 15

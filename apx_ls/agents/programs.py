@@ -6,8 +6,7 @@ import shutil
 from attrs import frozen
 
 from apx_ls.agents.failures import NOT_SET_UP
-from apx_ls.capture.acp.runtimes import PRESETS
-from apx_ls.capture.known import known_as
+from apx_ls.capture.registry import PRESETS, known_as
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.paths import settings_file
 from apx_ls.home.settings import Settings

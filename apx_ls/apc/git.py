@@ -1,17 +1,19 @@
 """The one way to run git: it reads objects and refs, writes nothing and starts no other program."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from apx_ls.errors import ApxError
+from apx_ls.home.identity import Repository
 
 TIMEOUT_SECONDS = 30
 MAX_OUTPUT_BYTES = 64 * 1024 * 1024
-
 _PLAIN_DIFF = (
     *("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules"),
     *("--submodule=short", f"-O{os.devnull}"),
@@ -43,6 +45,9 @@ _ENVIRONMENT = {
 }
 # The others, as a hook that started us has them, would point git at another repository.
 _USERS_OWN = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+_REMOTE = re.compile(r'^\s*\[remote "([^"]*)"[^\[]*?^\s*url\s*=\s*"?([^"\s]+)', re.MULTILINE)
+_FIRST_COMMIT = re.compile(rb"[0-9a-f]{40,64} ([0-9a-f]{40,64}) ")
+_ON_A_HOST = re.compile(r"(?!file:)[^/\\]{2,}:")
 
 
 class GitError(ApxError):
@@ -126,3 +131,53 @@ def _program() -> str:
         if found := shutil.which(os.path.join(folder, "git.exe" if os.name == "nt" else "git")):
             return found
     raise GitError("git is not installed.")
+
+
+def describe(checkout: Path, top: Path | None) -> Repository:
+    """`top` holds its `.git`. No git is run, since every command asks."""
+    if top is None:
+        return Repository()
+    remote = commit = ""
+    with suppress(OSError):
+        urls = {name: url for name, url in _remote_urls(top) if _ON_A_HOST.match(url)}
+        remote = address_of(urls.get("origin") or next(iter(urls.values()), ""))
+        if (reflog := _git_folder(top) / "logs" / "HEAD").is_file():
+            with reflog.open("rb") as file:
+                found = _FIRST_COMMIT.match(file.read(256))
+            commit = found[1].decode() if found else ""
+    return Repository(remote, commit, checkout.relative_to(top).as_posix())
+
+
+def is_same(theirs: Repository, ours: Repository, checkout: Path) -> bool:
+    """Remotes decide where both have one, since copies of a template share their commits."""
+    if theirs.subfolder != ours.subfolder:
+        return False
+    if theirs.remote and ours.remote:
+        return theirs.remote == ours.remote
+    if re.fullmatch(r"[0-9a-f]{40,64}", theirs.commit):
+        with suppress(GitError):
+            return bool(git(checkout, "rev-parse", "--verify", f"{theirs.commit}^{{commit}}"))
+    return False
+
+
+def remotes(top: Path) -> set[str]:
+    return {address_of(url) for _, url in _remote_urls(top)}
+
+
+def address_of(url: str) -> str:
+    """The same for a repository's SSH and HTTPS addresses, and without credentials."""
+    address = re.sub(r"^(\w[\w+]*://)?([^/]*@)?", "", url.strip().lower())
+    return re.sub(r":(\d+/|/)?", "/", address).rstrip("/").removesuffix(".git")
+
+
+def _remote_urls(top: Path) -> list[tuple[str, str]]:
+    config = _git_folder(top) / "config"
+    return _REMOTE.findall(config.read_text("utf-8", "replace")) if config.is_file() else []
+
+
+def _git_folder(top: Path) -> Path:
+    """A submodule's `.git` is a file that names it."""
+    if (entry := top / ".git").is_file():
+        named = entry.read_text("utf-8", "replace").removeprefix("gitdir:").strip()
+        return entry if "\0" in named else top / named
+    return entry

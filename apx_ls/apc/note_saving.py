@@ -1,17 +1,25 @@
 """Saving a note: what is refused, what is escaped, and APX's block around it."""
 
+import os
 import re
+from collections import Counter
+from math import log
 from pathlib import Path
 from typing import NamedTuple
 
 from apx_ls import clock
-from apx_ls.apc import appending, notes
+from apx_ls.apc import notes
+from apx_ls.apc.notes import Note
 from apx_ls.apc.project import Project, ensure_marker
 from apx_ls.errors import ApxError, BadArgument, Refusal, explain
 from apx_ls.home.locks import locked
 from apx_ls.secrets.masking import Mask, Span, mask, mask_title, merged, redacted
 from apx_ls.secrets.scanning import LINE_BREAK, find_secrets, shortened
 
+_CLOSE = 0.5
+# Scripts without spaces are compared a character at a time.
+_WORD = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af]|[^\W_\u2e80-\u9fff\uac00-\ud7af]+")
+_STEM = 5
 MAX_TITLE_CHARS = 200
 
 # What JavaScript's trim() removes, which is not quite what str.strip() does.
@@ -19,6 +27,62 @@ _SPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
 _HTML_ENDS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>", "<!": ">"}
+
+
+def append(path: Path, data: bytes) -> int:
+    """Write and sync, and give the offset at which the data landed. Raises OSError."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "ab", buffering=0) as file:
+        # One write: APX appends without our lock, and could land between two.
+        written = file.write(data)
+        start = file.tell() - written
+        try:
+            while written < len(data):  # A full disk cuts a write short, and fails the next.
+                written += file.write(data[written:])
+        except OSError:
+            if os.fstat(file.fileno()).st_size == start + written:
+                file.truncate(start)
+            raise
+        os.fsync(file.fileno())
+    return start
+
+
+def standing_note(notes: list[Note], wanted: str, field: str) -> Note:
+    wanted = wanted.strip("` \t\r\n").lower()
+    note = next((note for note in notes if note.id == wanted), None)
+    if note is None:
+        raise BadArgument(field, f"no note has the id {wanted!r:.40}; `apx-ls notes` lists them")
+    if note.replaced_by:
+        raise BadArgument(field, f"{wanted} is already replaced, by {note.replaced_by}")
+    if not note.stands:
+        raise BadArgument(field, f"{wanted} is already {note.status}")
+    return note
+
+
+def closest(notes: list[Note], title: str, body: str) -> Note | None:
+    """The standing note with the same title, or else with most of the same telling words."""
+    standing = [note for note in notes if note.stands]
+    if title and (same := [n for n in standing if n.title.casefold() == title.casefold()]):
+        return same[0]
+    words, theirs = _words(title, body), [_words(note.title, note.body) for note in standing]
+    holders = Counter(word for each in theirs for word in each)
+
+    def weight(some: set[str]) -> float:
+        # Short words, and those that many notes have, tell little.
+        return sum(_length(word) * log(1 + len(theirs) / (holders[word] or 1)) for word in some)
+
+    own = weight(words)
+    scores = [2 * weight(words & each) / ((own + weight(each)) or 1) for each in theirs]
+    best = max(scores, default=0)
+    return standing[scores.index(best)] if best >= _CLOSE else None
+
+
+def _words(title: str, body: str) -> set[str]:
+    return {word[:_STEM] for word in _WORD.findall(f"{title} {body}".casefold())}
+
+
+def _length(word: str) -> int:
+    return len(word.encode())
 
 
 class Origin(NamedTuple):
@@ -110,7 +174,7 @@ def save_note(
             path = project.writable(f"{notes.NOTES_FOLDER}/{ts[:10]}.md")
             block = f"\n## {title}\n_{ts}_\n\n{body}\n" if title else f"\n### {ts}\n\n{body}\n"
             ensure_marker(project)
-            start = appending.append(path, block.encode())
+            start = append(path, block.encode())
     except OSError as error:
         raise ApxError(
             f"The note was not saved: {explain(error)}. Make room or allow writing, and save again."

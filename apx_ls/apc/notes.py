@@ -22,7 +22,6 @@ NOTES_FOLDER = ".apc/notes"
 MAX_NOTE_CHARS = 8000
 NOT_A_SECRET = "<!-- not a secret -->"
 Kind = Literal["decision", "finding", "constraint", "follow-up"]
-
 _STAMP = r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)"
 _UNTITLED = re.compile(rf"### {_STAMP}\s*")
 _DATE_LINE = re.compile(rf"_{_STAMP}_\s*")
@@ -38,6 +37,8 @@ _HALF_ID = 6
 _TITLE_WIDTH = 60
 _LEADING_MARKUP = re.compile(r"^(?:[#>*+\s-]|\d+[.)]\s|\[[ x]\])+|\*\*|`")
 _SENTENCE_END = re.compile(r"(?<=\S{3})[.!?:](?:\s|$)|[。！？：]")
+_PATH = re.compile(r"[\w./@+-]+")
+_CODE = re.compile(r"`([^`\n]+)`")
 
 
 class Ending(NamedTuple):
@@ -322,3 +323,27 @@ def _unescaped(body: list[str]) -> str:
         for line, following in zip(body, [*body[1:], ""], strict=False)
     )
     return "\n".join(said).strip()
+
+
+def naming_file(notes: list[Note], path: str) -> list[Note]:
+    """By its path from the root, or by the end of that path, such as `cart.py`."""
+    name = path.rpartition("/")[2]
+
+    def names_it(text: str) -> bool:
+        words = _CODE.findall(text)
+        # Without backticks, only a dot or a slash tells a file from a word.
+        words += [word for word in _PATH.findall(text) if re.search(r"[./]\w", word)]
+        wanted = (re.sub(r":\d+$", "", word).rstrip(".").removeprefix("./") for word in words)
+        return any(f"/{path}".endswith(f"/{word}") for word in wanted)
+
+    return [note for note in notes if name in (text := _text(note)) and names_it(text)]
+
+
+def naming_symbol(notes: list[Note], symbol: str) -> list[Note]:
+    """In backticks, as `total`, `total()` or `Cart.total`."""
+    named = re.compile(rf"`(?:[\w$]+(?:\.|::|#))*{re.escape(symbol)}(?:\([^`\n]*\))?`")
+    return [note for note in notes if symbol in (text := _text(note)) and named.search(text)]
+
+
+def _text(note: Note) -> str:
+    return f"{note.title or ''}\n{note.body}"

@@ -10,21 +10,25 @@ import orjson
 from attrs import frozen
 
 from apx_ls import clock, jsontext
-from apx_ls.apc.repository import describe
+from apx_ls.apc.git import describe
 from apx_ls.errors import ApxError
-from apx_ls.home.folders import (
+from apx_ls.home.identity import (
+    PROJECT_ID,
+    Claims,
     Folder,
+    apx_folders,
     has_declined,
+    identify,
     includes_nested,
+    path_id,
+    predates_records,
     remember_declined,
     remember_nesting,
     remember_worktree,
     remembered,
 )
-from apx_ls.home.id_holders import PROJECT_ID, Claims, apx_folders, path_id
-from apx_ls.home.identity import identify, predates_records
+from apx_ls.home.path_case import real_path
 from apx_ls.home.paths import project_state
-from apx_ls.home.spelling import real_path
 
 MARKER = ".apc/project.json"
 MAX_FILE_BYTES = 16 * 1024 * 1024

@@ -7,11 +7,10 @@ from functools import cache, cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
 
+from apx_ls.apc.git import address_of, remotes
 from apx_ls.apc.project import Project, find_root, git_top, main_checkout
-from apx_ls.apc.repository import address_of, remotes
-from apx_ls.home.folders import known_folders, remember_worktree, remembered
-from apx_ls.home.id_holders import folder_name
-from apx_ls.home.spelling import real_path
+from apx_ls.home.identity import folder_name, known_folders, remember_worktree, remembered
+from apx_ls.home.path_case import real_path
 
 # Where agents and editors make worktrees: in the repository, or beside it.
 _NEARBY = re.compile(r"(.+?)(?:/\.[\w-]+/|/\.|\.|__|-)worktrees/[^/]+")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from apx_ls.apc.project import Project, open_project
-from apx_ls.capture.capturing import Capturer, Progress
+from apx_ls.capture.capturer import Capturer, Progress
 from apx_ls.capture.catalog import Catalog, chosen
 from apx_ls.home.settings import load_settings
 
@@ -25,7 +25,7 @@ def capture_project(
 def _capture_every_project() -> None:
     import psutil
 
-    from apx_ls.capture.everywhere import capture_all
+    from apx_ls.capture.all_projects import capture_all
 
     with suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))

@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from apx_ls.apc.project import Project
-from apx_ls.capture.snapshot import DayEnd, only_grew, signature, state_folder, tail_checksum
+from apx_ls.capture.last_capture import DayEnd, only_grew, signature, state_folder, tail_checksum
 from apx_ls.forget.copies import drop_derived_data
 from apx_ls.forget.merging import HashedText
 from apx_ls.forget.overwrite import blank_messages, erase_text
 from apx_ls.home import forgotten, private
-from apx_ls.ledger.blocklist import admitted
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.merge import ParsedDay
+from apx_ls.log.blocklist import admitted
+from apx_ls.log.merge import ParsedDay
+from apx_ls.log.project_log import Log
 
 _MESSAGE_ID = re.compile(rb'"meta":\{"id":"(\w+)","turn":')
 

@@ -7,8 +7,7 @@ from functools import cache, lru_cache, partial
 
 from apx_ls.apc.project import Project
 from apx_ls.apc.worktrees import Worktrees
-from apx_ls.home.folders import by_path_id
-from apx_ls.home.id_holders import path_id
+from apx_ls.home.identity import by_path_id, path_id
 
 _HASHED = re.compile(r"[0-9a-f]{64}")
 

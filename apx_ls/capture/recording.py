@@ -9,13 +9,13 @@ from apx_ls import clock
 from apx_ls.db.find import Source, find_in
 from apx_ls.db.query import where
 from apx_ls.home import private
-from apx_ls.ledger import rows
-from apx_ls.ledger.blocklist import without_forgotten
-from apx_ls.ledger.channels import route
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.store import Store
-from apx_ls.ledger.turn import Turn
+from apx_ls.log import rows
+from apx_ls.log.blocklist import without_forgotten
+from apx_ls.log.channels import route
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.project_log import Log
+from apx_ls.log.store import Store
+from apx_ls.log.turn import Turn
 
 # A clock that steps back by less than this does not reorder the log.
 _CLOCK_SLACK = 300_000

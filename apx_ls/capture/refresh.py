@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from apx_ls.capture import snapshot
+from apx_ls.capture import last_capture
 from apx_ls.errors import ApxError, explain
 from apx_ls.home import paths, private
 from apx_ls.home.locks import Busy
@@ -34,7 +34,7 @@ def refresh(
 
     With `seconds`, another process does the work, and goes on after that time.
     """
-    if not project.capturable or snapshot.is_current(project) or not is_on():
+    if not project.capturable or last_capture.is_current(project) or not is_on():
         return None
     try:
         if seconds is not None:
@@ -60,7 +60,7 @@ def still_reading(project: "Project") -> str | None:
 
 
 def progress_file(project: "Project") -> Path:
-    return snapshot.state_folder(project) / "progress"
+    return last_capture.state_folder(project) / "progress"
 
 
 def start_daily_capture() -> None:
@@ -90,7 +90,7 @@ def _refresh_in_background(project: "Project", deadline: float) -> str | None:
         if time.monotonic() >= deadline:
             return notice
         time.sleep(0.02)
-    if snapshot.is_current(project):
+    if last_capture.is_current(project):
         return None
     try:
         failed = start_program("automatic", str(project.root)).wait(

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from apx_ls.apc.project import Project, open_project
-from apx_ls.capture.capturing import Capturer
+from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import Catalog, chosen
 from apx_ls.capture.refresh import is_on, start_daily_capture
 from apx_ls.home.settings import load_settings

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from apx_ls.capture.acp.relay import Piece, become
+from apx_ls.capture.acp.proxy import Piece, become
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -17,7 +17,7 @@ def acp(command: tuple[str, ...]) -> None:
 
     def listener(pieces: Iterator[Piece]) -> None:
         # Imported while the agent is already starting.
-        from apx_ls.capture.acp.listening import listen
+        from apx_ls.capture.acp.proxy import listen
 
         listen(command[0], pieces)
 

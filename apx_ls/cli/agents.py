@@ -16,7 +16,7 @@ from apx_ls.cli.terminal import Terminal, open_call
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS, MAX_ARGUMENT_BYTES
 from apx_ls.errors import Cancelled
-from apx_ls.views.inert import one_line, shown_lines, visible
+from apx_ls.views.escape import one_line, shown_lines, visible
 from apx_ls.views.steps import step_line
 
 prompt_argument = click.argument("words", metavar="[PROMPT]…", nargs=-1)

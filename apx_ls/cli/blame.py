@@ -5,11 +5,11 @@ import re
 
 import click
 
+from apx_ls.blame.git_history import names_commit
 from apx_ls.cli.flags import Subcommand
 from apx_ls.cli.printing import print_answer, say
 from apx_ls.cli.terminal import open_call
 from apx_ls.commands.table import COMMANDS
-from apx_ls.evidence.revisions import names_commit
 
 _NUMBERED = re.compile(r"(.+):(\d{1,9})(?:[-,](\d{1,9}))?")
 

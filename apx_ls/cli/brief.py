@@ -7,7 +7,7 @@ import click
 from apx_ls.apc.brief import brief_text
 from apx_ls.apc.project import find_root
 from apx_ls.capture.hooks import HOOKS, SESSION_START
-from apx_ls.views.inert import visible
+from apx_ls.views.escape import visible
 
 
 @click.command()

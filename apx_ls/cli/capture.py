@@ -11,7 +11,7 @@ from apx_ls.cli.flags import Subcommand
 from apx_ls.cli.printing import print_json, say
 from apx_ls.cli.terminal import Terminal, open_call, show_status
 from apx_ls.commands.table import COMMANDS
-from apx_ls.views.inert import counted
+from apx_ls.views.escape import counted
 
 
 class _ShowsProgress(Terminal):
@@ -61,7 +61,7 @@ def capture(
     if all:
         raise click.UsageError("--watch follows one project. Run --all by itself.")
     from apx_ls.capture.catalog import chosen
-    from apx_ls.capture.watching import Watcher
+    from apx_ls.capture.file_watcher import Watcher
 
     call = open_call(project)
     if attached:

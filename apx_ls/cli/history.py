@@ -7,7 +7,7 @@ import click
 from apx_ls.cli.flags import Subcommand
 from apx_ls.cli.printing import print_json, print_lines
 from apx_ls.cli.terminal import run_command
-from apx_ls.views.inert import indented, shown_lines
+from apx_ls.views.escape import indented, shown_lines
 
 
 @click.command(cls=Subcommand, of="apx.history")

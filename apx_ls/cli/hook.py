@@ -27,7 +27,7 @@ def _session_start(event: Event) -> str:
     from apx_ls.apc.brief import brief_text
     from apx_ls.apc.project import find_root
     from apx_ls.capture.refresh import start_daily_capture
-    from apx_ls.views.inert import visible
+    from apx_ls.views.escape import visible
 
     start_daily_capture()
     roots = (find_root(folder) or folder.resolve() for folder in map(Path, event.folders))

@@ -55,6 +55,6 @@ def index_in_background(call: Call, unembedded: bool = False) -> None:
     """Keeps search fast, and recall whole, for those who never open an editor."""
     waiting = sum(map(loader.backlog, call.log.visible_stores))
     if unembedded or waiting > _WORTH_INDEXING:
-        from apx_ls.commands.children import start_detached
+        from apx_ls.commands.child_processes import start_detached
 
         start_detached(call.project, "index", "--no-wait")

@@ -123,7 +123,7 @@ def main() -> None:
     except BrokenPipeError:
         os._exit(0)
     except (ApxError, OSError) as error:
-        from apx_ls.views.inert import visible
+        from apx_ls.views.escape import visible
 
         click.echo(f"apx-ls: {visible(explain(error))}", err=True)
         sys.exit(2 if isinstance(error, BadArgument) else 1)

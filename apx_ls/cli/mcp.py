@@ -5,7 +5,7 @@ import click
 from apx_ls.cli.flags import project_option
 from apx_ls.cli.index import index_in_background
 from apx_ls.cli.terminal import open_call
-from apx_ls.recall.shelves import is_behind
+from apx_ls.recall.vector_files import is_behind
 
 
 @click.command()

@@ -11,8 +11,8 @@ from apx_ls.cli.printing import print_json, say
 from apx_ls.cli.terminal import open_call
 from apx_ls.errors import ApxError, explain
 from apx_ls.home.locks import Busy
-from apx_ls.ledger.log import Log
-from apx_ls.recall.model import DEFAULT, current_model
+from apx_ls.log.project_log import Log
+from apx_ls.recall.vector_files import DEFAULT, current_model
 
 
 @click.command()
@@ -53,7 +53,7 @@ def meaning(
 
 
 def embed(log: Log, wait: bool, as_json: bool) -> None:
-    from apx_ls.recall.shelves import is_behind
+    from apx_ls.recall.vector_files import is_behind
 
     model = current_model()
     if model is None or not is_behind(log):

@@ -91,7 +91,7 @@ def actions(project: str | None, as_json: bool, **arguments: Any) -> None:
 
 
 def _follow(call: Call, follower: Follower, as_json: bool) -> None:
-    from apx_ls.ledger.changes import changes, log_folders
+    from apx_ls.log.watching import changes, log_folders
     from apx_ls.views.transcript import message_lines
 
     seen = {message.id for message in follower.messages}

@@ -9,7 +9,7 @@ import click
 import orjson
 
 from apx_ls.commands.call import Result
-from apx_ls.views.inert import INDENT, visible
+from apx_ls.views.escape import INDENT, visible
 
 # JSON leaves these as they are, but terminals obey them and line readers split on them.
 # As one pattern they could not be found by their first byte, which is many times faster.

@@ -9,7 +9,7 @@ from apx_ls.cli.index import index_in_background
 from apx_ls.cli.printing import print_answer, print_json
 from apx_ls.cli.terminal import open_call
 from apx_ls.commands.table import COMMANDS
-from apx_ls.recall.shelves import is_behind
+from apx_ls.recall.vector_files import is_behind
 
 
 @click.command(cls=Subcommand, of="apx.recall")

@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from apx_ls.capture.hooks import Hook
-from apx_ls.capture.known import KNOWN
+from apx_ls.capture.registry import KNOWN
 from apx_ls.cli.meaning import meaning
-from apx_ls.editors import agents, helix, neovim, vscode
-from apx_ls.editors.wiring.changes import Plan, apply
 from apx_ls.errors import ApxError
-from apx_ls.views.inert import visible
+from apx_ls.setup import agents, helix, neovim, vscode
+from apx_ls.setup.changes import Plan, apply
+from apx_ls.views.escape import visible
 
 _COLOURS = {"+": "green", "-": "red"}
 _AGENTS = {agent.title: agent.hook for agent in KNOWN.values() if agent.hook}

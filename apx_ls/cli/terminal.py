@@ -14,8 +14,8 @@ from apx_ls.cli.printing import say
 from apx_ls.commands.call import Call, Front, Result
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import BadArgument
-from apx_ls.home.id_holders import apx_folders
-from apx_ls.views.inert import one_line, visible
+from apx_ls.home.identity import apx_folders
+from apx_ls.views.escape import one_line, visible
 
 _status = ""
 

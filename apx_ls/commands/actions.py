@@ -9,10 +9,10 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
 from apx_ls.db.query import parse_query
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.message import MessageJson
+from apx_ls.log.message import MessageJson
 from apx_ls.shapes import about
 from apx_ls.views.actions import actions_page, step_page
-from apx_ls.views.inert import counted
+from apx_ls.views.escape import counted
 from apx_ls.views.page import Page
 
 

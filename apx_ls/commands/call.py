@@ -10,7 +10,7 @@ from attrs import Factory, define
 from apx_ls.apc.project import Project
 from apx_ls.db.follower import Follower
 from apx_ls.home.settings import Settings, load_settings
-from apx_ls.ledger.log import ConfinedLog, Log
+from apx_ls.log.project_log import ConfinedLog, Log
 from apx_ls.views.page import Page
 
 Data = TypeVar("Data", bound=Mapping[str, Any], covariant=True)

@@ -9,7 +9,7 @@ from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
 from apx_ls.shapes import about
-from apx_ls.views.inert import counted
+from apx_ls.views.escape import counted
 
 
 @frozen(kw_only=True)

@@ -4,14 +4,14 @@ from typing import NotRequired, TypedDict
 
 from attrs import field, frozen
 
-from apx_ls.capture.capturing import Capturer
+from apx_ls.capture.all_projects import Outcome, capture_all
+from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import Catalog, chosen
-from apx_ls.capture.drift import find_drift
-from apx_ls.capture.everywhere import Outcome, capture_all
+from apx_ls.capture.health import find_drift
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import Cancelled
 from apx_ls.shapes import about
-from apx_ls.views.inert import counted
+from apx_ls.views.escape import counted
 
 
 @frozen(kw_only=True)

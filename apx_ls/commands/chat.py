@@ -12,9 +12,9 @@ from apx_ls.db.find import locate, newest
 from apx_ls.db.follower import Follower
 from apx_ls.db.query import Query, parse_query
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.channels import thread_name
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message, MessageJson
+from apx_ls.log.channels import thread_name
+from apx_ls.log.message import Message, MessageJson
+from apx_ls.log.project_log import Log
 from apx_ls.shapes import about
 from apx_ls.views.conversation import conversation_page, land_on_match
 from apx_ls.views.labels import project_name

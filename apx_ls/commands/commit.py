@@ -4,13 +4,12 @@ from typing import TypedDict
 
 from attrs import field, frozen
 
+from apx_ls.blame.commits import final_checks, makers
+from apx_ls.blame.git_history import span_of
+from apx_ls.blame.recorded_edits import Deeds
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
-from apx_ls.evidence.commits import makers
-from apx_ls.evidence.deeds import Deeds
-from apx_ls.evidence.final_checks import final_checks
-from apx_ls.evidence.revisions import span_of
-from apx_ls.ledger.message import MessageJson
+from apx_ls.log.message import MessageJson
 from apx_ls.shapes import about
 from apx_ls.views.commit import commit_page
 

@@ -5,16 +5,16 @@ from typing import TypedDict
 
 from attrs import field, frozen
 
+from apx_ls.agents.caller import unless_cancelled
 from apx_ls.agents.compaction import compact
 from apx_ls.agents.exchange import without_keys
 from apx_ls.agents.model import choose_model
-from apx_ls.agents.waiting import unless_cancelled
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.prompting import MODEL
 from apx_ls.errors import ApxError, BadArgument
-from apx_ls.ledger.channels import thread_name
-from apx_ls.ledger.message import MessageJson
+from apx_ls.log.channels import thread_name
+from apx_ls.log.message import MessageJson
 from apx_ls.recall.history import read_history
 from apx_ls.shapes import about
 

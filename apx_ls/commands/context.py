@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.prompting import Question
-from apx_ls.ledger.turn import Turn
+from apx_ls.log.turn import Turn
 from apx_ls.recall.context import briefing, build_context
 
 Arguments = Question

@@ -6,19 +6,19 @@ from typing import NotRequired, TypedDict
 from attrs import field, frozen
 
 from apx_ls import clock
+from apx_ls.blame.diffs import Diff, FileDiff, diff_of
+from apx_ls.blame.recorded_edits import Deeds
+from apx_ls.blame.requests import with_subagents
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import find, locate
 from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
-from apx_ls.evidence.deeds import Deeds
-from apx_ls.evidence.diffs import Diff, FileDiff, diff_of
-from apx_ls.evidence.requests import with_subagents
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 from apx_ls.recall.masking import title_among
 from apx_ls.shapes import about
 from apx_ls.views.authors import agent_of, first_words
 from apx_ls.views.diff import diff_page, gaps
-from apx_ls.views.inert import label, one_line
+from apx_ls.views.escape import label, one_line
 from apx_ls.views.page import Page
 
 

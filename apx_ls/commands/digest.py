@@ -11,10 +11,17 @@ from apx_ls.apc.notes import read_notes
 from apx_ls.apc.project import Project
 from apx_ls.commands.arguments import Filters, is_limit
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.digest_json import ProjectJson, TotalsJson, project_json, totals_json
-from apx_ls.db.digest import Entry, ProjectDigest, conversations_in, entries_within
+from apx_ls.db.digest import (
+    Conversation,
+    Entry,
+    Outcome,
+    ProjectDigest,
+    by_model,
+    conversations_in,
+    entries_within,
+)
 from apx_ls.db.find import newest
-from apx_ls.db.prices import Prices
+from apx_ls.db.prices import Bill, CostJson, Prices, added
 from apx_ls.db.query import Query
 from apx_ls.db.sessions import by_project, summaries_of, tell_apart
 from apx_ls.errors import BadArgument
@@ -28,6 +35,102 @@ _WEEK = 7 * clock.DAY
 _TITLE_BYTES = 32 * 1024 * 1024
 """Of days that are in no database yet: a title is not worth a long scan."""
 _LATEST = clock.parse("9999-01-01")
+
+
+class TokensJson(TypedDict):
+    input: int
+    cached: int
+    cacheWrite: int
+    output: int
+
+
+class BillJson(CostJson):
+    tokens: TokensJson
+
+
+class ModelJson(BillJson):
+    agent: str
+    model: str | None
+
+
+class TotalsJson(BillJson):
+    sessions: int
+    turns: int
+    unfinished: int
+    models: list[ModelJson]
+
+
+class ConversationJson(BillJson):
+    id: str
+    title: str
+    branch: str | None
+    outcome: Outcome
+    failedChecks: list[str]
+    last: str
+    lastMessage: str
+    lastWords: str
+    turns: int
+    files: list[str]
+    commits: list[dict[str, str | None]]
+
+
+class ProjectJson(TotalsJson):
+    id: str
+    name: str
+    folder: str | None
+    conversations: list[ConversationJson]
+    notes: list[dict[str, str | None]]
+
+
+def totals_json(conversations: list[Conversation]) -> TotalsJson:
+    return {
+        "sessions": len(conversations),
+        "turns": sum(each.turns for each in conversations),
+        "unfinished": sum(each.is_unfinished for each in conversations),
+        **_bill(added(each.bill for each in conversations)),
+        "models": [
+            {"agent": agent, "model": model or None, **_bill(bill)}
+            for agent, model, bill in by_model(conversations)
+        ],
+    }
+
+
+def project_json(project: ProjectDigest, limit: int) -> ProjectJson:
+    listed = sorted(project.conversations, key=lambda each: not each.is_unfinished)[:limit]
+    return {
+        "id": project.id,
+        "name": project.name,
+        "folder": project.folder,
+        **totals_json(project.conversations),
+        "conversations": [_conversation(each) for each in listed],
+        "notes": [
+            {"id": note.id, "title": note.name, "kind": note.kind, "status": note.status}
+            for note in project.notes
+        ],
+    }
+
+
+def _conversation(each: Conversation) -> ConversationJson:
+    return {
+        "id": each.id,
+        "title": each.title,
+        "branch": each.branch or None,
+        "outcome": each.outcome,
+        "failedChecks": each.failed_checks,
+        "last": clock.stamp(each.last.time),
+        "lastMessage": each.last.id,
+        "lastWords": each.last.words,
+        "turns": each.turns,
+        "files": each.files,
+        "commits": [{"hash": name or None, "subject": text} for text, name in each.commits.items()],
+        **_bill(each.bill),
+    }
+
+
+def _bill(bill: Bill) -> BillJson:
+    fresh, cached, written, output, _ = bill.usage
+    tokens: TokensJson = {"input": fresh, "cached": cached, "cacheWrite": written, "output": output}
+    return {"tokens": tokens, **bill.as_json()}
 
 
 @frozen(kw_only=True)
@@ -135,7 +238,7 @@ def _add_notes(call: Call, project: ProjectDigest, query: Query) -> None:
 
 
 def _uncaptured(call: Call) -> list[Uncaptured]:
-    from apx_ls.capture.survey import uncaptured  # It loads every agent's reader.
+    from apx_ls.capture.all_projects import uncaptured  # It loads every agent's reader.
 
     if any("capture" in mistake.tables for mistake in call.settings.mistakes):
         return []

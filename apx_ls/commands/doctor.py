@@ -8,8 +8,8 @@ from attrs import frozen
 
 from apx_ls import __version__
 from apx_ls.apc.project import MARKER
+from apx_ls.capture.health import describe, warnings
 from apx_ls.capture.losses import lost
-from apx_ls.capture.report import describe, warnings
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import Source
 from apx_ls.db.query import Query, lack_of_patterns
@@ -17,9 +17,9 @@ from apx_ls.db.snapshot import snapshot_of
 from apx_ls.errors import ApxError
 from apx_ls.home import forgotten
 from apx_ls.home.paths import apx_home, settings_file
-from apx_ls.ledger.dayfile import Position
+from apx_ls.log.dayfile import Position
 from apx_ls.secrets.scanning import has_kingfisher
-from apx_ls.views.inert import counted, indented, label, shown_lines
+from apx_ls.views.escape import counted, indented, label, shown_lines
 from apx_ls.views.page import Page
 
 _MOST_LISTED = 100

@@ -4,14 +4,14 @@ import os
 
 from attrs import field, frozen
 
-from apx_ls.agents.asking import ask_model
+from apx_ls.agents.ask import ask_model
 from apx_ls.agents.model import Model, choose_model
 from apx_ls.agents.programs import runtimes
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.prompting import MODEL, Answer, Question, answered
 from apx_ls.errors import ApxError
-from apx_ls.ledger.turn import Turn
+from apx_ls.log.turn import Turn
 
 
 @frozen(kw_only=True)

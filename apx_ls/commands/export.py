@@ -16,8 +16,8 @@ from apx_ls.db.query import Query, where
 from apx_ls.errors import BadArgument
 from apx_ls.forget.copies import note_export
 from apx_ls.home.private import replace_file
-from apx_ls.ledger import ids
-from apx_ls.ledger.message import Message
+from apx_ls.log import ids
+from apx_ls.log.message import Message
 from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import about
 from apx_ls.views.conversation import title_of
@@ -80,7 +80,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
         data = orjson.dumps(tree(session, messages), option=options)
     else:
-        from apx_ls.views.document import document
+        from apx_ls.views.export import document
 
         facts = call.settings.features.evidence
         data = mask.text(document(call.project.name, messages, children, facts)).encode()

@@ -6,19 +6,18 @@ from typing import TypedDict
 
 from attrs import field, frozen
 
-from apx_ls.apc.mentions import naming_file
-from apx_ls.apc.notes import NoteJson, standing_notes
+from apx_ls.apc.notes import NoteJson, naming_file, standing_notes
+from apx_ls.blame.lines import blame_file, consulted, origin_in
+from apx_ls.blame.recorded_edits import Deeds
 from apx_ls.commands.arguments import LIMIT, is_limit
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.places import lines_in, no_such_file, path_in
+from apx_ls.commands.source_files import lines_in, no_such_file, path_in
 from apx_ls.db.find import find
 from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
-from apx_ls.evidence.blame import blame_file, consulted, origin_in
-from apx_ls.evidence.deeds import Deeds
-from apx_ls.ledger.message import Message, MessageJson
+from apx_ls.log.message import Message, MessageJson
 from apx_ls.shapes import about
-from apx_ls.views.inert import code, counted, label
+from apx_ls.views.escape import code, counted, label
 from apx_ls.views.notes import note_lines
 from apx_ls.views.page import Page
 from apx_ls.views.transcript import transcript_page

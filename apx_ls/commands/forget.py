@@ -8,7 +8,7 @@ from typing import TypedDict
 from attrs import field, frozen
 
 from apx_ls import clock
-from apx_ls.capture.capturing import Capturer
+from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS, Catalog
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
@@ -17,15 +17,15 @@ from apx_ls.forget import overwrite, targets
 from apx_ls.forget.copies import Copies, drop_derived_data, remove
 from apx_ls.forget.text import Text
 from apx_ls.home import forgotten
-from apx_ls.home.id_holders import folder_name
+from apx_ls.home.identity import folder_name
 from apx_ls.home.paths import apx_home
 from apx_ls.home.settings import Settings
-from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.store import Store
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.store import Store
 from apx_ls.secrets.masking import mask_title
 from apx_ls.shapes import about
 from apx_ls.views import files
-from apx_ls.views.inert import counted, one_line
+from apx_ls.views.escape import counted, one_line
 
 _MOST_LISTED = 20
 _SHOWN_WHOLE = 24

@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from apx_ls.commands.arguments import LIMIT, is_agent, is_limit
 from apx_ls.commands.call import Call, Result
-from apx_ls.ledger.channels import thread_name
+from apx_ls.log.channels import thread_name
 from apx_ls.recall.history import as_seen_by, read_history
 from apx_ls.shapes import about
 

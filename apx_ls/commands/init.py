@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from attrs import field, frozen
 
-from apx_ls.apc import appending
+from apx_ls.apc import note_saving
 from apx_ls.apc.notes import NOTES_FOLDER
 from apx_ls.apc.project import MARKER, Project, ensure_marker, read_file
 from apx_ls.commands.call import Call, Result
@@ -119,7 +119,7 @@ def _add_line(project: Project, name: str, line: str, own_paragraph: bool = Fals
         newline = b"\r\n" if b"\r\n" in text else b"\n"
         present = text[len(text.rstrip(b"\r\n")) :].count(b"\n")
         gap = newline * (1 + own_paragraph - present) if text else b""
-        appending.append(path, gap + line.encode() + newline)
+        note_saving.append(path, gap + line.encode() + newline)
 
 
 def _git_config(project: Project, *arguments: str) -> str:

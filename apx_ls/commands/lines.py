@@ -4,11 +4,11 @@ from typing import TypedDict
 
 from attrs import field, frozen
 
+from apx_ls.blame.lines import Blame, blame_file
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.places import lines_in, no_such_file, path_in
+from apx_ls.commands.source_files import lines_in, no_such_file, path_in
 from apx_ls.errors import BadArgument
-from apx_ls.evidence.blame import Blame, blame_file
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 from apx_ls.shapes import about
 from apx_ls.views.authors import agent_of, annotation, authors_page, first_words, request_of
 

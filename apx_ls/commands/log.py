@@ -10,10 +10,10 @@ from apx_ls.capture.recording import record
 from apx_ls.commands.arguments import is_agent, is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.channels import route
-from apx_ls.ledger.ids import LAST_DAY
-from apx_ls.ledger.steps import Step, StepStatus, read_step
-from apx_ls.ledger.turn import Status, Turn
+from apx_ls.log.channels import route
+from apx_ls.log.ids import LAST_DAY
+from apx_ls.log.steps import Step, StepStatus, read_step
+from apx_ls.log.turn import Status, Turn
 
 _CHANNEL = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 

@@ -9,28 +9,35 @@ from typing import TypedDict
 
 from attrs import Factory, define, field, frozen
 
+from apx_ls.apc.git import describe, is_same
 from apx_ls.apc.project import Project, git_top, open_project
-from apx_ls.apc.repository import describe, is_same
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.forget import overwrite
 from apx_ls.forget.copies import Copies, drop_derived_data, remove
 from apx_ls.forget.merging import Filter, HashedText, markers_in
 from apx_ls.home import forgotten
-from apx_ls.home.folders import Folder, known_folders
-from apx_ls.home.id_holders import PROJECT_ID, Claims, apx_folders, folder_name, path_id
-from apx_ls.home.identity import add_ids
+from apx_ls.home.identity import (
+    PROJECT_ID,
+    Claims,
+    Folder,
+    add_ids,
+    apx_folders,
+    folder_name,
+    known_folders,
+    path_id,
+)
+from apx_ls.home.path_case import real_path
 from apx_ls.home.paths import apx_home, folder_records
 from apx_ls.home.private import replace_file
-from apx_ls.home.spelling import real_path
-from apx_ls.ledger.log import subfolders
-from apx_ls.ledger.merge import Merger, ParsedDay
-from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.rows import Row
-from apx_ls.ledger.store import Store
+from apx_ls.log.merge import Merger, ParsedDay
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.project_log import subfolders
+from apx_ls.log.rows import Row
+from apx_ls.log.store import Store
 from apx_ls.shapes import about
 from apx_ls.views import files
-from apx_ls.views.inert import counted, one_line
+from apx_ls.views.escape import counted, one_line
 
 
 @frozen(kw_only=True)

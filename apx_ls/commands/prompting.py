@@ -8,10 +8,10 @@ from apx_ls.apc.agents import Agent, find_agent, require_agent
 from apx_ls.commands.arguments import is_agent, is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.message import Message, MessageJson
+from apx_ls.log.message import Message, MessageJson
 from apx_ls.recall.history import History, read_history
 from apx_ls.shapes import about
-from apx_ls.views.inert import fence_for
+from apx_ls.views.escape import fence_for
 
 MODEL = about("The model's name at the endpoint.", metavar="NAME")
 RUNTIME = about("claude-code, codex, gemini, opencode, …", metavar="NAME")

@@ -7,13 +7,13 @@ from attrs import field, frozen
 from apx_ls.apc.notes import NoteJson
 from apx_ls.commands.arguments import LIMIT, Filters, is_limit, is_query
 from apx_ls.commands.call import Call, Result
-from apx_ls.ledger.message import MessageJson
-from apx_ls.recall.model import offer_file
-from apx_ls.recall.recalling import recall_with_coverage
+from apx_ls.log.message import MessageJson
+from apx_ls.recall.search import recall_with_coverage
+from apx_ls.recall.vector_files import offer_file
 from apx_ls.shapes import about
 from apx_ls.views.labels import labels_across
 from apx_ls.views.page import Page
-from apx_ls.views.recalled import excerpts, notice_of, recalled_page, words_to_mark
+from apx_ls.views.recall import excerpts, notice_of, recalled_page, words_to_mark
 
 
 @frozen(kw_only=True)

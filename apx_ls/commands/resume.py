@@ -15,8 +15,10 @@ from apx_ls.agents.programs import on_path
 from apx_ls.apc.git import GitError, git
 from apx_ls.apc.notes import standing_notes
 from apx_ls.apc.project import Project
-from apx_ls.capture.known import KNOWN, KnownAgent, known_as
-from apx_ls.capture.originals import folder_of
+from apx_ls.apc.worktrees import Worktrees
+from apx_ls.capture.catalog import Catalog
+from apx_ls.capture.readers.source import MISSHAPEN, SHARED, Source
+from apx_ls.capture.registry import KNOWN, KnownAgent, known_as
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.conversations import whole_conversation
@@ -24,16 +26,37 @@ from apx_ls.db.find import find
 from apx_ls.db.query import Query
 from apx_ls.errors import ApxError, BadArgument, Cancelled
 from apx_ls.home.private import replace_file
-from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.store import Store
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.store import Store
 from apx_ls.recall.handover import handover_brief
 from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import about
 from apx_ls.views.labels import project_folder
 
+_IN_A_NAME = 8
+"""Gemini CLI names a file by only this much of the id."""
 _TAKERS = [agent for agent in KNOWN.values() if agent.take_over]
 # Windows runs a .cmd or .bat file through cmd.exe, which reads these even in an argument list.
 _READ_BY_CMD = re.compile(r"[&|<>^%!\r\n]")
+
+
+def folder_of(agent: KnownAgent, session: str, project: Project) -> Path | None:
+    """None if the agent has no such conversation. The folder may have been removed since."""
+    # Where there are several, the last reader is of the files that the terminal program keeps.
+    for path, reader in Catalog.of(agent.load_readers()[-1:]).files.items():
+        if session[:_IN_A_NAME] in path or path.endswith(".db"):
+            with suppress(OSError, *MISSHAPEN):
+                if (folder := _folder_in(reader(path), session, project)) is not None:
+                    return Path(folder) if Path(folder).is_absolute() else project.root
+    return None
+
+
+def _folder_in(source: Source, session: str, project: Project) -> str | None:
+    origin = source.origin()[0]
+    for draft in source.read(Worktrees(project).holds if origin == SHARED else lambda _: True):
+        if draft.session == session:
+            return draft.folder if origin == SHARED else origin
+    return None
 
 
 @frozen(kw_only=True)

@@ -5,7 +5,7 @@ from typing import TypedDict
 from attrs import frozen
 
 from apx_ls.apc import note_saving
-from apx_ls.apc.note_choosing import standing_note
+from apx_ls.apc.note_saving import standing_note
 from apx_ls.apc.notes import read_notes
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument

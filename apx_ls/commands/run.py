@@ -2,19 +2,12 @@
 
 from attrs import field, frozen
 
-from apx_ls.agents.asking import ask_runtime
+from apx_ls.agents.ask import ask_runtime
 from apx_ls.agents.programs import choose_program, runtime_name
 from apx_ls.commands.arguments import is_agent
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.prompting import (
-    RUNTIME,
-    TIMEOUT,
-    Answer,
-    Question,
-    answered,
-    is_timeout,
-)
-from apx_ls.ledger.turn import Turn
+from apx_ls.commands.prompting import RUNTIME, TIMEOUT, Answer, Question, answered, is_timeout
+from apx_ls.log.turn import Turn
 
 
 @frozen(kw_only=True)

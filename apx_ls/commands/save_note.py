@@ -5,13 +5,13 @@ from typing import NotRequired, TypedDict
 from attrs import field, frozen
 
 from apx_ls.apc import note_saving
-from apx_ls.apc.note_choosing import closest, standing_note
+from apx_ls.apc.note_saving import closest, standing_note
 from apx_ls.apc.notes import Ending, Kind, Note, NoteJson, read_notes
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
 from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import about
-from apx_ls.views.inert import one_line
+from apx_ls.views.escape import one_line
 
 
 @frozen(kw_only=True)

@@ -13,7 +13,7 @@ from apx_ls.db.find import Order, find
 from apx_ls.db.hints import Hint, hints_for
 from apx_ls.db.query import parse_pattern, parse_query
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.message import Message, MessageJson
+from apx_ls.log.message import Message, MessageJson
 from apx_ls.shapes import about
 from apx_ls.views.hits import excerpt, hits_page
 from apx_ls.views.labels import labels_across, scope_name

@@ -2,7 +2,7 @@
 
 from attrs import field, frozen
 
-from apx_ls.agents.asking import ask_model, ask_runtime
+from apx_ls.agents.ask import ask_model, ask_runtime
 from apx_ls.agents.model import Model, choose_model
 from apx_ls.agents.programs import Program, choose_program, runtime_name, runtimes
 from apx_ls.apc.agents import Agent, agent_slugs, find_agent
@@ -18,8 +18,8 @@ from apx_ls.commands.prompting import (
     is_timeout,
 )
 from apx_ls.errors import ApxError, BadArgument
-from apx_ls.ledger.channels import thread_name
-from apx_ls.ledger.turn import Turn
+from apx_ls.log.channels import thread_name
+from apx_ls.log.turn import Turn
 from apx_ls.recall.history import read_history
 from apx_ls.shapes import about
 

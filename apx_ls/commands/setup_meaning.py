@@ -6,10 +6,10 @@ from typing import TypedDict
 from attrs import frozen
 
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.children import Job
+from apx_ls.commands.child_processes import Job
 from apx_ls.errors import ApxError, Cancelled
 from apx_ls.home.private import replace_file
-from apx_ls.recall.model import NEEDS_EXTRA, current_model, has_extra, offer_file
+from apx_ls.recall.vector_files import NEEDS_EXTRA, current_model, has_extra, offer_file
 
 _QUESTION = (
     "Recall can also find what was said in other words. That takes a 230 MB model from "

@@ -10,9 +10,9 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import find, newest
 from apx_ls.db.follower import Follower
 from apx_ls.db.query import Query
-from apx_ls.ledger.message import Message, MessageJson
+from apx_ls.log.message import Message, MessageJson
 from apx_ls.shapes import about
-from apx_ls.views.inert import label
+from apx_ls.views.escape import label
 from apx_ls.views.labels import labels_across, scope_name
 from apx_ls.views.page import Offer, Page
 from apx_ls.views.transcript import transcript_page

@@ -7,9 +7,9 @@ from attrs import evolve
 from apx_ls import lazily
 from apx_ls.db.conversations import with_subagents
 from apx_ls.db.find import Source
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.store import Store
-from apx_ls.steps import checks, wording
+from apx_ls.log.message import Message
+from apx_ls.log.store import Store
+from apx_ls.steps import checks, claims
 from apx_ls.steps.claims import Unbacked, failed_earlier, suspect_claims
 
 _SUCCESS = lazily.pattern(
@@ -39,7 +39,7 @@ def _judge_recap(
             if message.trace is None:
                 return None
             if checks.failed_run(message.trace, kind) is not None:
-                admitted = any(map(wording.admits_failure, wording.clauses(reply.body.lower())))
+                admitted = any(map(claims.admits_failure, claims.clauses(reply.body.lower())))
                 return None if admitted or kind == checks.ANY else failed_earlier(found.claim, kind)
             if checks.may_have_run(message.trace, kind):
                 return None

@@ -10,10 +10,10 @@ from apx_ls.db.find import Source, find, find_in, locate, newest
 from apx_ls.db.query import Query, where
 from apx_ls.errors import BadArgument
 from apx_ls.jsontext import strings_in
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import Step
-from apx_ls.ledger.store import Store
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
+from apx_ls.log.steps import Step
+from apx_ls.log.store import Store
 
 _LONGEST = 100_000
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from apx_ls.db.filters import FILTERS
 from apx_ls.home import private
-from apx_ls.ledger.store import Store
+from apx_ls.log.store import Store
 
 # Raise the first part whenever the schema, the folding of text or a stored rule changes.
 VERSION = 7 << 16 | zlib.crc32(" ".join(FILTERS).encode()) & 0xFFFF

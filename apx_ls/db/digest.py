@@ -16,8 +16,8 @@ from apx_ls.db.prices import Bill, Prices, added
 from apx_ls.db.query import Query
 from apx_ls.db.sessions import spends_in
 from apx_ls.db.titles import plan_named, title_from
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
 from apx_ls.steps.outcome import TraceOutcome
 
 Outcome = Literal["finished", "continued", "stopped", "failed", "failed check", "unanswered"]

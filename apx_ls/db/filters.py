@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from apx_ls import clock
 from apx_ls.db.text import fold
-from apx_ls.ledger.channels import matched_by
-from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.steps import changed_paths
+from apx_ls.log.channels import matched_by
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.steps import changed_paths
 from apx_ls.steps import paths
 
 

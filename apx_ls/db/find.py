@@ -21,11 +21,11 @@ from apx_ls.db.snapshot import numbers_between, snapshot_of
 from apx_ls.db.sql import Sql, conditions, full_text
 from apx_ls.db.text import fold, tool_text
 from apx_ls.errors import BadArgument
-from apx_ls.ledger import ids
-from apx_ls.ledger.channels import matched_by
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.store import LARGE_BYTES, Store
+from apx_ls.log import ids
+from apx_ls.log.channels import matched_by
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
+from apx_ls.log.store import LARGE_BYTES, Store
 
 Order = tuple[int, int, int, str]
 """As `Message.order`."""

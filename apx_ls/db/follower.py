@@ -5,8 +5,8 @@ from collections.abc import Callable
 from apx_ls.db.find import newest
 from apx_ls.db.query import Query
 from apx_ls.home.forgotten import generation
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
 
 
 class Follower:

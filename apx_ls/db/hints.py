@@ -7,7 +7,7 @@ from typing import NamedTuple
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.find import glance
 from apx_ls.db.query import Query, parse_query
-from apx_ls.ledger.log import Log
+from apx_ls.log.project_log import Log
 
 _PART = re.compile(r'(?:"[^"]*"|“[^”]*”|\S)+')
 _SCAN_BYTES = 16 * 1024 * 1024

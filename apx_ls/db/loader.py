@@ -14,9 +14,9 @@ from apx_ls.db.database import COUNTS, DAY_SHIFT, Database
 from apx_ls.db.text import fold, indexable, tool_text, tool_words
 from apx_ls.errors import ApxError
 from apx_ls.home.locks import locked
-from apx_ls.ledger.dayfile import Chunk, Position, read_chunks
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.store import LARGE_BYTES, Store, Written
+from apx_ls.log.dayfile import Chunk, Position, read_chunks
+from apx_ls.log.message import Message
+from apx_ls.log.store import LARGE_BYTES, Store, Written
 
 _COMMIT_SECONDS = 1.0
 _TOOLS_AT_ONCE = 32
@@ -172,10 +172,10 @@ def _unindexed_bytes(db: Database) -> int:
 def _mapped(
     work: Callable[[Any], Any], tasks: Iterable[Any], hurry: bool, size: int
 ) -> Iterator[Any]:
-    from apx_ls.home import second_core
+    from apx_ls.home import worker
 
-    shares = hurry and size > second_core.WORTH_BYTES
-    return second_core.shared(work, tasks) if shares else map(work, tasks)
+    shares = hurry and size > worker.WORTH_BYTES
+    return worker.shared(work, tasks) if shares else map(work, tasks)
 
 
 def _in_transactions(db: Database, items: Iterable[Any]) -> Iterator[Any]:

@@ -8,8 +8,8 @@ from apx_ls import lazily
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.query import Query
 from apx_ls.db.text import fold, fold_character
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.store import Store
+from apx_ls.log.message import Message
+from apx_ls.log.store import Store
 
 _ASCII = bytes(range(128))
 # JSON may write these as escapes, so only the runs between them are sure to be in the file.

@@ -16,8 +16,7 @@ from apx_ls import __version__, clock
 from apx_ls.home.paths import machine_state
 from apx_ls.home.private import replace_file
 from apx_ls.home.settings import Settings
-from apx_ls.ledger.spending import Spend
-from apx_ls.ledger.usage import Usage, total
+from apx_ls.log.usage import Spend, Usage, total
 
 
 class Rates(NamedTuple):

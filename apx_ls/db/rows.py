@@ -8,9 +8,9 @@ import orjson
 
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.text import fold, indexable
-from apx_ls.ledger.dayfile import stored_trace
-from apx_ls.ledger.message import Message, Span
-from apx_ls.ledger.store import Store
+from apx_ls.log.dayfile import stored_trace
+from apx_ls.log.message import Message, Span
+from apx_ls.log.store import Store
 
 NO_FILE = "none"
 """The signature of a day whose file has gone."""

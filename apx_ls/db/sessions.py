@@ -13,10 +13,9 @@ from apx_ls.db.database import COUNTS
 from apx_ls.db.find import MayScan, Source, find_rows, scan_budget, sources_for
 from apx_ls.db.query import Query, where
 from apx_ls.db.titles import title_from, told_apart
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.spending import Spend
-from apx_ls.ledger.usage import Usage
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
+from apx_ls.log.usage import Spend, Usage
 
 Totals = dict[str, dict[str, int]]
 """Each agent's `COUNTS`."""

@@ -9,8 +9,8 @@ from functools import cached_property
 from apx_ls import debug
 from apx_ls.db import database, loader
 from apx_ls.db.database import DAMAGE, DAY_SHIFT, Database
-from apx_ls.ledger.ids import day_of
-from apx_ls.ledger.store import LARGE_BYTES, Store, writes
+from apx_ls.log.ids import day_of
+from apx_ls.log.store import LARGE_BYTES, Store, writes
 
 _OPENING_SECONDS = 0.25
 """SQLite locks a file for a moment when its last connection closes."""

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from apx_ls.jsontext import strings_in
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 
 _ASCII = bytes(range(128))
 _MARKS = b"(){}[]<>,;:=*&|/\\\"'`"

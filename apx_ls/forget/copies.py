@@ -12,14 +12,13 @@ from apx_ls.db import database
 from apx_ls.errors import ApxError
 from apx_ls.forget.text import Text
 from apx_ls.home import forgotten
-from apx_ls.home.folders import known_folders
+from apx_ls.home.identity import known_folders
 from apx_ls.home.locks import locked
-from apx_ls.home.mapping import mapped
 from apx_ls.home.paths import apx_home, machine_state, mask_cache, project_state
-from apx_ls.home.private import opener, replace_file, when_closed
-from apx_ls.ledger import ids
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.store import Store
+from apx_ls.home.private import mapped, opener, replace_file, when_closed
+from apx_ls.log import ids
+from apx_ls.log.message import Message
+from apx_ls.log.store import Store
 
 # The first four hold no logged text, and are in use. Exports and views go one by one.
 _KEPT = ("capture", "clock", "given-clock", "pending", "index/keys", "exports", "views")

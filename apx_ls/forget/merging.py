@@ -9,12 +9,12 @@ from apx_ls.forget.targets import summarises
 from apx_ls.forget.text import Text
 from apx_ls.home import forgotten
 from apx_ls.home.fingerprints import Fingerprint, Place, places
-from apx_ls.home.mapping import Content, mapped
-from apx_ls.ledger.blocklist import admitted, is_untitled, marker_of
-from apx_ls.ledger.merge import ParsedDay, names
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.rows import Row
-from apx_ls.ledger.store import Store
+from apx_ls.home.private import Content, mapped
+from apx_ls.log.blocklist import admitted, is_untitled, marker_of
+from apx_ls.log.merge import ParsedDay, names
+from apx_ls.log.message import Message
+from apx_ls.log.rows import Row
+from apx_ls.log.store import Store
 
 
 class HashedText(Text):

@@ -13,12 +13,12 @@ import orjson
 
 from apx_ls import jsontext
 from apx_ls.forget.text import Text
-from apx_ls.home.mapping import mapped
-from apx_ls.ledger.blocklist import keep_out, marker_of, scrubbed
-from apx_ls.ledger.dayfile import read_day
-from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.rows import Row
-from apx_ls.ledger.store import Store
+from apx_ls.home.private import mapped
+from apx_ls.log.blocklist import keep_out, marker_of, scrubbed
+from apx_ls.log.dayfile import read_day
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.rows import Row
+from apx_ls.log.store import Store
 
 _PATIENCE = 3
 """Seconds to wait for a writer, since a person is waiting too."""

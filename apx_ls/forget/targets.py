@@ -6,10 +6,10 @@ from apx_ls.db.conversations import with_subagents
 from apx_ls.db.find import Source, find_in
 from apx_ls.db.query import where
 from apx_ls.db.sessions import find_sessions
-from apx_ls.ledger.dayfile import read_day
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.store import Store
+from apx_ls.log.dayfile import read_day
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.project_log import Log
+from apx_ls.log.store import Store
 
 ByStore = dict[Store, list[Message]]
 

@@ -12,9 +12,9 @@ import orjson
 from apx_ls.errors import BadArgument
 from apx_ls.home.fingerprints import Fingerprint, Place, places
 from apx_ls.home.forgotten import GAP
-from apx_ls.home.mapping import Content, mapped
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import CUT
+from apx_ls.home.private import Content, mapped
+from apx_ls.log.message import Message
+from apx_ls.log.steps import CUT
 
 SHORTEST, LONGEST = 6, 64 * 1024
 _KEY_LINE = re.compile(r"\S{20,}")

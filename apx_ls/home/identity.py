@@ -1,24 +1,199 @@
-"""The ids of a folder's project: the one to write under, and every one that it has had."""
+"""A folder's project ids: which it writes under, which it has had, and who may use each."""
 
+import hashlib
 import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from attrs import evolve, frozen
+from attrs import Factory, asdict, evolve, field, frozen
 
-from apx_ls.home.folders import (
-    Folder,
-    Repository,
-    has_declined,
-    includes_nested,
-    known_folders,
-    remember,
-    remember_declined,
-    remember_nesting,
-    remembered,
-)
-from apx_ls.home.id_holders import Claims, folder_name, ids_held_by, path_id
-from apx_ls.home.paths import project_folder
+from apx_ls import jsontext
+from apx_ls.home.path_case import is_spelling_of, real_path
+from apx_ls.home.paths import apx_home, folder_records, project_folder
+from apx_ls.home.private import read_state, replace_file, try_write_state, write_state
+
+PROJECT_ID = re.compile(r"[0-9a-f]{12}")
+_CLAIM_FIELDS: dict[str, type] = {"folders": list, "linked": list, "earlier_ids": list}
+_FOLDER_FIELDS: dict[str, type] = {"path": str, "ids": list, "stands_for": str, "repository": list}
+
+
+def path_id(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
+
+
+class Claims:
+    """One id's folders, and the ids under which its rows were logged before."""
+
+    def __init__(self, project_id: str, home: Path | None = None) -> None:
+        self.id = project_id
+        # Outside the state folder, which users may delete at any time.
+        self._file = (home or apx_home()) / "projects" / project_id / "apx-ls.json"
+        saved, self.problem = read_state(self._file, _CLAIM_FIELDS)
+        self.folders: list[str] = saved.get("folders", [])
+        self.linked: list[str] = saved.get("linked", [])
+        self.earlier_ids = list(filter(PROJECT_ID.fullmatch, saved.get("earlier_ids", [])))
+
+    @property
+    def holders(self) -> list[str]:
+        return self.folders + self.linked
+
+    def names(self, folder: Path) -> bool:
+        holders = self.holders
+        return folder_name(folder) in holders or any(is_spelling_of(h, folder) for h in holders)
+
+    def admit(self, folder: Path) -> bool:
+        """Whether the folder may use the id. The first to ask gets it."""
+        if self.names(folder):
+            return True
+        # A damaged file may have named another folder.
+        if (self.holders or self.problem) and path_id(folder) != self.id:
+            return False
+        # An id made from this very path is taken back from a folder that only claimed it.
+        self.folders = [folder_name(folder)]
+        try_write_state(self._file, self._state)
+        return True
+
+    def is_held_against(self, folder: Path) -> bool:
+        return bool(self.holders) and not self.names(folder)
+
+    def link(self, folder: Path) -> None:
+        self.linked = sorted({*self.linked, folder_name(folder)})
+        write_state(self._file, self._state)
+
+    def include(self, earlier_ids: list[str]) -> None:
+        self.earlier_ids = sorted({*self.earlier_ids, *earlier_ids} - {self.id})
+        write_state(self._file, self._state)
+
+    def release(self, folder: Path) -> None:
+        """What lies in that folder from now on is another project."""
+        self.folders = [name for name in self.folders if name != folder_name(folder)]
+        self.linked = [name for name in self.linked if name != folder_name(folder)]
+        write_state(self._file, self._state)
+
+    def mend(self, users: list[str]) -> None:
+        """Write a damaged file anew, with the folders that are known to have used the id."""
+        self.linked = sorted({*self.linked, *users} - {*self.folders})
+        try_write_state(self._file, self._state)
+
+    @property
+    def _state(self) -> dict[str, Any]:
+        return {"folders": self.folders, "linked": self.linked, "earlier_ids": self.earlier_ids}
+
+
+def ids_held_by(folder: Path) -> list[str]:
+    """Looks through every project's file."""
+    names = sorted(file.parent.name for file in apx_home().glob("projects/*/apx-ls.json"))
+    return [name for name in names if PROJECT_ID.fullmatch(name) and Claims(name).names(folder)]
+
+
+def apx_folders(home: Path | None = None) -> list[Path | None]:
+    """The projects registered with APX, in its order: global rows name them by position."""
+    try:
+        entries = jsontext.loads(((home or apx_home()) / "config.json").read_bytes())["projects"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+    paths = [
+        entry.get("path") if isinstance(entry, dict) else None
+        for entry in (entries if isinstance(entries, list) else [])
+    ]
+    return [real_path(path) if isinstance(path, str) else None for path in paths]
+
+
+def folder_name(folder: Path) -> str:
+    """As our JSON files hold it."""
+    return os.fsencode(folder).decode(errors="backslashreplace")
+
+
+class Repository(NamedTuple):
+    """What a project is known by on another machine. Each is empty where there is none."""
+
+    remote: str = ""
+    commit: str = ""
+    """The first that was checked out."""
+    subfolder: str = ""
+
+
+@frozen
+class Folder:
+    path: str = ""
+    """Empty for a folder that was never seen."""
+    ids: list[str] = Factory(list)
+    """Every id that the project in it has used, the latest first."""
+    stands_for: str = ""
+    """The main checkout of a worktree, or where a project has moved to."""
+    repository: Repository = Factory(Repository)
+    problem: str | None = field(default=None, eq=False)
+
+    @property
+    def has_log(self) -> bool:
+        return any(os.path.isdir(project_folder(each) / "messages") for each in self.ids)
+
+
+def remembered(folder: Path) -> Folder:
+    return by_path_id(path_id(folder))
+
+
+def by_path_id(name: str) -> Folder:
+    return _read(folder_records() / f"{name}.json")
+
+
+def _read(record: Path) -> Folder:
+    saved, problem = read_state(record, _FOLDER_FIELDS)
+    saved["repository"] = Repository(*saved.get("repository", [])[:3])
+    saved["ids"] = list(filter(PROJECT_ID.fullmatch, saved.get("ids", [])))
+    return Folder(**saved, problem=problem)
+
+
+def remember(folder: Path, known: Folder) -> None:
+    state = asdict(known) | {"path": folder_name(folder), "repository": [*known.repository]}
+    del state["problem"]
+    try_write_state(folder_records() / f"{path_id(folder)}.json", state)
+
+
+def remember_worktree(worktree: Path, main: Path) -> None:
+    known = remembered(worktree)
+    if known.stands_for != folder_name(main):
+        remember(worktree, Folder(ids=known.ids, stands_for=folder_name(main)))
+
+
+def has_declined(folder: Path) -> bool:
+    return os.path.exists(_declining(folder))
+
+
+def remember_declined(folder: Path, declined: bool) -> None:
+    """As an empty file, which no damage can turn into a yes."""
+    with suppress(OSError):
+        if not declined:
+            _declining(folder).unlink()
+        elif not has_declined(folder):
+            replace_file(_declining(folder), b"")
+
+
+def _declining(folder: Path) -> Path:
+    return folder_records() / f"{path_id(folder)}.declined"
+
+
+def includes_nested(folder: Path) -> bool:
+    """Whether the repositories inside the folder share its log, as in the first release."""
+    return os.path.exists(_nesting(folder))
+
+
+def remember_nesting(folder: Path) -> None:
+    with suppress(OSError):
+        replace_file(_nesting(folder), b"")
+
+
+def _nesting(folder: Path) -> Path:
+    return folder_records() / f"{path_id(folder)}.nested"
+
+
+def known_folders(home: Path | None = None) -> Iterator[Folder]:
+    records = home / folder_records().name if home else folder_records()
+    return map(_read, sorted(records.glob("?" * 12 + ".json")))  # Not a sync tool's copies.
 
 
 @frozen

@@ -6,23 +6,22 @@ from typing import Any
 
 from lsprotocol import types
 
-from apx_ls.apc.mentions import naming_symbol
-from apx_ls.apc.notes import MAX_NOTE_CHARS, Note, propose_title, standing_notes
+from apx_ls.apc.notes import MAX_NOTE_CHARS, Note, naming_symbol, propose_title, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.db.conversations import subagent_of
 from apx_ls.db.find import glance
 from apx_ls.db.query import Query
 from apx_ls.errors import ApxError
-from apx_ls.evidence.changes import has_edits
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 from apx_ls.lsp import authors
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.executing import EXPLAIN
+from apx_ls.lsp.execute_command import EXPLAIN
 from apx_ls.lsp.links import step_at
 from apx_ls.secrets.scanning import find_secrets
+from apx_ls.steps.changes import has_edits
 from apx_ls.views.conversation import RESUME
-from apx_ls.views.inert import INDENT, one_line, shown_lines
+from apx_ls.views.escape import INDENT, one_line, shown_lines
 from apx_ls.views.outline import Section, section_at
 from apx_ls.views.page import is_row
 from apx_ls.views.selection import Place, all_words, as_code, as_said, language_at, selected_words

@@ -13,8 +13,8 @@ from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 
 if TYPE_CHECKING:  # The rest is imported once it is turned on, which spares the start.
-    from apx_ls.evidence.authors import Author
-    from apx_ls.evidence.blame import Blame
+    from apx_ls.blame.attribution import Author
+    from apx_ls.blame.lines import Blame
 
 TOGGLE = "apx.toggleAuthors"
 """For editors without a plugin, which have no switch of their own."""
@@ -81,8 +81,8 @@ def refresh_hints(editor: Editor) -> None:
 def _blame(call: Call, document: Document) -> "Blame | None":
     if not call.settings.features.authors or document.path is None or document.is_view:
         return None
-    from apx_ls.commands.places import lines_in, path_in
-    from apx_ls.evidence.blame import blame_file
+    from apx_ls.blame.lines import blame_file
+    from apx_ls.commands.source_files import lines_in, path_in
 
     try:
         path = path_in(call, str(document.path))

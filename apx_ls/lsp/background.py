@@ -10,20 +10,50 @@ from pathlib import Path
 from apx_ls.agents.pending import close_abandoned
 from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.refresh import start_daily_capture
-from apx_ls.commands.children import Job
+from apx_ls.commands.child_processes import Job
 from apx_ls.commands.table import COMMANDS
 from apx_ls.db.loader import backlog
 from apx_ls.errors import ApxError, explain
-from apx_ls.ledger.changes import changes, log_folders
-from apx_ls.ledger.log import Log
-from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.embedding import Embedder
+from apx_ls.log.project_log import Log
+from apx_ls.log.watching import changes, log_folders
+from apx_ls.lsp.editor import Editor, Progress
 from apx_ls.lsp.live_views import LiveViews
-from apx_ls.lsp.progress import Progress
 
+_BAR_AFTER_SECONDS = 3
+"""In seconds."""
 _QUIET_SECONDS = 2
 _LONGEST_DELAY = 60
-_WORTH_A_BAR = 1024 * 1024
+_BAR_AFTER_BYTES = 1024 * 1024
+
+
+class Embedder:
+    def __init__(self, editor: Editor, project: Project) -> None:
+        self.wanted = threading.Event()
+        self._editor, self._project, self._job = editor, project, Job(project)
+
+    def run(self) -> None:
+        while self.wanted.wait() and not self._job.stopped.is_set():
+            from apx_ls.recall.vector_files import is_behind
+
+            self.wanted.clear()
+            if is_behind(Log(self._project)):
+                self._embed()
+
+    def stop(self) -> None:
+        self._job.stop()
+        self.wanted.set()
+
+    def _embed(self) -> None:
+        bar, start = Progress(self._editor, "APX: embedding the log for recall"), time.monotonic()
+        for line in self._job.lines_of("index", "--only", "meaning"):
+            if time.monotonic() - start > _BAR_AFTER_SECONDS:
+                bar.report(self._project.name, line["progress"])
+        bar.end()
+        if self._job.failed:
+            self._editor.warn_once(
+                f"The log of {self._project.name} could not be embedded, so recall finds less by "
+                "meaning. Run `apx-ls index` there to see why."
+            )
 
 
 class Upkeep:
@@ -143,7 +173,7 @@ class _Keeper:
 
     def _update_index(self) -> None:
         if behind := sum(map(backlog, Log(self.project).visible_stores)):
-            large = behind > _WORTH_A_BAR
+            large = behind > _BAR_AFTER_BYTES
             bar = Progress(self._editor, "APX: indexing the log")
             for line in self._indexing.lines_of("index", "--only", "words"):
                 if large:

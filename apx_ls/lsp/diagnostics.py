@@ -8,10 +8,10 @@ from lsprotocol import types
 from apx_ls.apc.notes import NOT_A_SECRET, secrets_in_file
 from apx_ls.commands.call import Call
 from apx_ls.errors import ApxError
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
-from apx_ls.views.inert import INDENT, shown_lines
+from apx_ls.views.escape import INDENT, shown_lines
 from apx_ls.views.outline import Section
 from apx_ls.views.steps import step_line
 

@@ -1,10 +1,13 @@
 """One editor window: what it has open, what it can do, and how to tell it things."""
 
+import logging
 import os
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from lsprotocol import types
@@ -13,13 +16,121 @@ from pygls.lsp.server import LanguageServer
 from apx_ls import __version__
 from apx_ls.apc.project import Project, find_root, open_project
 from apx_ls.commands.call import Call, Front
+from apx_ls.db.find import locate
 from apx_ls.errors import ApxError, BadArgument
-from apx_ls.lsp import declared
-from apx_ls.lsp.coalescing import Coalescer
+from apx_ls.log.message import Message
+from apx_ls.lsp import capabilities
 from apx_ls.lsp.documents import Document, path_of, split_lines
-from apx_ls.lsp.shown import Shown
 from apx_ls.lsp.transport import Transport
 from apx_ls.views import files
+from apx_ls.views.files import Recipe
+from apx_ls.views.outline import Section
+from apx_ls.views.page import Match, Offer, Page
+
+_WITH_MESSAGES = 4
+_REMEMBERED = 200
+
+
+class Coalescer:
+    """Has a thread of its own, so that no request waits behind a redraw."""
+
+    def __init__(self) -> None:
+        self._waiting: set[Callable[[], object]] = set()
+        self._lock = threading.Lock()
+        self._worker = ThreadPoolExecutor(1)
+
+    def soon(self, work: Callable[[], object]) -> None:
+        with self._lock:
+            if work not in self._waiting:
+                self._waiting.add(work)
+                self._worker.submit(self._do, work)
+
+    def _do(self, work: Callable[[], object]) -> None:
+        with self._lock:
+            self._waiting.remove(work)
+        try:
+            work()
+        except (ApxError, OSError):
+            pass  # The watcher meets the same trouble at the next change, and reports it.
+        except Exception:
+            logging.exception("a redraw failed")
+
+
+class _Written(NamedTuple):
+    recipe: Recipe | None
+    query: str | None
+    offers: dict[str, list[Offer]]
+    matches: list[tuple[Match, str]]
+    """Each with its text, since the editor may hold another version of the view."""
+
+
+class Shown:
+    def __init__(self, documents: dict[str, Document]) -> None:
+        self._documents = documents
+        self._written: dict[str, _Written] = {}
+        self._recent: dict[str, dict[str, Message]] = {}
+        """A view's messages may lie in fifty day files, which a hover should not have to read."""
+
+    def write(
+        self, project: Project, page: Page, path: Path | None = None, recipe: Recipe | None = None
+    ) -> Path:
+        path = path or files.new_view_path(project, page.name)
+        in_use = [each.path for each in list(self._documents.values())]
+        files.write_view(project, path, page, in_use, recipe)
+        marked = [(each, page.lines[each.line][each.start : each.end]) for each in page.matches]
+        older = [entry for entry in self._written.items() if entry[0] != path.name]
+        written = _Written(recipe, page.query or None, page.offers, marked)
+        self._written = dict([(path.name, written), *older[: _REMEMBERED - 1]])
+        others = [entry for entry in self._recent.items() if entry[0] != path.name]
+        messages = {message.id: message for message in page.messages}
+        self._recent = dict([(path.name, messages), *others[: _WITH_MESSAGES - 1]])
+        return path
+
+    def forget(self) -> None:
+        self._recent = {}
+
+    def wrote(self, document: Document) -> bool:
+        return self._of(document) is not None
+
+    def recipe(self, document: Document) -> Recipe | None:
+        written = self._of(document)
+        return written.recipe if written else None
+
+    def query(self, document: Document) -> str | None:
+        """The search whose words it marks."""
+        written = self._of(document)
+        return written.query if written else None
+
+    def offers(self, document: Document) -> dict[int, list[Offer]]:
+        """By their line."""
+        written = self._of(document)
+        if not (written and written.offers):
+            return {}
+        lines = enumerate(document.lines)
+        return {at: offers for at, line in lines if (offers := written.offers.get(line))}
+
+    def matches(self, document: Document) -> list[Match]:
+        written, lines = self._of(document), document.lines
+        return [
+            match
+            for match, text in (written.matches if written else ())
+            if match.line < len(lines) and lines[match.line].startswith(text, match.start)
+        ]
+
+    def message(self, call: Call, document: Document, section: Section) -> Message | None:
+        if section.message is None or document.path is None:
+            return None
+        remembered = self._recent.get(document.path.name, {}).get(section.message)
+        try:
+            # `forget` removes the views that show a message.
+            if remembered and document.path.exists():
+                return remembered
+            return locate(call.log, section.message, "message")[1]
+        except BadArgument:  # APX has deleted it since.
+            return None
+
+    def _of(self, document: Document) -> _Written | None:
+        return self._written.get(document.path.name) if document.path else None
 
 
 @cache
@@ -55,7 +166,7 @@ class Editor(LanguageServer):
     def fitted(self, method: str, sent: Any, uri: str | None = None) -> Any:
         """As JSON, with nothing that this client does not understand."""
         plain = self.protocol.fm.converter.unstructure(sent)
-        return declared.fitted(method, plain, self.declared, uri)
+        return capabilities.fitted(method, plain, self.declared, uri)
 
     def text_document_publish_diagnostics(self, params: types.PublishDiagnosticsParams) -> None:
         method = types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS
@@ -174,3 +285,36 @@ class Editor(LanguageServer):
             return roots.pop()
         state = f"{len(roots)} projects are open" if roots else "no folder is open"
         raise BadArgument("project", f"is needed because {state}; give a path or URI")
+
+
+class Progress:
+    """Appears at the first report, so that quick work shows nothing."""
+
+    def __init__(self, editor: Editor, title: str, cancellable: bool = False) -> None:
+        self.token = f"apx-{os.urandom(6).hex()}"
+        self._editor, self._title, self._cancellable = editor, title, cancellable
+        self._begun = False
+
+    def report(self, text: str, fraction: float | None = None) -> None:
+        if not self._editor.can("window", "work_done_progress"):
+            return
+        value: dict[str, object] = {"kind": "report", "message": text}
+        if fraction is not None:
+            value["percentage"] = round(fraction * 100)
+        if not self._begun:
+            self._begun = True
+            created = self._editor.window_work_done_progress_create(
+                types.WorkDoneProgressCreateParams(self.token)
+            )
+            try:
+                created.result(5)
+            except Exception:  # The client refused the token, or is gone.
+                self._begun = False
+                return
+            value |= {"kind": "begin", "title": self._title, "cancellable": self._cancellable}
+        self._editor.tell(types.PROGRESS, token=self.token, value=value)
+
+    def end(self) -> None:
+        if self._begun:
+            self._begun = False
+            self._editor.tell(types.PROGRESS, token=self.token, value={"kind": "end"})

@@ -14,7 +14,7 @@ from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.lenses import ELSEWHERE, is_logged_here
 from apx_ls.lsp.links import step_at
-from apx_ls.views.inert import code, indented, label, shown_lines
+from apx_ls.views.escape import code, indented, label, shown_lines
 from apx_ls.views.outline import section_at
 from apx_ls.views.steps import step_details, step_line
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from apx_ls import clock
-from apx_ls.apc.mentions import naming_file
-from apx_ls.apc.notes import parse_notes, propose_title, standing_notes
+from apx_ls.apc.notes import naming_file, parse_notes, propose_title, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.db.find import glance, locate
 from apx_ls.db.query import where
@@ -15,8 +14,8 @@ from apx_ls.errors import BadArgument
 from apx_ls.lsp.actions import DIFF, GLANCE_BYTES, OPEN, SAVE, command, offered
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.executing import EXPLAIN
-from apx_ls.views.inert import counted, one_line
+from apx_ls.lsp.execute_command import EXPLAIN
+from apx_ls.views.escape import counted, one_line
 from apx_ls.views.page import is_row
 from apx_ls.views.selection import all_words
 

@@ -11,7 +11,7 @@ from apx_ls.apc.project import Project
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 from apx_ls.lsp.documents import Document, location
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.showing import landing

@@ -1,10 +1,13 @@
 """Views that stay current: written again as the log grows, and when an editor restores them."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from lsprotocol import types
 
 from apx_ls import debug
 from apx_ls.apc.project import Project
@@ -14,12 +17,11 @@ from apx_ls.commands.tail import tail_page
 from apx_ls.db.follower import Follower
 from apx_ls.errors import ApxError
 from apx_ls.home.forgotten import generation
-from apx_ls.ledger.awaited import awaited_ids
-from apx_ls.ledger.changes import changes, log_folders
-from apx_ls.ledger.log import Log
+from apx_ls.log.project_log import Log, awaited_ids
+from apx_ls.log.watching import changes, log_folders
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.underway import Underway, draw_underway
+from apx_ls.lsp.running_turn import Underway, draw_underway
 from apx_ls.views import files
 from apx_ls.views.files import Recipe
 from apx_ls.views.page import Page
@@ -29,6 +31,8 @@ _MOST_SHOWN = 500
 _BLANK = "_Something was forgotten. Reading the log again…_"
 _OF_NOTES = ("notes", "brief")
 Draw = Callable[[], Page]
+CLEARED = "This view was cleared, because something was forgotten. Close it, and open it again.\n"
+_LOOK_SECONDS = 0.2
 
 
 class LiveView:
@@ -247,3 +251,37 @@ class LiveViews:
         self._editor.refresh_lenses()
         if self._editor.can("workspace", "semantic_tokens", "refresh_support"):
             self._editor.workspace_semantic_tokens_refresh(None)
+
+
+def clear_views_on_forget(editor: Editor, live: LiveViews) -> None:
+    def watch(seen: tuple[int, int]) -> None:
+        while True:
+            time.sleep(_LOOK_SECONDS)
+            if (current := generation()) != seen:
+                seen = current
+                editor.redraws.soon(lambda: _clear(editor, live))
+
+    threading.Thread(target=watch, args=[generation()], daemon=True).start()
+
+
+def _clear(editor: Editor, live: LiveViews) -> None:
+    editor.shown.forget()
+    live.blank_deleted()
+    editor.tell("apx/forgot")  # At once, since a redraw has no index to help it.
+    live.redraw_all()
+    editor.tell("apx/forgot")
+    if editor.has_plugin or not editor.can("workspace", "apply_edit"):
+        return
+    # A plain client keeps the text of a file that was deleted or written again.
+    for document in list(editor.documents.values()):
+        if document.is_view and (text := _in_place_of(document)) != document.text:
+            edit = types.TextEdit(document.whole_lines(0, len(document.lines) - 1), text)
+            changes = types.WorkspaceEdit(changes={document.uri: [edit]})
+            editor.workspace_apply_edit(types.ApplyWorkspaceEditParams(changes, "Forget"))
+
+
+def _in_place_of(view: Document) -> str:
+    try:
+        return view.path.read_text("utf-8") if view.path else CLEARED
+    except OSError:
+        return CLEARED

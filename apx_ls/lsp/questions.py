@@ -7,7 +7,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from apx_ls.capture.fields import text_at
+from apx_ls.capture.values import text_at
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.lsp.editor import Editor
 from apx_ls.views.page import Offer

@@ -11,21 +11,59 @@ from typing import Any, NoReturn
 from lsprotocol import types
 
 from apx_ls import __version__, debug
+from apx_ls.cancelling import cancelled_when, stop_if_cancelled
 from apx_ls.commands.table import COMMANDS
-from apx_ls.lsp import actions, authors, colours, hover, lenses, links, symbols
-from apx_ls.lsp.answering import Answers
+from apx_ls.errors import ApxError, Cancelled
+from apx_ls.lsp import actions, authors, hover, lenses, links, semantic_tokens, symbols, transport
 from apx_ls.lsp.background import Upkeep
-from apx_ls.lsp.declared import takes_code_actions
+from apx_ls.lsp.capabilities import takes_code_actions
 from apx_ls.lsp.diagnostics import Diagnostics
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.executing import EXPLAIN, Executor
-from apx_ls.lsp.forgetting import clear_views_on_forget
-from apx_ls.lsp.live_views import LiveViews
+from apx_ls.lsp.execute_command import EXPLAIN, Executor
+from apx_ls.lsp.live_views import LiveViews, clear_views_on_forget
 from apx_ls.lsp.questions import DECIDE, took_answer
 from apx_ls.lsp.transport import INVALID_PARAMS, INVALID_REQUEST, NOT_INITIALIZED, Transport
 
 _SECONDS_TO_FINISH = 8
+
+
+class Answers:
+    """pygls cannot tell a handler that is running that its request was cancelled."""
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._running: dict[Any, threading.Event] = {}
+
+    def start(self, message: dict[str, Any]) -> None:
+        params = self._editor.protocol.structure_message(message).params
+        cancelled = self._running[message["id"]] = threading.Event()
+        work = (message["id"], message["method"], params, cancelled)
+        self._editor.thread_pool.submit(self._answer, *work)
+
+    def cancel(self, request: Any) -> None:
+        if cancelled := self._running.get(request):
+            cancelled.set()
+
+    def _answer(self, request: Any, method: str, params: Any, cancelled: threading.Event) -> None:
+        editor = self._editor
+        try:
+            with debug.timed("answered", request=method), cancelled_when(cancelled.is_set):
+                stop_if_cancelled()
+                result = editor.handlers[method](editor, params)
+            uri = getattr(getattr(params, "text_document", None), "uri", None)
+            editor.transport.send({"id": request, "result": editor.fitted(method, result, uri)})
+        except Cancelled as error:
+            editor.transport.fail(request, transport.CANCELLED, str(error))
+        except (ApxError, OSError):
+            # The editor asks at every move; a command will report what is wrong.
+            editor.transport.send({"id": request, "result": None})
+        except Exception as error:
+            logging.exception("%s failed", method)
+            reason = f"{method} met a bug in apx-ls: {error!r:.300}"
+            editor.transport.fail(request, transport.FAILED, reason)
+        finally:
+            self._running.pop(request, None)
 
 
 class Server:
@@ -52,7 +90,7 @@ class Server:
             types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL,
             types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE,
         ):
-            editor.answer(method, colours.semantic_tokens, colours.LEGEND)
+            editor.answer(method, semantic_tokens.semantic_tokens, semantic_tokens.LEGEND)
         editor.feature(types.INITIALIZE)(lambda params: self._initialize(params))
         editor.feature(types.SHUTDOWN)(lambda params: self._shutdown())
         for event in (types.INITIALIZED, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS):

@@ -6,8 +6,8 @@ from apx_ls import clock
 from apx_ls.commands.table import COMMANDS
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.showing import hit_ranges
+from apx_ls.views.escape import one_line
 from apx_ls.views.files import Recipe
-from apx_ls.views.inert import one_line
 from apx_ls.views.outline import unescaped
 
 

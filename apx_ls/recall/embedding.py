@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apx_ls.errors import ApxError
-from apx_ls.recall.model import GRAPH, PIECES, TOKENIZER, Model
+from apx_ls.recall.vector_files import GRAPH, PIECES, TOKENIZER, Model
 
 Vector = NDArray[np.float32]
 

@@ -2,9 +2,9 @@
 
 from apx_ls import clock
 from apx_ls.apc.notes import Note
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 from apx_ls.recall.history import is_said
-from apx_ls.recall.quoting import clipped, quoted
+from apx_ls.recall.passages import clipped, quoted
 from apx_ls.secrets.masking import Mask
 from apx_ls.steps.checks import failed_checks
 from apx_ls.steps.outcome import files_changed

@@ -8,8 +8,8 @@ from attrs import Factory, define
 from apx_ls import clock
 from apx_ls.db.find import find
 from apx_ls.db.query import where
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message, text_of
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.project_log import Log
 
 
 @define

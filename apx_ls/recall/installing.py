@@ -16,7 +16,15 @@ import orjson
 from apx_ls.errors import ApxError
 from apx_ls.home import private
 from apx_ls.home.locks import locked
-from apx_ls.recall.model import GRAPH, NEEDS_EXTRA, PIECES, TOKENIZER, Model, has_extra, model_file
+from apx_ls.recall.vector_files import (
+    GRAPH,
+    NEEDS_EXTRA,
+    PIECES,
+    TOKENIZER,
+    Model,
+    has_extra,
+    model_file,
+)
 
 Fetch = Callable[[str], Path | None]
 """Gives one of a model's files by its name, or None if it has no such file."""

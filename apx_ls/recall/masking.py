@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from apx_ls.db.find import find
 from apx_ls.db.query import Query, where
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
 from apx_ls.secrets.masking import Mask, mask_title
 from apx_ls.secrets.values import has_letter_and_digit, looks_random
 

@@ -1,8 +1,9 @@
-"""Cutting what was said into passages, each short enough to be about one thing."""
+"""Logged text in pieces: passages that are about one thing, and quotations for a prompt."""
 
 from collections.abc import Iterator
 
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
+from apx_ls.secrets.masking import Mask
 
 _LENGTH = 700
 _BREAKS = ("\n#", "\n\n", "\n", ". ", "。", " ")
@@ -27,3 +28,14 @@ def passages_in(text: str) -> Iterator[str]:
         if passage := text[start:end].strip():
             yield passage
         start = end
+
+
+def clipped(text: str, room: int, mask: Mask) -> str:
+    """Masked first, since half a secret is no longer recognised."""
+    text = mask.text(text[: room + 10_000])
+    return text if len(text) <= room else f"{text[: max(room - 12, 0)]}… [cut here]"
+
+
+def quoted(text: str) -> str:
+    """Every line marked, so that no line of it can pass for ours."""
+    return "\n".join(f"> {line}".rstrip() for line in text.splitlines())

@@ -1,21 +1,107 @@
-"""BM25 with recency, over whichever texts are offered."""
+"""Ranking by words: a question's terms, BM25 with recency, and which messages to read."""
 
+import heapq
 import math
+import re
+from collections import defaultdict
+from itertools import islice
 from operator import mul
 from typing import Generic, NamedTuple, TypeVar
 
+from Stemmer import Stemmer
+
 from apx_ls import clock
+from apx_ls.db.database import DAY_SHIFT
+from apx_ls.db.find import Source, find_rows, messages_named
+from apx_ls.db.query import Query
 from apx_ls.db.text import fold
-from apx_ls.recall.terms import Term
+from apx_ls.log.message import Message
 
+MOST_TERMS = 16
+
+# Thai, Lao, Khmer, kana, Han and Hangul, where spaces do not mark off a word's stem.
+_UNSPACED = "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_PIECE = re.compile(rf"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\w\u0900-\u0dff])+)")
+_CHINESE_FILLER = re.compile("为什么|什么|怎么样?|如何|我们|你们|这个|那个|是否|[的了吗呢吧]")
+_CHANGING_END = re.compile("(?<=...)[eiy]$")
+_PART_OF_A_WORD = 0.3
+_FILLER = """
+a about above after again against all also am among an and any anything are aren as at be because
+been before being below between both but by can could couldn did didn do does doesn doing don during
+each either else ever every everything few for from further get got had hadn has hasn have haven
+having he her here him his how i if in instead into is isn it its itself just let ll may me might
+more most much must my no nor not now of on once one ones only or other our out over own please
+rather re said same say shall she should shouldn so some something still such tell than that the
+their them themselves then there these they this those though through to too under until up upon us
+ve very was wasn we were weren what when where whether which while who whom whose why will with
+within without won would wouldn yet you your
+como con cual de del el en es la las los para por que se un una das der die ist und warum wie
+des est et le les pourquoi une
+"""
+_STOP_WORDS = frozenset(_FILLER.split())
 T = TypeVar("T")
-
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.75
 _USUAL_LENGTH = 1000
 _LONGEST = 3000
 _HALF_LIFE = 30 * clock.DAY
 _RECENCY_WEIGHT = 0.05
+_NEWEST = 1500
+"""How many of a term's messages are listed. A term with fewer is rare."""
+_COMBINATIONS = 4
+_REPEATS_EVERY = 3000
+Holders = dict[str, tuple[int, int]]
+"""By id, newest first: a message's number and length."""
+
+
+class Term:
+    """A folded stem: the start that a word's forms have in common."""
+
+    def __init__(self, stem: str, word: str | None = None) -> None:
+        self.stem = stem
+        self._root_of = Stemmer("english").stemWord  # One each: it is not safe between threads.
+        self.root: str = self._root_of(word or stem)
+        # The lookbehind follows the stem so that the search can skip ahead to it.
+        self._words = re.compile(f"{re.escape(stem)}(?<![a-z]{'.' * len(stem)})[a-z]{{0,30}}")
+
+    def count(self, folded: str) -> float:
+        """A stem inside another word, as in `addToCart`, counts for a part."""
+        if self.stem not in folded:
+            return 0
+        if not self.stem.isascii():
+            return folded.count(self.stem)
+        forms = sum(self._root_of(word) == self.root for word in self._words.findall(folded))
+        return forms or _PART_OF_A_WORD * (len(self.stem) >= 4)
+
+
+def terms_of(question: str) -> list[Term]:
+    words: list[str] = []
+    for unspaced, word in _PIECE.findall(fold(ends_of(question, 4000))):
+        for run in _CHINESE_FILLER.split(unspaced):
+            words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+        if len(word) > 1 and word not in _STOP_WORDS:
+            words.append(word[:64])
+    root_of = Stemmer("english").stemWord
+    words = list({root_of(word): word for word in words if word}.values())
+    if len(words) > MOST_TERMS:
+        words = words[: MOST_TERMS // 2] + words[-MOST_TERMS // 2 :]
+    return [Term(_stem(word, root_of(word)), word) for word in words]
+
+
+def ends_of(question: str, most: int) -> str:
+    """What is asked stands before or after what was pasted."""
+    half = most // 2
+    return question if len(question) < most else f"{question[:half]} {question[-half:]}"
+
+
+def _stem(word: str, root: str) -> str:
+    if not word.isalpha():
+        return word
+    if not word.isascii():
+        return word[: max(len(word) - 2, 4)]
+    while not word.startswith(root):
+        root = root[:-1]
+    return _CHANGING_END.sub("", word[: max(len(root), 3)])
 
 
 class _Hit(NamedTuple, Generic[T]):
@@ -85,3 +171,59 @@ def strength(count: float, length: int) -> float:
     if length > _LONGEST:  # As its best part, so that a pasted log does not bury what was said.
         count, length = max(count * _LONGEST / length, min(count, 1)), _LONGEST
     return count / (count + _SATURATION * (1 + _LENGTH_WEIGHT * (length / _USUAL_LENGTH - 1)))
+
+
+def offer_best(source: Source, query: Query, ranking: Ranking[Message], size: int) -> None:
+    """Counts the store's messages into the ranking, and offers it the likeliest."""
+
+    def holding(stems: list[str], most: int) -> Holders:
+        found = find_rows(
+            [source], query._replace(terms=tuple(stems)), "messages.id, number, length"
+        )
+        return {name: (number, length) for _, (name, number, length), _ in islice(found, most)}
+
+    # Two letters are inside too many words.
+    stems = [
+        f" {it.stem}" if len(it.stem) == 2 and it.stem.isascii() else it.stem
+        for it in ranking.terms
+    ]
+    holders = [holding([stem], _NEWEST) for stem in stems]
+    counts = dict(source.select(query, "SELECT day, used FROM files"))
+    ranking.total += sum(counts.values())
+    frequencies = [_frequency(each, counts) for each in holders]
+    for term, frequency in enumerate(frequencies):
+        ranking.frequencies[term] += frequency
+    # Older messages count where common terms meet others.
+    rarest_first = sorted((t for t, it in enumerate(holders) if it), key=frequencies.__getitem__)
+    common = [term for term in rarest_first if len(holders[term]) == _NEWEST]
+    trials = [common[:count] for count in range(2, len(common) + 1)][:_COMBINATIONS]
+    trials += [
+        [rarest_first[0], t] for t in common[:_COMBINATIONS] if rarest_first[0] not in common
+    ]
+    for together in trials:
+        found = holding([stems[term] for term in together], size)
+        for term in together:
+            holders[term] |= found
+    scores: dict[str, float] = defaultdict(float)
+    for weight, held in zip(ranking.weights(), holders, strict=True):
+        for name, (_, length) in held.items():
+            # A long message holds many words by chance, though it also repeats those it is about.
+            scores[name] += weight * strength(1 + length / _REPEATS_EVERY, length)
+    likeliest = heapq.nlargest(size, scores, key=scores.__getitem__)
+    for message in filter(can_be_recalled, messages_named(source, likeliest)):
+        ranking.offer(message, message.said, message.time)
+
+
+def _frequency(holders: Holders, counts: dict[int, int]) -> float:
+    """How many messages have the term, judged from how far back its newest ones reach."""
+    if len(holders) < _NEWEST:
+        return len(holders)
+    day, place = divmod(min(holders.values())[0], 1 << DAY_SHIFT)
+    reach = sum(count for other, count in counts.items() if other >= day) - place
+    return len(holders) * sum(counts.values()) / max(reach, len(holders))
+
+
+def can_be_recalled(message: Message) -> bool:
+    if message.remarks:
+        return message.type == "agent" and not message.is_rewound
+    return message.is_speech and not message.body.startswith("did not answer: ")

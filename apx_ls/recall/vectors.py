@@ -1,30 +1,35 @@
-"""A shelf's rows, and bringing the shelves up to date with the log and the notes."""
+"""Keeping the vectors up to date, and finding the passages nearest to a question."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from apx_ls.apc.notes import standing_notes
-from apx_ls.db.find import Source, messages_on
+from apx_ls.cancelling import stop_if_cancelled
+from apx_ls.db.find import Source, find_rows, messages_on
+from apx_ls.db.query import Query
 from apx_ls.home import forgotten, private
 from apx_ls.home.locks import locked
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.store import Store
-from apx_ls.recall import shelves
+from apx_ls.log.ids import day_of
+from apx_ls.log.project_log import Log
+from apx_ls.log.store import Store
+from apx_ls.recall import vector_files
 from apx_ls.recall.embedding import encoder_of
-from apx_ls.recall.fusing import fingerprint, turn_of
-from apx_ls.recall.model import Model
 from apx_ls.recall.passages import passages_in, passages_of
-from apx_ls.recall.shortlist import can_be_recalled
+from apx_ls.recall.rank_fusion import fingerprint, turn_of
+from apx_ls.recall.ranking import can_be_recalled, ends_of
+from apx_ls.recall.vector_files import Model
 
 Rows = NDArray[np.void]
 Text = tuple[str, int, int, list[str]]
 """A message's id, its turn, its time and its passages."""
-
 _MOST_PASSAGES = 200
 """Of one message, from its two ends. What is longer is a pasted file, and is found by its words."""
+_MOST_OF_A_QUESTION = 1000
 
 
 def read_shelf(path: Path, model: Model) -> tuple[str | None, Rows]:
@@ -32,7 +37,7 @@ def read_shelf(path: Path, model: Model) -> tuple[str | None, Rows]:
     row = _row(model)
     try:
         with path.open("rb") as file:
-            if (sources := shelves.sources_in(file, model)) is not None:
+            if (sources := vector_files.sources_in(file, model)) is not None:
                 return sources, np.frombuffer(file.read(), row)
     except FileNotFoundError:
         pass
@@ -47,10 +52,10 @@ def update(log: Log, model: Model, advanced: Callable[[float], None], wait: floa
     Raises Busy if another process is at it after `wait`.
     """
     with locked(Path(f"{log.store.state}.vectors.lock"), wait):
-        if shelves.notes_are_behind(log, model):
+        if vector_files.notes_are_behind(log, model):
             _update_notes(log, model)
         stores = log.visible_stores
-        work = [(s, day, s.size(day)) for s in stores for day in shelves.days_behind(s, model)]
+        work = [(s, day, s.size(day)) for s in stores for day in vector_files.days_behind(s, model)]
         total, done = sum(size for _, _, size in work) or 1, 0
         for store, day, size in work:
             _update_day(store, day, model)
@@ -60,17 +65,18 @@ def update(log: Log, model: Model, advanced: Callable[[float], None], wait: floa
 def _update_notes(log: Log, model: Model) -> None:
     generation, notes = forgotten.generation(), standing_notes(log.project)
     texts = [
-        ("", turn_of(note), note.time, [*passages_in(shelves.note_text(note))]) for note in notes
+        ("", turn_of(note), note.time, [*passages_in(vector_files.note_text(note))])
+        for note in notes
     ]
-    path = shelves.shelf(log.store, shelves.NOTES)
-    _write(path, model, shelves.notes_signature(notes), texts, generation)
+    path = vector_files.shelf(log.store, vector_files.NOTES)
+    _write(path, model, vector_files.notes_signature(notes), texts, generation)
 
 
 def _update_day(store: Store, day: int, model: Model) -> None:
     generation, signature = forgotten.generation(), store.signature(day)
     messages = filter(can_be_recalled, messages_on(Source(store), day))
     texts = [(each.id, turn_of(each), each.time, passages_of(each)) for each in messages]
-    _write(shelves.shelf(store, day), model, signature, texts, generation)
+    _write(vector_files.shelf(store, day), model, signature, texts, generation)
 
 
 def _write(
@@ -88,7 +94,7 @@ def _write(
                 known[key] = scale, (vector / scale).round()
             rows.append((message_id, turn, time, key, *known[key]))
     data = np.array(rows, _row(model)).tobytes()
-    private.replace_file(path, shelves.heading(model, sources) + data)
+    private.replace_file(path, vector_files.heading(model, sources) + data)
     if forgotten.generation() != generation:  # `forget` does not wait for us.
         path.unlink(missing_ok=True)
 
@@ -96,3 +102,77 @@ def _write(
 def _row(model: Model) -> np.dtype[np.void]:
     names = [("message", "S12"), ("turn", "<u8"), ("time", "<i8"), ("passage", "<u8")]
     return np.dtype([*names, ("scale", "<f4"), ("vector", "i1", model.size)])
+
+
+class Near(NamedTuple):
+    score: float
+    turn: int
+    passage: int
+    message: str
+    source: Source | None
+    """None for a note."""
+
+
+class Nearest:
+    """It keeps no vectors between questions: the system's file cache does that."""
+
+    def __init__(self, model: Model, question: str, most: int) -> None:
+        self._model, self._most = model, most
+        self._wanted = encoder_of(model).question(ends_of(question, _MOST_OF_A_QUESTION))
+        self.days_behind = 0
+
+    def notes(self, store: Store) -> list[Near]:
+        _, rows = read_shelf(vector_files.shelf(store, vector_files.NOTES), self._model)
+        return self._best(iter([(rows, None)]))
+
+    def speech(self, sources: list[Source], query: Query) -> list[Near]:
+        return self._best(
+            (rows, source) for source in sources for rows in self._shelves(source, query)
+        )
+
+    def _shelves(self, source: Source, query: Query) -> Iterator[Rows]:
+        allowed = _allowed(source, query)
+        since, until = query.since, query.until
+        for day in source.days(query):
+            stop_if_cancelled()
+            made_from, rows = read_shelf(vector_files.shelf(source.store, day), self._model)
+            self.days_behind += made_from != source.store.signature(day)
+            if since is not None:
+                rows = rows[rows["time"] >= since]
+            if until is not None and len(rows) and rows["time"].max() > until:
+                rows = rows[rows["time"] <= until]
+            if allowed is not None:
+                rows = rows[np.isin(rows["message"], np.array(allowed[day], "S12"))]
+            yield rows
+
+    def _best(self, shelved: Iterator[tuple[Rows, Source | None]]) -> list[Near]:
+        """Scored by their lead over the last of them, or over chance. Of equals, the first."""
+        found: dict[int, Near] = {}
+        floor = self._model.chance
+        for rows, source in shelved:
+            scores = rows["vector"].astype(np.float32) @ self._wanted * rows["scale"]
+            above = np.flatnonzero(scores > floor)[::-1]
+            chosen = rows[["turn", "passage", "message"]][above].tolist()
+            for score, (turn, passage, name) in zip(scores[above].tolist(), chosen, strict=True):
+                if passage not in found:
+                    found[passage] = Near(score, turn, passage, name.decode("latin-1"), source)
+            if len(found) > 2 * self._most:
+                found = {near.passage: near for near in _sorted(found)[: self._most + 1]}
+                floor = min(near.score for near in found.values())
+        best = _sorted(found)
+        floor = best[self._most].score if len(best) > self._most else floor
+        return [near._replace(score=near.score - floor) for near in best[: self._most]]
+
+
+def _sorted(found: dict[int, Near]) -> list[Near]:
+    return sorted(found.values(), key=lambda near: near.score, reverse=True)
+
+
+def _allowed(source: Source, query: Query) -> dict[int, list[str]] | None:
+    """Each day's messages that pass the filters. None where the dates alone decide."""
+    if not (source.stamps or query.where(since=None, until=None).filters):
+        return None
+    allowed = defaultdict(list)
+    for _, (name,), _ in find_rows([source], query, "messages.id"):
+        allowed[day_of(name)].append(name)
+    return allowed

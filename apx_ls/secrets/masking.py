@@ -1,20 +1,27 @@
 """The mask: a value that is recognised once is hidden wherever it stands."""
 
 import re
+import sqlite3
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 from urllib.parse import quote, unquote
 
-from apx_ls import lazily
-from apx_ls.secrets.cache import secrets_in
-from apx_ls.secrets.names import telling
-from apx_ls.secrets.scanning import COLOUR, without_colour
+import orjson
 
+from apx_ls import lazily
+from apx_ls.home.paths import mask_cache
+from apx_ls.home.private import opener
+from apx_ls.secrets.edition import edition
+from apx_ls.secrets.names import telling
+from apx_ls.secrets.scanning import COLOUR, Secret, find_secrets, needs_kingfisher, without_colour
+
+_QUICK_TO_SCAN = 2000
 Span = tuple[int, int, str]
 """A secret's offsets and its kind."""
-
 _SHORTEST_REPEATED = 6
 _PIECE = 12
 """This many characters of a long secret give away a part of it, as an edit might quote."""
@@ -31,6 +38,41 @@ _ADDRESSES = frozenset(
 )
 """Fields that a program acts on. A project's folder may well be named as its test password is."""
 _OUR_WORDS = ("status", "kind", "type")
+
+
+def secrets_in(texts: list[str]) -> list[list[Secret]]:
+    """As `find_secrets`. A cache that cannot be read or written only costs time."""
+    slow = {text for text in texts if len(text) > _QUICK_TO_SCAN or needs_kingfisher(text)}
+    keys = {text: _key(text) for text in slow}
+    found: dict[str, list[Secret]] = {}
+    if keys:
+        with suppress(sqlite3.Error, OSError, ValueError, TypeError), closing(_open()) as db:
+            for text, key in keys.items():
+                for (saved,) in db.execute("SELECT places FROM scans WHERE key = ?", [key]):
+                    found[text] = [Secret(*each) for each in orjson.loads(saved)]
+    fresh = {text: find_secrets(text) for text in set(texts) - found.keys()}
+    rows = [(keys[text], orjson.dumps(fresh[text], default=tuple)) for text in slow & fresh.keys()]
+    if rows:
+        with suppress(sqlite3.Error, OSError), closing(_open()) as db, db:
+            db.executemany("INSERT OR REPLACE INTO scans VALUES (?, ?)", rows)
+    found |= fresh
+    return [found[text] for text in texts]
+
+
+def _key(text: str) -> bytes:
+    return sha256(f"{edition()}\n{text}".encode(errors="surrogatepass")).digest()[:16]
+
+
+def _open() -> sqlite3.Connection:
+    path = mask_cache() / "scans.sqlite"
+    open(path, "ab", opener=opener).close()  # SQLite would make it readable by all.
+    db = sqlite3.connect(path, timeout=0.05)
+    try:
+        db.execute("CREATE TABLE IF NOT EXISTS scans (key PRIMARY KEY, places) WITHOUT ROWID")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
 
 
 def mask(text: str) -> str:

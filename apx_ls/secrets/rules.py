@@ -4,9 +4,72 @@ import re
 from collections.abc import Iterator
 
 from apx_ls import lazily
-from apx_ls.secrets import key_lines, names, shell
+from apx_ls.secrets import names
 from apx_ls.secrets.values import has_letter_and_digit, is_placeholder, key_runs, looks_random
 
+# PEM wraps at 64 characters and OpenSSH at 70.
+_FULL = lazily.pattern(r"(?:(?<=\\n)|(?<![\w+/\\])|(?<=^\+))[A-Za-z0-9+/]{64,}+=*", re.MULTILINE)
+_BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
+# Indentation, a diff's sign, a line number, or the quote of a string in code.
+_MARGIN = r"""(?:[^\s:]{1,200}:\d{0,7}:?)?[ \t]*(?:\d{1,7}[→\t:|-])?[ \t"'+-]*"""
+_STARTS_LINE = lazily.pattern(rf"(?:^|\n|\\n){_MARGIN}\Z")
+_ENDS_LINE = lazily.pattern(rf"""["' ]*(?:{_BREAK}|\Z)""")
+_PART_BEFORE = lazily.pattern(rf"(?:^|\n|\\n){_MARGIN}?([A-Za-z0-9+/]{{1,70}}){_BREAK}{_MARGIN}\Z")
+_PART_AFTER = lazily.pattern(rf"""{_BREAK}{_MARGIN}?([A-Za-z0-9+/]+=*)(?=["']|{_BREAK}|\Z)""")
+_LAST_LINE = lazily.pattern(
+    rf"(?:^|\n|\\n){_MARGIN}?([A-Za-z0-9+/]{{4,70}}=*){_BREAK}{_MARGIN}?-----END [A-Z ]*PRIVATE"
+)
+_ARMOUR = lazily.pattern(r"-----(BEGIN|END) ([A-Z0-9 ]{1,40})-----")
+_REST = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
+_QUOTED = r"""\\?(?P<quote>['"])(?P<quoted>[^\s'"\\]{4,500})\\?(?P=quote)"""
+_VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s'"`\\|;-][^\s'"`\\|;]{{5,500}}))"""
+
+# Short flags mean other things to other programs, so each is listed with the programs that take it.
+_BEFORE_VALUE = {
+    r"mysql\w*|mariadb[\w-]*|mycli|7z[ar]?|unrar": "-p",
+    r"mongo\w*|sshpass|cqlsh|cypher-shell|rabbitmqadmin|rethinkdb|couchbase-cli|beeline"
+    r"|snowsql|login|auth": "-p[ =]?",
+    r"sqlcmd|bcp|[iot]sql|mssql-cli|mosquitto_\w+|ipmitool|(?:un)?zip": "-P ?",
+    r"(?:redis|valkey|keydb)-(?:cli|benchmark)": "(?:-a|(?i:auth)) ",
+    r"ldap[a-z]+|vsql|security add-\w+-password": "-w ?",
+    r"curl|etcdctl": r"""(?:-u ?|--user[ =])['"]?[^\s:'"]{0,100}:""",
+    r"smbclient|rpcclient": r"""-U ?['"]?[^\s%'"]{1,100}%""",
+    r"htpasswd(?= -\w*b)": r"-\w+ \S+ \S+ ",
+    r"openssl": "-pass(?:in|out)? pass:",
+    r"influx|login": "(?:-t|--token)[ =]",
+    r"secrets? (?:set|create|put)": "(?:-b|--body|--value|--secret-string)[ =]",
+}
+_LOGS_IN = (
+    r"(?! *(?:[ef]?grep|rg|sed|awk|jq|tee|cat)\b)" + _REST + r"(?:\b(?:login|auth|chpasswd|kinit)\b"
+    r"|-stdin\b|--with-token|--passphrase-fd|\bsudo -\w*S|\bsecrets? (?:set|create|put)\b)"
+)
+_PROGRAM_RULES = [
+    lazily.pattern(rf"\b(?:{names})\b{_REST}\s{flag}{_VALUE}")
+    for names, flag in _BEFORE_VALUE.items()
+]
+_ANY_PROGRAM = lazily.pattern(rf"\b(?:{'|'.join(_BEFORE_VALUE)})\b")
+_FLAG = lazily.pattern(r" (?:-[pPauUwtb]|--(?:user|token|body|value|secret)|auth |AUTH )")
+# Each with words of which a text must hold one, since looking for them is far quicker.
+_COMMAND_RULES = [
+    (signs, lazily.pattern(shape))
+    for signs, shape in {
+        ("-pass", "requirepass", "masterauth", "storepass", "keypass"): (
+            rf"-(?:-pass|-?password|-requirepass|-masterauth|storepass|keypass)[ =]{_VALUE}"
+        ),
+        ("echo ", "printf "): (
+            rf"""(?:echo|printf)(?: -\w+| ['"]?%s(?:\\n)?['"]?)* {_VALUE}(?:\\n)?\s*\|{_LOGS_IN}"""
+        ),
+        ("<<<",): rf"(?:login|-stdin|--with-token)\b{_REST}<<< ?{_VALUE}",
+        ("IDENTIFIED ", "identified ", " PASSWORD ", "with password"): (
+            r"\b(?:(?i:identified(?: with \w+)? by)|(?:WITH|LOGIN|ENCRYPTED) PASSWORD"
+            rf"|with password) {_VALUE}"
+        ),
+    }.items()
+]
+# A port, a word of a sentence, or the name of a variable or a file.
+_NO_SECRET = lazily.pattern(
+    r"[\d:.]+(?:/\w+)?|[A-Z]?[a-z]{1,9}[.,:)]*|\$\w+|[A-Z]+(?:_[A-Z]+)+|\S+\.(?:txt|json|ya?ml)"
+)
 _PRIVATE_KEY = lazily.pattern(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----"
     r"(?:(?:\s|\\[rn]|Proc-Type: \S+|DEK-Info: \S+)*+[A-Za-z0-9+/=]{16,}+)++"
@@ -62,6 +125,70 @@ _AT_HOST = lazily.pattern(r"@[\w.-]{1,100}(?::\d+)?/")
 _AROUND = 600
 
 
+def full_lines(text: str, first: int, last: int) -> Iterator[tuple[str, int, int]]:
+    """Between those offsets, with the cut lines beside them."""
+    for line in _FULL.finditer(text, first, last) if last - first >= 64 else ():
+        start, end = line.span()
+        before = text[max(0, start - 300) : start]
+        if not (_is_key_line(line[0]) and _STARTS_LINE.search(before)):
+            continue
+        if not _ENDS_LINE.match(text, end) or _is_public(text, start):
+            continue
+        yield "private key", start, end
+        if (part := _PART_BEFORE.search(before)) and not _is_word(part[1]):
+            shift = start - len(before)
+            yield "private key", shift + part.start(1), shift + part.end(1)
+        if (part := _PART_AFTER.match(text, end)) and not _is_word(part[1]):
+            yield "private key", *part.span(1)
+
+
+def last_lines(text: str) -> Iterator[tuple[str, int, int]]:
+    if "-----END" in text:
+        for last in _LAST_LINE.finditer(text):
+            if not _is_word(last[1]):
+                yield "private key", *last.span(1)
+
+
+def _is_key_line(line: str) -> bool:
+    body = line[1:] if line[0] == "+" and len(line) in (65, 71) else line
+    capitals = sum(map(str.isupper, body))
+    return len(body) in (64, 70) and 12 <= capitals < len(body) and not _is_hex(body)
+
+
+def _is_hex(text: str) -> bool:
+    return not text.strip("0123456789abcdefABCDEF")
+
+
+def _is_word(text: str) -> bool:
+    return text.isalpha() and len(text) < 16 and (text[1:].islower() or text.isupper())
+
+
+def _is_public(text: str, at: int) -> bool:
+    """Whether it stands in a certificate, a public key or a signature."""
+    opened = [*_ARMOUR.finditer(text, max(0, at - 10_000), at)][-1:]
+    closed = _ARMOUR.search(text, at, at + 10_000)
+    if closed and closed[1] == "END":
+        return "PRIVATE" not in closed[2]
+    return any(mark[1] == "BEGIN" and "PRIVATE" not in mark[2] for mark in opened)
+
+
+def command_matches(text: str) -> Iterator[tuple[str, int, int]]:
+    rules = [rule for signs, rule in _COMMAND_RULES if any(sign in text for sign in signs)]
+    every = [found for rule in rules for found in rule.finditer(text)]
+    end = 0
+    for flag in _FLAG.finditer(text):
+        start = max(flag.start() - 300, 0)
+        if flag.end() + 600 > end and _ANY_PROGRAM.search(text, start, flag.end() + 2):
+            end = flag.end() + 2000
+            every += [found for rule in _PROGRAM_RULES for found in rule.finditer(text, start, end)]
+    for found in every:
+        group = "quoted" if found["quoted"] else "bare"
+        value = found[group]
+        is_word = _NO_SECRET.fullmatch(value) and not (group == "quoted" and value.isalnum())
+        if not is_word and not is_placeholder(value):
+            yield "password", *found.span(group)
+
+
 def matches(text: str) -> Iterator[tuple[str, int, int]]:
     """The kind and the offsets of each match, the surest rules first. They may overlap."""
     if "PRIVATE KEY" in text:
@@ -69,9 +196,9 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
     # Most text holds nothing like a key, and these rules would take most of the time.
     for start, end in _lines_with_keys(text):
         yield from ((kind, start + a, start + b) for kind, a, b in _keys(text[start:end]))
-        yield from key_lines.full_lines(text, start, end)
-    yield from key_lines.last_lines(text)
-    yield from shell.matches(text)
+        yield from full_lines(text, start, end)
+    yield from last_lines(text)
+    yield from command_matches(text)
     if "@" in text and "://" in text:
         for found in _URL.finditer(text):
             if not is_placeholder(found[2]) and found[1] != found[2]:

@@ -5,10 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from apx_ls.jsontext import strings_in
-from apx_ls.ledger.steps import Step, changed_paths
+from apx_ls.log.steps import Step, changed_paths
 from apx_ls.steps.checks import failed_checks
-from apx_ls.steps.shell import statements
-from apx_ls.steps.shell_writes import shell_writes
+from apx_ls.steps.shell import shell_writes, statements
 
 _COMMITTED = re.compile(r"^\[[^\n\]]+ ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _ELSEWHERE = re.compile(r"^(?:[/\\~]|\w:|\.\./|\.?$)|[$*`]")

@@ -6,7 +6,7 @@ import re
 from attrs import Factory, define
 
 from apx_ls import lazily
-from apx_ls.ledger.steps import Hunk
+from apx_ls.log.steps import Hunk
 
 _HUNK = lazily.pattern(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 

@@ -2,7 +2,7 @@
 
 import re
 
-from apx_ls.ledger.steps import Step
+from apx_ls.log.steps import Step
 
 _WORD = re.compile(r"[^\s\"'`;|&<>()=,:]+")
 _QUOTED = re.compile(r"\"([^\"\n]{1,260})\"|'([^'\n]{1,260})'")

@@ -1,9 +1,9 @@
 """A reply's steps with their arguments and results, and one step whole."""
 
 from apx_ls.db.query import Query
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import Step
-from apx_ls.views.inert import indented, label, shown_lines
+from apx_ls.log.message import Message
+from apx_ls.log.steps import Step
+from apx_ls.views.escape import indented, label, shown_lines
 from apx_ls.views.matches import best_line, matches_in
 from apx_ls.views.page import Offer, Page
 from apx_ls.views.steps import group_heading, step_details, step_line

@@ -1,13 +1,13 @@
 """Who wrote a file's lines: in a few words beside a line, in a hover, and as a page."""
 
 from apx_ls import clock
+from apx_ls.blame.attribution import Author
+from apx_ls.blame.lines import Blame
 from apx_ls.db.titles import WIDTH, title_from
-from apx_ls.evidence.authors import Author
-from apx_ls.evidence.blame import Blame
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 from apx_ls.secrets.masking import mask_title
 from apx_ls.secrets.scanning import shortened
-from apx_ls.views.inert import (
+from apx_ls.views.escape import (
     INDENT,
     code,
     counted,

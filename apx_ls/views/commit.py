@@ -1,14 +1,13 @@
 """What made a commit or a range, fit to paste into a pull request."""
 
 from apx_ls import clock
-from apx_ls.evidence.commits import Conversation, Share
-from apx_ls.evidence.final_checks import Check
-from apx_ls.evidence.requests import Requests
-from apx_ls.evidence.revisions import Span
-from apx_ls.ledger.message import Message
+from apx_ls.blame.commits import Check, Conversation, Share
+from apx_ls.blame.git_history import Span
+from apx_ls.blame.requests import Requests
+from apx_ls.log.message import Message
 from apx_ls.secrets.masking import mask_title
 from apx_ls.views.authors import agent_of, excerpt
-from apx_ls.views.inert import code, counted, label
+from apx_ls.views.escape import code, counted, label
 from apx_ls.views.page import RULE, Page
 from apx_ls.views.steps import MARKS
 from apx_ls.views.transcript import YOU

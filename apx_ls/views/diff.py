@@ -1,9 +1,9 @@
 """A step's, a turn's or a conversation's changes, as a unified diff."""
 
-from apx_ls.evidence.diffs import Diff
-from apx_ls.evidence.unified import signed_counts
-from apx_ls.ledger.steps import Step
-from apx_ls.views.inert import code, counted, indented, label, shown_lines
+from apx_ls.blame.diffs import Diff
+from apx_ls.blame.line_diff import signed_counts
+from apx_ls.log.steps import Step
+from apx_ls.views.escape import code, counted, indented, label, shown_lines
 from apx_ls.views.page import Page
 
 NOTHING = "No edit is recorded."

@@ -10,10 +10,10 @@ from apx_ls import clock
 from apx_ls.db.digest import Conversation, Entry, ProjectDigest, bill_of, by_model
 from apx_ls.db.prices import added
 from apx_ls.views.conversation import RESUME
-from apx_ls.views.inert import code, counted, label, rounded
+from apx_ls.views.escape import code, counted, label, rounded
 from apx_ls.views.labels import plain_title
-from apx_ls.views.money import ESTIMATES, dollars
 from apx_ls.views.page import Offer, Page
+from apx_ls.views.sessions import ESTIMATES, dollars
 
 _BAR, _MOST_BARS, _MOST_OF_A_KIND, FEW = 16, 14, 6, 8
 _MORE = 100

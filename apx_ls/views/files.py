@@ -13,7 +13,7 @@ import orjson
 
 from apx_ls.apc.project import Project
 from apx_ls.errors import ApxError
-from apx_ls.home.id_holders import path_id
+from apx_ls.home.identity import path_id
 from apx_ls.home.paths import apx_home
 from apx_ls.home.private import opener, replace_file
 from apx_ls.secrets.masking import mask_title

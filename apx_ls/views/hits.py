@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from apx_ls.db.hints import Hint, in_tools
 from apx_ls.db.query import Query
 from apx_ls.jsontext import strings_in
-from apx_ls.ledger.message import Message
-from apx_ls.views.inert import code, counted, indented, label, one_line, shown_lines
+from apx_ls.log.message import Message
+from apx_ls.views.escape import code, counted, indented, label, one_line, shown_lines
 from apx_ls.views.labels import Labels, labels_among
 from apx_ls.views.matches import lines_worth_reading, matches_in, spans_in
-from apx_ls.views.output import plain
 from apx_ls.views.page import RULE, Offer, Page
-from apx_ls.views.steps import action_group, group_heading, step_line
+from apx_ls.views.steps import action_group, group_heading, plain, step_line
 from apx_ls.views.transcript import heading, remarks
 
 GAP = "_…_"

@@ -8,12 +8,12 @@ from attrs import Factory, frozen
 
 from apx_ls.db.find import Source
 from apx_ls.db.sessions import titles_of
-from apx_ls.home.id_holders import Claims, apx_folders
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.store import Store
+from apx_ls.home.identity import Claims, apx_folders
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
+from apx_ls.log.store import Store
 from apx_ls.secrets.masking import mask_title
-from apx_ls.views.inert import one_line
+from apx_ls.views.escape import one_line
 
 
 @frozen

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from apx_ls.db.query import Query
 from apx_ls.db.text import fold, fold_character
-from apx_ls.views.inert import INDENT
+from apx_ls.views.escape import INDENT
 from apx_ls.views.page import Match
 
 _MOST = 5000

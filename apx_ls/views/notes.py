@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from apx_ls import clock
 from apx_ls.apc.notes import Note
-from apx_ls.views import inert
+from apx_ls.views import escape
 from apx_ls.views.page import Offer, Page
 
 
 def notes_page(
     notes: list[Note], project: str = "", query: str = "", skipped: Sequence[str] = ()
 ) -> Page:
-    heading = " · ".join(inert.label(part) for part in ("Notes", query, project) if part.strip())
-    remarks = [_count(notes, query), *(f"Skipped: {inert.label(why, 400)}" for why in skipped)]
+    heading = " · ".join(escape.label(part) for part in ("Notes", query, project) if part.strip())
+    remarks = [_count(notes, query), *(f"Skipped: {escape.label(why, 400)}" for why in skipped)]
     lines = [f"# {heading}", ""]
     for remark in remarks:
         lines += [f"_{remark}_", ""]
@@ -27,31 +27,31 @@ def notes_page(
 
 def note_lines(note: Note) -> list[str]:
     """One note, for any view that lists some."""
-    title = inert.label(note.title) or inert.label(note.body, 50)
+    title = escape.label(note.title) or escape.label(note.body, 50)
     title = title if note.stands else f"({note.status}) {title}"
-    lines = [f"## {title} · {clock.local(note.time)} · {inert.code(note.place, 300)}", ""]
-    lines += [*inert.indented(inert.shown_lines(note.body)), ""]
+    lines = [f"## {title} · {clock.local(note.time)} · {escape.code(note.place, 300)}", ""]
+    lines += [*escape.indented(escape.shown_lines(note.body)), ""]
     source = note.message and f"from message `{note.message}`"
     facts = [note.kind, source, f"note `{note.id}`", _ending(note)]
     return [*lines, f"_{' · '.join(filter(None, facts))}_", ""]
 
 
 def brief_page(text: str, project: str) -> Page:
-    said = inert.indented(inert.shown_lines(text)) if text else ["_No note stands._"]
-    return Page("brief", [f"# Brief · {inert.label(project)}", "", *said])
+    said = escape.indented(escape.shown_lines(text)) if text else ["_No note stands._"]
+    return Page("brief", [f"# Brief · {escape.label(project)}", "", *said])
 
 
 def _ending(note: Note) -> str | None:
     if note.ended_by is None:
         return None
     by = f" by `{note.replaced_by}`" if note.replaced_by else ""
-    why = f": {inert.label(note.reason, 300)}" if note.reason else ""
+    why = f": {escape.label(note.reason, 300)}" if note.reason else ""
     return f"{note.status} on {clock.local(note.ended_by.time, '%Y-%m-%d')}{by}{why}"
 
 
 def _count(notes: list[Note], query: str) -> str:
     if notes:
-        count = inert.counted(len(notes), "note") + (", newest first" if notes[1:] else "")
+        count = escape.counted(len(notes), "note") + (", newest first" if notes[1:] else "")
         standing = sum(note.stands for note in notes)
         return count if standing == len(notes) else f"{count}; {standing:,} standing"
     if query.strip():

@@ -7,9 +7,9 @@ import re
 
 from attrs import Factory, define
 
-from apx_ls.ledger.ids import ID_PATTERN
+from apx_ls.log.ids import ID_PATTERN
+from apx_ls.views.escape import INDENT
 from apx_ls.views.hits import GAP
-from apx_ls.views.inert import INDENT
 from apx_ls.views.page import RULE
 from apx_ls.views.steps import ASIDE, MARKS
 from apx_ls.views.transcript import YOU

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from attrs import Factory, define
 
 from apx_ls.db.follower import Follower
-from apx_ls.ledger.message import Message
+from apx_ls.log.message import Message
 
 RULE = "---"
 """Ends the last message, so that what follows belongs to the view."""

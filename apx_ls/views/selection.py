@@ -1,8 +1,8 @@
 """From a selection in a view back to what was said."""
 
 from apx_ls.errors import ApxError
-from apx_ls.views.colouring import fenced_in
-from apx_ls.views.inert import INDENT, code, fence_for, visible
+from apx_ls.views.escape import INDENT, code, fence_for, visible
+from apx_ls.views.highlighting import fenced_in
 from apx_ls.views.outline import Section
 
 Place = tuple[int, int]

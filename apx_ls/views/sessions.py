@@ -1,4 +1,4 @@
-"""The list of conversations, two lines for each, with totals."""
+"""The list of conversations, two lines for each, with totals and costs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,12 +6,22 @@ from typing import Any
 from apx_ls import clock
 from apx_ls.db.prices import Bill
 from apx_ls.db.sessions import Summary, totals_by_agent
-from apx_ls.views.inert import counted, label, rounded
+from apx_ls.views.escape import counted, label, rounded
 from apx_ls.views.labels import plain_title
-from apx_ls.views.money import ESTIMATES, dollars
 from apx_ls.views.page import RULE, Offer, Page
 
+ESTIMATES = "Costs are estimates at list prices, not your bill."
 _MORE, _AGENTS_ATOP = 200, 3
+
+
+def dollars(bill: Bill) -> str:
+    """Empty where no tokens were recorded."""
+    if bill.cost is None:
+        return "no price" if bill.unpriced else ""
+    amount = f"${bill.cost:,.{2 * (bill.cost < 99.995)}f}"
+    if 0 < bill.cost < 0.005:
+        amount = "under $0.01"
+    return f"{amount} + unpriced" if bill.unpriced else amount
 
 
 def sessions_page(

@@ -1,14 +1,29 @@
 """A reply's evidence: its steps in a line each, and one step with its arguments and result."""
 
+import re
 from collections import Counter
+from typing import Any
 
+import orjson
+
+from apx_ls import lazily
 from apx_ls.jsontext import strings_in
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.steps import Step, changed_paths, outcome_of
+from apx_ls.log.message import Message
+from apx_ls.log.steps import Step, changed_paths, outcome_of
 from apx_ls.steps.paths import recorded_paths
-from apx_ls.views import output
-from apx_ls.views.inert import code, counted, indented, label
+from apx_ls.views.escape import code, counted, indented, label, shown_lines
 
+_ESCAPE = lazily.pattern(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])"
+)
+_WRAPPER = lazily.pattern(r"</?\w*error>")
+_EXIT = lazily.pattern(r"exit(?: code)? -?\d+", re.IGNORECASE)
+_DIAGNOSIS = lazily.pattern(
+    r"^(?:fatal|error|panic)\b.*: |^\w+(?:Error|Exception): |^(?:--- FAIL|FAILED)\b.{9}"
+    r"|^\S+\.\w+:\d+:\d+: ",
+    re.IGNORECASE,
+)
+_PRINTED = ("output", "stdout", "stderr")
 MARKS = {"ok": "✓", "failed": "✗", "denied": "⊘", "unknown": "?"}
 ASIDE = "> "
 """Opens the lines of steps between remarks. After a list, indented text would be live Markdown."""
@@ -25,6 +40,63 @@ _MOST_UNFOLDED = 3
 _WIDEST_SUBJECT = 300
 _WIDEST_DETAIL = 1000
 _TELLING_ARGUMENTS = ("pattern", "query", "url", "description", "file_path", "path")
+
+
+def plain(text: str) -> str:
+    """Without colour codes, and with only the last state of a line that was written over."""
+    text = _ESCAPE.sub("", text) if "\x1b" in text else text
+    if "\r" not in text:
+        return text
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+
+
+def readable(value: Any) -> list[str]:
+    """Text as text, since output with its newlines escaped cannot be read."""
+    if isinstance(value, str):
+        return shown_lines(plain(value).rstrip())
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        items = [readable(each) or [""] for each in value]
+        return [("  " if at else "- ") + line for item in items for at, line in enumerate(item)]
+    if not isinstance(value, dict):
+        return shown_lines(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())
+    lines = []
+    for name, child in value.items():
+        title, shown = " ".join(shown_lines(name)), readable(child)
+        if len(shown) == 1:
+            lines.append(f"{title}: {shown[0]}".rstrip())
+        else:
+            lines += [f"{title}:", *(f"  {line}" if line else "" for line in shown)]
+    return lines
+
+
+def ending(step: Step) -> str:
+    """How a step that did not succeed ended: `exit 1`, `failed` or `denied`."""
+    code = step["result"].get("exit_code")
+    return f"exit {code}" if type(code) is int and code else step["status"]
+
+
+def failure_lines(step: Step) -> list[str]:
+    """All that such a step reported, with what it printed last."""
+    result = dict(step["result"])
+    if type(result.get("exit_code")) is int:
+        del result["exit_code"]
+    error = result.pop("error")
+    printed = [result.pop(name) for name in _PRINTED if name in result]
+    told = [] if error in (ending(step), step["status"]) else [error]
+    return [line for part in (result, *told, *printed) if part for line in readable(part)]
+
+
+def cause(step: Step) -> str:
+    """The one line that best says why it did not succeed."""
+    error = step["result"]["error"]
+    if isinstance(error, str) and error not in (ending(step), step["status"]):
+        line = _WRAPPER.sub("", plain(error[:2000])).strip().partition("\n")[0]
+        return line.partition(". ")[0] if step["status"] == "denied" else line
+    lines = [line.strip()[:500] for line in failure_lines(step)[-300:]]
+    lines = [line for line in lines if any(map(str.isalpha, line)) and not _EXIT.fullmatch(line)]
+    # A tool's last line is often a verdict, such as `FAIL`, that does not say what went wrong.
+    telling = list(filter(_DIAGNOSIS.search, lines)) or lines
+    return telling[-1] if telling else ""
 
 
 def action_group(message: Message, facts: bool) -> list[str]:
@@ -55,7 +127,10 @@ def group_heading(message: Message, facts: bool) -> str:
 
 
 def step_line(step: Step) -> str:
-    from apx_ls.evidence.unified import signed_counts, step_counts  # Most hits list no step.
+    from apx_ls.blame.line_diff import (
+        signed_counts,  # Most hits list no step.
+        step_counts,
+    )
 
     paths = [] if "command" in step else recorded_paths(step)
     subject = " ".join(code(path, 200) for path in paths[:3])
@@ -67,7 +142,7 @@ def step_line(step: Step) -> str:
     if outcome == "unknown":
         line += " — outcome unknown"
     elif outcome != "ok":
-        line = f"{line} — {output.ending(step)} {code(output.cause(step), 160)}".rstrip()
+        line = f"{line} — {ending(step)} {code(cause(step), 160)}".rstrip()
     line += f" · {decision}" if decision else ""
     counts = step_counts(step)
     return f"{line} {signed_counts(*counts)}" if counts else line
@@ -78,9 +153,9 @@ def step_details(step: Step, most_lines: int | None = None) -> list[str]:
     arguments = _part("Arguments", step["args"], most_lines)
     if step["status"] == "ok":
         return arguments + _part("Result", step["result"], most_lines)
-    lines = output.failure_lines(step)
+    lines = failure_lines(step)
     kept = _narrowed(lines[-most_lines:]) if most_lines else lines
-    title = f"**{output.ending(step).capitalize()}**"
+    title = f"**{ending(step).capitalize()}**"
     if len(kept) < len(lines):
         title += f" · the last {len(kept)} of {len(lines):,} lines"
     return [title, "", *indented(kept), *[""] * bool(kept), *arguments]
@@ -118,7 +193,7 @@ def _counts(steps: int, ends: Counter[str]) -> str:
 def _part(title: str, value: object, most_lines: int | None) -> list[str]:
     if value in (None, "", {}):
         return []
-    lines = output.readable(value)
+    lines = readable(value)
     if not most_lines or len(lines) <= most_lines:
         return [f"**{title}**", "", *indented(_narrowed(lines) if most_lines else lines), ""]
     half = most_lines // 2

@@ -1,24 +1,59 @@
 """Messages in order, as a conversation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from weakref import WeakKeyDictionary
 
 from attrs import evolve
 
 from apx_ls import clock
-from apx_ls.ledger.message import Message, text_of
-from apx_ls.ledger.steps import Step
-from apx_ls.views.inert import counted, indented, label, shown_lines
-from apx_ls.views.labels import Labels, labels_among
+from apx_ls.db.find import Source, messages_named
+from apx_ls.db.sessions import titles_of
+from apx_ls.log import ids
+from apx_ls.log.message import Message, text_of
+from apx_ls.log.steps import Step
+from apx_ls.log.store import Store
+from apx_ls.views.escape import counted, indented, label, shown_lines
+from apx_ls.views.labels import Labels, labels_among, plain_title
 from apx_ls.views.page import Page
-from apx_ls.views.recalled_titles import recalled_remark, recalled_titles
 from apx_ls.views.steps import action_group, group_heading, run_lines
 
+_NOTE = "note:"
+_LAST_REPLIES = 10
+_MOST_NAMED = 12
 YOU = "You"
 WAITING = "_Waiting for a reply…_"
 _MOST_CHARACTERS = 20_000
 _drawn: WeakKeyDictionary[Message, tuple[object, list[str]]] = WeakKeyDictionary()
 """A followed view is drawn again for each new message, and for each piece of a streamed one."""
+
+
+def recalled_titles(messages: list[Message]) -> dict[str, str]:
+    """For each message that the latest of these recalled, the title of its conversation."""
+    replies = [each for each in messages if each.owner and each.recalled][-_LAST_REPLIES:]
+    sources = {owner: Source(Store.of_project(owner)) for owner in {it.owner for it in replies}}
+    return {
+        name: _title(sources[reply.owner], name)
+        for reply in replies
+        for name in filter(ids.is_id, reply.recalled[:_MOST_NAMED])
+    }
+
+
+def recalled_remark(recalled: list[str], titles: Mapping[str, str]) -> str:
+    named, others = [], len(recalled[_MOST_NAMED:])
+    for name in recalled[:_MOST_NAMED]:
+        if title := titles.get(name) if ids.is_id(name) else name.removeprefix(_NOTE):
+            named.append("the note " * name.startswith(_NOTE) + f"“{label(title, 50)}”")
+        else:
+            others += 1
+    rest = [counted(others, "other message" if named else "earlier message")] * bool(others)
+    return f"Recalled: {', '.join([*dict.fromkeys(named), *rest])}."
+
+
+def _title(source: Source, message_id: str) -> str:
+    message = next(iter(messages_named(source, [message_id])), None)
+    if message is None or message.is_forgotten:
+        return ""
+    return plain_title(titles_of(source, [message.session]).get(message.session, ""))
 
 
 def heading(message: Message, labels: Labels | None = None, facts: bool = False) -> str:

@@ -11,9 +11,9 @@ from typing import Any
 import orjson
 
 from apx_ls import clock
-from apx_ls.ledger import rows
-from apx_ls.ledger.steps import Step
-from apx_ls.ledger.turn import Turn
+from apx_ls.log import rows
+from apx_ls.log.steps import Step
+from apx_ls.log.turn import Turn
 
 START = clock.parse("2025-09-01T00:00:00Z")
 DAYS = 365

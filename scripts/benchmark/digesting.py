@@ -6,7 +6,7 @@ from pathlib import Path
 import orjson
 
 from apx_ls import clock
-from apx_ls.ledger.turn import Turn
+from apx_ls.log.turn import Turn
 from benchmark import corpus
 from benchmark.measuring import check, milliseconds, report
 from benchmark.stage import Stage

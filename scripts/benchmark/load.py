@@ -10,8 +10,8 @@ from typing import Any
 import psutil
 
 from apx_ls import clock
-from apx_ls.ledger import rows
-from apx_ls.ledger.turn import Turn
+from apx_ls.log import rows
+from apx_ls.log.turn import Turn
 from benchmark.measuring import check, figure, milliseconds, peak_megabytes, report
 from benchmark.stage import Stage
 from support.raw_client import RawClient

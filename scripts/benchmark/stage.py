@@ -6,7 +6,7 @@ from pathlib import Path
 import orjson
 
 from apx_ls.db.text import fold
-from apx_ls.home.id_holders import path_id
+from apx_ls.home.identity import path_id
 from benchmark import corpus
 from support.sandbox import Sandbox
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import orjson
 
 from apx_ls import clock
-from apx_ls.capture.acp.live import LiveTurn
 from apx_ls.capture.acp.recorder import Recorder
+from apx_ls.capture.acp.running_turn import LiveTurn
 from apx_ls.capture.acp.subagents import with_subagents
-from apx_ls.capture.fields import Fields, frames_in, objects_at
-from apx_ls.capture.merging import merge
-from apx_ls.ledger.turn import Turn
+from apx_ls.capture.exactly_once import merge
+from apx_ls.capture.values import Fields, frames_in, objects_at
+from apx_ls.log.turn import Turn
 from fuzzing.stage import FOLDER, Stage, assert_storable, recordings
 
 _AGENT, _EDITOR = "agent_to_client", "client_to_agent"

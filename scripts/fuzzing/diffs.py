@@ -2,7 +2,7 @@
 
 import difflib
 
-from apx_ls.capture.readers.diffs import edits_of, hunks_in
+from apx_ls.capture.readers.tools import edits_of, hunks_in
 from apx_ls.steps.patches import read_patch, side
 from fuzzing.stage import Stage
 

@@ -1,6 +1,6 @@
 """Secrets: any text can be masked, and a token in it does not get through."""
 
-from apx_ls.capture.fields import frames_in
+from apx_ls.capture.values import frames_in
 from apx_ls.secrets.masking import Mask, mask
 from apx_ls.secrets.scanning import find_secrets
 from fuzzing.stage import Stage

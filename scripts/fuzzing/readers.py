@@ -6,7 +6,7 @@ from pathlib import Path
 import orjson
 from capture import samples, test_aider, test_cline
 
-from apx_ls.capture.capturing import Capturer
+from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS
 from apx_ls.capture.readers.aider import Aider
 from apx_ls.capture.readers.source import Source

@@ -6,8 +6,8 @@ from typing import Any
 from apx_ls import clock
 from apx_ls.db.find import find
 from apx_ls.db.query import Query
-from apx_ls.ledger.dayfile import read_day
-from apx_ls.ledger.message import Message
+from apx_ls.log.dayfile import read_day
+from apx_ls.log.message import Message
 from fuzzing.stage import Stage, recordings
 from support.rows import line, row
 

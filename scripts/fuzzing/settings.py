@@ -2,7 +2,7 @@
 
 import tomllib
 
-from apx_ls.home.settings_reading import read
+from apx_ls.home.settings import read
 from fuzzing.stage import Stage
 
 

@@ -1,8 +1,8 @@
 """Shell commands: any text is read, and a here-document is written as it stands."""
 
-from apx_ls.ledger.steps import Step, read_step
-from apx_ls.steps.programs import kinds_run
-from apx_ls.steps.shell_writes import may_rewrite, shell_writes
+from apx_ls.log.steps import Step, read_step
+from apx_ls.steps.checks import kinds_run
+from apx_ls.steps.shell import may_rewrite, shell_writes
 from fuzzing.diffs import PATCH
 from fuzzing.stage import Stage
 

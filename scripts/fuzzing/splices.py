@@ -2,12 +2,11 @@
 
 import orjson
 
-from apx_ls.capture.fields import frames_in
+from apx_ls.capture.values import frames_in
 from apx_ls.jsontext import pruned
-from apx_ls.ledger.assembling import amended
-from apx_ls.ledger.message import Message
-from apx_ls.ledger.rows import Row, amendment_row, trace_meta
-from apx_ls.ledger.splicing import spliced
+from apx_ls.log.assembling import amended, spliced
+from apx_ls.log.message import Message
+from apx_ls.log.rows import Row, amendment_row, trace_meta
 from fuzzing.rows import TRACE
 from fuzzing.stage import Stage, read_back
 from support.rows import row

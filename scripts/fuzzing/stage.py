@@ -11,12 +11,12 @@ from apx_ls.apc.project import open_project
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
 from apx_ls.db import loader
-from apx_ls.ledger import rows
-from apx_ls.ledger.dayfile import read_day
-from apx_ls.ledger.message import Message, Span
-from apx_ls.ledger.parsing import parse_row
-from apx_ls.ledger.turn import Turn
-from apx_ls.views.inert import visible
+from apx_ls.log import rows
+from apx_ls.log.assembling import parse_row
+from apx_ls.log.dayfile import read_day
+from apx_ls.log.message import Message, Span
+from apx_ls.log.turn import Turn
+from apx_ls.views.escape import visible
 from apx_ls.views.outline import outline
 from support import peers
 from support.sandbox import Sandbox

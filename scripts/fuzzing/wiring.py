@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from apx_ls.capture.hooks import SERVER, Entry
-from apx_ls.editors.wiring import jsonc
-from apx_ls.editors.wiring.entries import Created, with_entry, without_entry
+from apx_ls.setup import jsonc
+from apx_ls.setup.entries import Created, with_entry, without_entry
 from fuzzing.stage import Stage
 
 _SERVER = {"command": "/bin/apx-ls", "args": ["mcp"]}

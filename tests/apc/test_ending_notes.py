@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from apx_ls.apc.brief import MAX_CHARS, OPENING, brief_of
-from apx_ls.apc.note_choosing import closest
+from apx_ls.apc.note_saving import closest
 from apx_ls.apc.notes import parse_notes, read_notes
 from apx_ls.apc.project import open_project
 from support.client import ResponseError, path_of

@@ -8,7 +8,7 @@ from capture.reading import bodies, capture, command, messages
 from capture.samples import START, Claude, write
 
 from apx_ls.apc.project import open_project
-from apx_ls.home.id_holders import path_id
+from apx_ls.home.identity import path_id
 from support.repository import Repository
 from support.rows import files_holding
 

@@ -1,9 +1,9 @@
 """Capturing in this process, for tests that use the `inside` fixture."""
 
 from apx_ls.apc.project import open_project
-from apx_ls.capture.capturing import Capturer
+from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS, Catalog
-from apx_ls.capture.report import describe
+from apx_ls.capture.health import describe
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
 from apx_ls.home.settings import load_settings

@@ -6,9 +6,9 @@ from capture.samples import START, Claude, append, write
 from apx_ls.apc.project import open_project
 from apx_ls.db.find import find
 from apx_ls.db.query import Query
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.steps import edit_kind
-from apx_ls.ledger.usage import Usage
+from apx_ls.log.project_log import Log
+from apx_ls.log.steps import edit_kind
+from apx_ls.log.usage import Usage
 from support.agents import ClaudeCode
 from support.scripted import Tool
 

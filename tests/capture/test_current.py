@@ -14,7 +14,7 @@ from mcp import Client, StdioServerParameters
 from apx_ls import clock
 from apx_ls.apc.project import open_project
 from apx_ls.capture.refresh import refresh, start_daily_capture
-from apx_ls.ledger.log import Log
+from apx_ls.log.project_log import Log
 from support.sandbox import APX_LS, eventually
 
 
@@ -59,7 +59,7 @@ def test_another_projects_busy_session_loads_no_reader(inside):
     inside.log({"prompt": "By hand"})
     tail = [sys.executable, "-v", "-m", "apx_ls", "messages", "tail"]
     done = subprocess.run(tail, cwd=inside.project, env=inside.env, capture_output=True, check=True)
-    assert b"apx_ls.capture.snapshot" in done.stderr
+    assert b"apx_ls.capture.last_capture" in done.stderr
     assert b"apx_ls.capture.readers" not in done.stderr
 
 

@@ -8,9 +8,9 @@ from capture.samples import START, write
 from capture.samples.of_cursor import ENDED, asks, call, row, transcript_of
 
 from apx_ls.apc.project import open_project
-from apx_ls.capture.merging import merge
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.turn import Turn
+from apx_ls.capture.exactly_once import merge
+from apx_ls.log.project_log import Log
+from apx_ls.log.turn import Turn
 
 
 def turn(prompt, reply, **stamp):

@@ -9,9 +9,9 @@ import pytest
 from capture.samples import START, Claude, write
 
 from apx_ls.apc.project import open_project
-from apx_ls.capture.capturing import Capturer
+from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS, Catalog
-from apx_ls.capture.drift import find_drift
+from apx_ls.capture.health import find_drift
 from apx_ls.home.settings import load_settings
 from support.sandbox import eventually
 

@@ -5,7 +5,7 @@ import json
 from capture import samples
 from capture.samples import Claude, write
 
-from apx_ls.capture.survey import uncaptured
+from apx_ls.capture.all_projects import uncaptured
 from apx_ls.home.settings import load_settings
 
 

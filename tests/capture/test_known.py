@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from apx_ls.capture.acp.runtimes import runtime_named
-from apx_ls.capture.known import KNOWN, known_as
+from apx_ls.capture.registry import KNOWN, known_as, runtime_named
 
 
 @pytest.mark.parametrize("name", KNOWN)
@@ -26,7 +25,7 @@ def test_a_session_id_is_one_argument_and_never_an_option():
 
 
 def test_readers_are_not_loaded_with_the_records(sandbox):
-    code = "import sys, apx_ls.capture.acp.runtimes; print(*sys.modules)"
+    code = "import sys, apx_ls.capture.registry; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], env=sandbox.env, text=True)
-    assert "apx_ls.capture.known" in loaded
+    assert "apx_ls.capture.registry" in loaded
     assert "apx_ls.capture.readers" not in loaded

@@ -7,10 +7,10 @@ from capture.samples import START, Claude, write
 
 from apx_ls import clock
 from apx_ls.apc.project import open_project
-from apx_ls.capture.capturing import Capturer
+from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS, Catalog
-from apx_ls.home.second_core import WORTH_BYTES
 from apx_ls.home.settings import load_settings
+from apx_ls.home.worker import WORTH_BYTES
 
 HOUR = 3_600_000
 

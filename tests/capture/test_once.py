@@ -13,10 +13,10 @@ from capture.samples import START, Claude, append, lines, write
 
 from apx_ls import clock
 from apx_ls.apc.project import open_project
-from apx_ls.capture.merging import merge
+from apx_ls.capture.exactly_once import merge
 from apx_ls.capture.readers.claude import ClaudeCode
-from apx_ls.ledger.log import Log
-from apx_ls.ledger.turn import Turn
+from apx_ls.log.project_log import Log
+from apx_ls.log.turn import Turn
 from support.sandbox import APX_LS, eventually
 
 

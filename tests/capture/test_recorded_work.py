@@ -4,7 +4,7 @@ import pytest
 from capture import recordings
 from capture.reading import capture, messages, problems
 
-from apx_ls.ledger.steps import edit_kind
+from apx_ls.log.steps import edit_kind
 
 TITLES = {
     "cline": "What does cart.py do?",

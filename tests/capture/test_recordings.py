@@ -7,7 +7,7 @@ import pytest
 from capture import recordings, samples
 from capture.reading import capture, messages, problems, transcript
 
-from apx_ls.capture.acp.listening import listen
+from apx_ls.capture.acp.proxy import listen
 from support import peers
 
 

@@ -8,7 +8,7 @@ from capture.reading import capture
 from capture.samples import write
 
 from apx_ls.apc.project import open_project
-from apx_ls.capture.report import describe
+from apx_ls.capture.health import describe
 from apx_ls.home.settings import load_settings
 
 

@@ -15,7 +15,7 @@ from apx_ls.db.patterns import Pattern
 from apx_ls.db.query import Query, as_one_term, parse_pattern, parse_query
 from apx_ls.db.text import fold, tool_text
 from apx_ls.errors import BadArgument
-from apx_ls.ledger.log import Log
+from apx_ls.log.project_log import Log
 from support.database import in_each_state
 from support.rows import append, day_file, line, row
 

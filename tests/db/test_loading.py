@@ -15,9 +15,9 @@ from apx_ls.db import loader
 from apx_ls.db.find import find
 from apx_ls.db.query import parse_query
 from apx_ls.db.sessions import session_totals
-from apx_ls.ledger import ids
-from apx_ls.ledger.dayfile import read_day
-from apx_ls.ledger.log import Log
+from apx_ls.log import ids
+from apx_ls.log.dayfile import read_day
+from apx_ls.log.project_log import Log
 from support.database import held
 from support.rows import append, bodies, day_file, line, row
 

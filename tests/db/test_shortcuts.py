@@ -3,7 +3,7 @@
 from apx_ls.apc.project import open_project
 from apx_ls.commands.search import PREVIEW_AFTER_BYTES
 from apx_ls.home.locks import locked
-from apx_ls.ledger.log import Log
+from apx_ls.log.project_log import Log
 from support.raw_client import path_of
 from support.rows import append, bodies, day_file, row
 

@@ -14,7 +14,7 @@ from apx_ls.cli.main import main
 
 for name in ("cli.log", "cli.index", "cli.capture", "commands.log", "commands.capture"):
     import_module(f"apx_ls.{name}")
-for name in ("filelock", "apx_ls.steps.claims", "apx_ls.capture.capturing"):
+for name in ("filelock", "apx_ls.steps.claims", "apx_ls.capture.capturer"):
     import_module(name)
 
 for line in sys.stdin:

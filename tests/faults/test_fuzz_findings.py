@@ -10,11 +10,10 @@ from capture import samples
 from capture.acp.test_frames import ask, done, opening, say, update
 from capture.reading import command, messages
 
-from apx_ls.capture.acp.listening import listen
-from apx_ls.capture.acp.relay import Piece
+from apx_ls.capture.acp.proxy import Piece, listen
 from apx_ls.capture.catalog import AGENTS
 from apx_ls.capture.hooks import Entry
-from apx_ls.editors.wiring.entries import with_entry, without_entry
+from apx_ls.setup.entries import with_entry, without_entry
 from apx_ls.steps.shell import statements
 from support import peers
 from support.rows import append, day_file, line, row

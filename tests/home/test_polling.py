@@ -1,7 +1,7 @@
 import os
 import threading
 
-from apx_ls.ledger.changes import changes
+from apx_ls.log.watching import changes
 from support.sandbox import eventually
 
 

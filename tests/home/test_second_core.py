@@ -7,7 +7,7 @@ from operator import call, truediv
 
 import pytest
 
-from apx_ls.home.second_core import shared
+from apx_ls.home.worker import shared
 
 
 def test_both_processes_work_and_the_order_is_kept():

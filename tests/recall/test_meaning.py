@@ -10,12 +10,12 @@ import pytest
 from apx_ls.apc.project import open_project
 from apx_ls.db.query import Query
 from apx_ls.errors import ApxError
-from apx_ls.ledger.log import Log
+from apx_ls.log.project_log import Log
 from apx_ls.recall import embedding
 from apx_ls.recall.embedding import Encoder
 from apx_ls.recall.installing import install
-from apx_ls.recall.model import DEFAULT, Model, current_model
-from apx_ls.recall.recalling import recall
+from apx_ls.recall.search import recall
+from apx_ls.recall.vector_files import DEFAULT, Model, current_model
 from support import peers
 from support.client import ResponseError
 from support.sandbox import eventually

@@ -12,8 +12,8 @@ from apx_ls.commands.table import COMMANDS
 from apx_ls.db import loader
 from apx_ls.db.database import database_file
 from apx_ls.db.query import Query
-from apx_ls.ledger.log import Log
-from apx_ls.recall.recalling import recall
+from apx_ls.log.project_log import Log
+from apx_ls.recall.search import recall
 from support.secrets import GITHUB_TOKEN
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from apx_ls.home.id_holders import path_id
+from apx_ls.home.identity import path_id
 
 
 def row(body="hello", ts="2026-09-21T09:00:00Z", kind="agent", channel="runtime", **meta):

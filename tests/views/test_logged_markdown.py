@@ -6,9 +6,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from apx_ls.views.colouring import coloured
-from apx_ls.views.inert import shown_lines
-from apx_ls.views.prose import prose
+from apx_ls.views.escape import shown_lines
+from apx_ls.views.export import prose
+from apx_ls.views.highlighting import coloured
 
 PIECES = [
     *(

@@ -7,8 +7,8 @@ import pytest
 
 from apx_ls import __version__
 from apx_ls.commands.table import COMMANDS
-from apx_ls.editors import vscode
 from apx_ls.errors import ApxError
+from apx_ls.setup import vscode
 from support.peers import ROOT
 
 CLIENT = ROOT / "client-vscode"

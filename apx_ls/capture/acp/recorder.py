@@ -3,20 +3,39 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from urllib.parse import unquote
 
 from attrs import Factory, define
 
-from apx_ls.capture.acp.calls import ToolCall
-from apx_ls.capture.acp.complaints import in_words
-from apx_ls.capture.acp.live import LiveTurn
-from apx_ls.capture.acp.prompts import words_of
-from apx_ls.capture.acp.runtimes import runtime_named
+from apx_ls.capture.acp.provider_errors import in_words
+from apx_ls.capture.acp.running_turn import LiveTurn
 from apx_ls.capture.acp.subagents import subagent_turn
-from apx_ls.capture.fields import Fields, at, objects_at, text_at
-from apx_ls.ledger.turn import Turn
+from apx_ls.capture.acp.tool_calls import ToolCall
+from apx_ls.capture.registry import runtime_named
+from apx_ls.capture.values import Fields, at, objects_at, text_at
+from apx_ls.log.turn import Turn
 
 _CREATING = ("session/new", "session/fork")
 _REOPENING = ("session/load", "session/resume")
+
+
+def words_of(blocks: list[Fields]) -> str:
+    """An attachment is named, since its content is not speech."""
+    words = ""
+    for piece in filter(None, map(_piece, blocks)):
+        touching = words[-1:].strip() and piece[0].strip() and piece[0] not in ".,;:?!"
+        words += f" {piece}" if touching else piece
+    return words
+
+
+def _piece(block: Fields) -> str:
+    if block.get("type") == "text":
+        return text_at(block, "text")
+    address = text_at(block, "resource", "uri") or text_at(block, "uri")
+    name = text_at(block, "name") or unquote(address.rpartition("/")[2])
+    if name and not address.startswith("data:"):
+        return f"@{name}"
+    return f"[{text_at(block, 'type')}]"
 
 
 @define

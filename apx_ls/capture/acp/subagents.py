@@ -5,10 +5,10 @@ import re
 from attrs import evolve
 
 from apx_ls.apc.project import Project
-from apx_ls.capture.acp.calls import ToolCall
-from apx_ls.capture.acp.live import LiveTurn
-from apx_ls.capture.fields import Fields, at, objects_at, text_at, text_in
-from apx_ls.ledger.turn import Turn
+from apx_ls.capture.acp.running_turn import LiveTurn
+from apx_ls.capture.acp.tool_calls import ToolCall
+from apx_ls.capture.values import Fields, at, objects_at, text_at, text_in
+from apx_ls.log.turn import Turn
 
 _TASK_RESULT = re.compile(r"<task_result>(.*)</task_result>", re.DOTALL)
 

@@ -1,19 +1,56 @@
 """Claude Code's transcripts, and those of its subagents."""
 
 import re
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from apx_ls import jsontext
-from apx_ls.capture.readers.claude_queue import Queue
-from apx_ls.capture.readers.claude_speech import Speech, command_in, is_automatic, speech_in
-from apx_ls.capture.readers.claude_titles import TITLE_ROWS, Titles
-from apx_ls.capture.readers.claude_tools import heard_through, said_through, settle_step
-from apx_ls.capture.readers.draft import Draft
+from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.tools import exit_codes
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import Fields, at, objects_at, text_at, time_of, words_in
+from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
+from apx_ls.log import ids
+from apx_ls.log.steps import Hunk
 
+Kind = Literal["typed", "command", "local", "interrupt", "urging", "blocked", "waking", "none"]
+_CONTEXT = r"system[-_](?:reminder|instruction)s?|ide_\w+|user-prompt-submit-hook"
+_LEADING = re.compile(rf"(?:\s*<({_CONTEXT})>.*?</\1>)++", re.DOTALL)
+_TRAILING = re.compile(rf"\n<({_CONTEXT})>|<(system-reminder)>\n")
+_TAG = re.compile(r"<([a-z][\w-]*)[ >]")
+# A tag counts only if it is also closed, since a person may open a sentence with its name.
+_TAGS: dict[Kind, str] = {
+    "command": "command-(?:name|message)",
+    "local": r"local-command-\w+|bash-(?:input|stdout|stderr)|user-memory-input",
+    "waking": r"\w+-notification|(?:teammate|agent|cross-session)-message|[\w-]+-hook|tick",
+}
+_OPENINGS: dict[Kind, str] = {
+    "interrupt": r"\[Request interrupted",
+    "local": "Caveat: The messages below",
+    "urging": r"[\w:]+ hook (?:feedback|blocking error)[: ]",
+    "blocked": r"(?:\w+ o|O)peration \w+ by hook:|Unknown (?:skill|slash command): ",
+    "waking": r'Another Claude session sent a message|\{"task_id"|Goal check-in:',
+    "none": r"The user wants to clarify these questions|Tool loaded\.$",
+}
+_KIND_OF_TAG, _KIND_OF_OPENING = (
+    re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in table.items()))
+    for table in (_TAGS, _OPENINGS)
+)
+_COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
+_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+TITLE_ROWS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
+"""The field of each kind of row, the weakest kind first."""
+_REFUSAL = re.compile(
+    r"doesn't want to (proceed|take this action)|requires approval|haven't granted it"
+    r"|^Permission (to use|for this action|for this tool use) .*denied|was blocked\. For security"
+)
+_COMMENT = re.compile(
+    r"(?:The user doesn't want to|Permission for this tool use was denied)[^\n]*?"
+    r"(?:the user said|reason for the rejection):\s*(.*?)(?:\n\nNote: The user's next message.*)?",
+    re.DOTALL,
+)
 _BOOKKEEPING = re.compile(
     r"(api-request|agent|file-history|marble-origami)(-.+)?|last-prompt|tag|(permission-)?mode"
     r"|pr-link|attribution-snapshot|(worktree|cost)-state|content-replacement|\w+-latch"
@@ -24,6 +61,230 @@ _SESSION_ID = re.compile(r"[0-9a-f-]{36}")
 _CHORES = ("agent-acompact", "agent-aprompt_suggestion")
 _RAN_A_COMMAND = (["Skill"], ["SlashCommand"])
 _SIDE_QUESTION = "agent-aside_question"
+
+
+class Speech(NamedTuple):
+    kind: Kind
+    """`urging` keeps a turn going, `blocked` stops it, and `waking` may start one."""
+    text: str = ""
+
+
+def speech_in(content: object) -> Speech:
+    """Each block is judged alone, and a person's words win over what stands beside them."""
+    blocks = [] if type(content) is str else objects_at(content)
+    texts = [content] if type(content) is str else [text_at(block, "text") for block in blocks]
+    found = [_judged(words) for text in texts if (words := _without_context(text))]
+    kinds = [each.kind for each in found]
+    if "command" in kinds:
+        return found[kinds.index("command")]
+    if "typed" in kinds:
+        return Speech("typed", "\n".join(each.text for each in found if each.kind == "typed"))
+    if not found and any(block.get("type") == "image" for block in blocks):
+        return Speech("typed", "[image]")
+    return found[0] if found else Speech("none")
+
+
+def is_automatic(record: Fields) -> bool:
+    """Newer versions say who set a prompt off."""
+    return (
+        text_at(record, "origin", "kind") not in ("", "human")
+        or record.get("commandMode") == "task-notification"
+        or record.get("promptSource") == "system"
+    )
+
+
+def command_in(text: str) -> str:
+    """A slash command as it was typed."""
+    parts = dict(_COMMAND.findall(text))
+    return f"{parts.get('name', '')} {parts.get('args', '')}".strip()
+
+
+def _judged(text: str) -> Speech:
+    tag = _TAG.match(text)
+    if tag and f"</{tag[1]}>" in text:
+        found = _KIND_OF_TAG.fullmatch(tag[1])
+    else:
+        found = _KIND_OF_OPENING.match(text)
+    kinds = (*_TAGS, *_OPENINGS)
+    return Speech(
+        next((kind for kind in kinds if found and kind == found.lastgroup), "typed"), text
+    )
+
+
+def _without_context(text: str) -> str:
+    """Context stands before or after the words. A tag among them is the person's."""
+    if "</" in text:
+        if leading := _LEADING.match(text):
+            text = text[leading.end() :]
+        text = text.rstrip()
+        for tag in _TRAILING.finditer(text):
+            if text.endswith(f"</{tag[1] or tag[2]}>") and _LEADING.fullmatch(text, tag.start()):
+                return text[: tag.start()].strip()
+    return text.strip()
+
+
+class Queued(NamedTuple):
+    speech: Speech
+    time: int
+
+
+class Queue:
+    def __init__(self) -> None:
+        self._waiting: list[Queued] = []
+        self._next: list[Queued] = []
+        self._absorbed: list[Queued] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting or self._absorbed)
+
+    def take(self, record: Fields) -> None:
+        """`dequeue` makes a prompt the next row, `remove` gives it to the running turn."""
+        operation, speech = record.get("operation"), speech_in(record.get("content"))
+        if operation == "enqueue":
+            self._waiting.append(Queued(speech, time_of(record.get("timestamp"))))
+            return
+        named = speech.text and operation != "dequeue"
+        left = _drawn(self._waiting, speech.text) if named else _drawn(self._waiting)
+        if operation == "dequeue":
+            self._next += left
+        elif operation == "remove":
+            self._absorbed += left
+
+    def arrived(self, speech: Speech, in_mid_turn: bool) -> None:
+        """These words have a row of their own."""
+        expected, self._next = self._next, []
+        if _drawn(self._absorbed, speech.text) or _drawn(expected, speech.text):
+            return
+        if _drawn(self._waiting, speech.text):
+            self._waiting[:0] = expected  # It went ahead of them.
+        elif speech.kind == "typed" and not (expected or in_mid_turn):
+            self._waiting = []  # They were left by a run that has ended.
+
+    def absorbed(self) -> list[Queued]:
+        """What a person said to the running turn, with no row of its own so far."""
+        absorbed, self._absorbed = self._absorbed, []
+        typed = (each for each in absorbed if each.speech.kind == "typed")
+        return [each for each in typed if not _SLASH_COMMAND.match(each.speech.text)]
+
+
+def _drawn(queue: list[Queued], text: str | None = None) -> list[Queued]:
+    """Takes out the first, or the first with that text."""
+    for place, each in enumerate(queue):
+        if text in (None, each.speech.text):
+            return [queue.pop(place)]
+    return []
+
+
+class Titles:
+    def __init__(self, rank: int = 0, digest: str = "") -> None:
+        self.known = rank, digest
+        """Of the present name, which the file repeats often."""
+        self._new = ""
+        self._summaries: dict[str, Fields] = {}
+
+    def take(self, record: Fields, rows: Container[str]) -> None:
+        """A summary names the last row that it covers, which is often in another conversation."""
+        leaf = text_at(record, "leafUuid")
+        if record["type"] == "summary" and leaf not in rows:
+            self._summaries[leaf] = record
+            return
+        title = text_at(record, TITLE_ROWS[record["type"]]).strip()
+        given = list(TITLE_ROWS).index(record["type"]), ids.digest(title)
+        if title and given != self.known and given[0] >= self.known[0]:
+            self.known, self._new = given, title
+
+    def reached(self, row: str) -> None:
+        if row in self._summaries:
+            self.take(self._summaries.pop(row), [row])
+
+    def __bool__(self) -> bool:
+        """Whether there is a name that no turn holds yet."""
+        return bool(self._new)
+
+    def pop(self) -> str:
+        title, self._new = self._new, ""
+        return title
+
+
+def settle_step(step: Fields, block: Fields, details: object) -> None:
+    """`details` is the row's `toolUseResult`."""
+    output = words_in(block.get("content")) or block.get("content")
+    if not block.get("is_error"):
+        settle(step, output)
+        if step.get("writes") and type(details) is dict:
+            _keep_patch(step, details)
+        return
+    opening = output[:300] if type(output) is str else ""
+    codes = exit_codes(opening.partition("\n")[0])
+    refused = not codes and _REFUSAL.search(opening)
+    settle(step, output, "denied" if refused else "failed", codes[0] if codes else None)
+
+
+def said_through(tool: str, args: object) -> str:
+    """What the agent tells the person by calling a tool."""
+    if tool == "AskUserQuestion":
+        return "\n\n".join(text_at(each, "question") for each in objects_at(args, "questions"))
+    return text_at(args, "plan") if tool == "ExitPlanMode" else ""
+
+
+def heard_through(step: Fields, block: Fields, details: object) -> Iterator[tuple[str, str]]:
+    """What the person put into a call's result, each with the question that it answers."""
+    if step["status"] == "denied":
+        comment = _COMMENT.fullmatch(words_in(block.get("content")))
+        if comment and (speech := speech_in(comment[1])).kind == "typed":
+            yield speech.text, ""
+    elif step["tool"] == "AskUserQuestion" and type(answers := at(details, "answers")) is dict:
+        for question, answer in answers.items():
+            chosen = ", ".join(map(str, answer)) if type(answer) is list else words_in(answer)
+            notes = text_at(details, "annotations", question, "notes")
+            yield "\n\n".join(dict.fromkeys((chosen, notes))), question
+
+
+def _keep_patch(step: Fields, details: Fields) -> None:
+    if details.get("type") == "create":
+        step["edits"] = [edit | {"kind": "create"} for edit in step.get("edits", ())]
+        return
+    patch = details.get("structuredPatch")
+    before = text_at(details, "originalFile") or text_at(details, "originalFileContents")
+    after = _applied(step, before)
+    # An empty patch also stands for one that was too large to make.
+    if type(patch) is not list or not (patch or (before and before == after)):
+        return
+    hunks = [
+        Hunk(
+            path=step["writes"][0],
+            old_start=hunk["oldStart"],
+            new_start=hunk["newStart"],
+            lines=[line.removesuffix("\r") for line in hunk["lines"] if line[:1] != "\\"],
+        )
+        for hunk in patch
+    ]
+    if "\t" in before or "\t" in after:
+        reach = max(
+            (max(h["old_start"], h["new_start"]) + len(h["lines"]) for h in hunks), default=0
+        )
+        sides = before.split("\n", reach), after.split("\n", reach)
+        for hunk in hunks:
+            hunk["lines"] = list(_with_tabs(hunk, *sides))
+    step["hunks"] = hunks
+
+
+def _applied(step: Fields, text: str) -> str:
+    every = at(step["args"], "replace_all") is True
+    for edit in step.get("edits", ()):
+        old, new = edit["old"], edit["new"]
+        text = text.replace(old, new, -1 if every else 1) if old else new
+    return text
+
+
+def _with_tabs(hunk: Hunk, before: list[str], after: list[str]) -> Iterator[str]:
+    """The recorded patch is the one that was shown, with spaces for the tabs of its indents."""
+    old, new = max(hunk["old_start"] - 1, 0), max(hunk["new_start"] - 1, 0)
+    for line in hunk["lines"]:
+        sign = line[:1]
+        true = "".join(after[new : new + 1] if sign == "+" else before[old : old + 1])
+        yield sign + true.removesuffix("\r") if true.strip() == line[1:].strip() else line
+        old, new = old + (sign != "+"), new + (sign != "-")
 
 
 class ClaudeCode(Transcript):

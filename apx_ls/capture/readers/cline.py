@@ -5,19 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from apx_ls import jsontext
-from apx_ls.capture.readers.diffs import note_creation
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, home
+from apx_ls.capture.readers.tools import note_creation
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import (
-    Fields,
-    at,
-    decoded,
-    objects_at,
-    text_at,
-    time_of,
-    words_in,
-)
+from apx_ls.capture.values import Fields, at, decoded, objects_at, text_at, time_of, words_in
 
 _TYPED = re.compile(r"<(user_input|user_command)\b[^>]*>(.*)</\1>", re.DOTALL)
 _NOTICE = re.compile(r"\A\s*<mode_notice>.*?</mode_notice>", re.DOTALL)

@@ -1,14 +1,305 @@
 """VS Code's chat sessions: a log of changes to one document, or the older document itself."""
 
+import os
+import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from difflib import SequenceMatcher
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
-from apx_ls.capture.readers import copilot_windows
-from apx_ls.capture.readers.copilot_request import drafts_of
-from apx_ls.capture.readers.draft import Draft
-from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood
+from apx_ls import jsontext
+from apx_ls.capture.readers.draft import Draft, settle
+from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, home
+from apx_ls.capture.readers.tools import READERS, WRITERS, hear_answers
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import Fields, at, text_at, time_of
+from apx_ls.capture.values import Fields, at, decoded, objects_at, path_of, text_at, time_of
+from apx_ls.log.message import count_of
+
+_EDITIONS = ("Code", "Code - Insiders", "VSCodium")
+_SERVERS = (".vscode-server", ".vscode-server-insiders", ".vscode-remote")
+_WINDOWS_APP_DATA = re.compile(r"(/.+/AppData)/(?:Local|Roaming)/")
+# Workspace files may hold comments and trailing commas.
+_FIRST_FOLDER = re.compile(r'"folders".*?("(?:path|uri)"\s*:\s*"(?:[^"\\]|\\.)*")', re.DOTALL)
+_COMMENT = re.compile(r"^\s*//.*", re.MULTILINE)
+
+# The view and the model know some tools by different names. Steps take the model's.
+_RENAMED = {
+    "find_text_in_files": "grep_search",
+    "find_files": "file_search",
+    "list_directory": "list_dir",
+    "search_codebase": "semantic_search",
+    "replace_string": "replace_string_in_file",
+    "multi_replace_string": "multi_replace_string_in_file",
+    "insert_edit": "insert_edit_into_file",
+}
+_EDIT_MARKS = ("undoStop", "codeblockUri", "textEditGroup", "notebookEditGroup")
+_CLOSING_FENCE = re.compile(r"\A\n?`{3,}$", re.MULTILINE)
+_OPENING_FENCE = re.compile(r"^`{3,}\w*\n?\Z", re.MULTILINE)
+_COMPLETE, _CANCELLED, _FAILED = 1, 2, 3
+_DENIED, _SKIPPED = 0, 5
+_OUR_PARTICIPANT = "apx.participant"
+"""`@apx` in the chat panel, which logs its own turns."""
+
+
+def storages() -> list[Path]:
+    settings = [
+        home("XDG_CONFIG_HOME", ".config"),
+        Path.home() / "Library" / "Application Support",
+        home("APPDATA", "AppData/Roaming"),
+        *_windows_side(),
+    ]
+    data = [folder / edition for folder in settings for edition in _EDITIONS]
+    data += [Path.home() / server / "data" for server in _SERVERS]
+    if portable := os.environ.get("VSCODE_PORTABLE"):
+        data.append(Path(portable).absolute() / "user-data")
+    return [folder / "User" / "workspaceStorage" for folder in data]
+
+
+def out_of_reach() -> str:
+    if _distribution():
+        if any(map(os.path.isdir, _windows_side())) or os.environ.get("APPDATA"):
+            return ""
+        return (
+            "VS Code keeps a WSL window's chats on Windows, and PATH does not lead there. "
+            "Set APPDATA to that folder, such as /mnt/c/Users/NAME/AppData/Roaming."
+        )
+    if any((Path.home() / server).is_dir() for server in _SERVERS):
+        return (
+            "VS Code keeps the chats of an SSH or container window on the computer that shows it, "
+            "so they cannot be read here. Its Copilot CLI sessions can."
+        )
+    return ""
+
+
+def folder_of(window: Path) -> str:
+    """Of several, the first, where its terminals start. Another machine's stays a URI."""
+    about = jsontext.loads((window / "workspace.json").read_bytes())
+    on_server = not set(_SERVERS).isdisjoint(window.parts)
+    if not (workspace := _here(text_at(about, "workspace"), on_server)):
+        return _here(text_at(about, "folder"), on_server)
+    if not os.path.isabs(workspace):
+        return workspace
+    text = _COMMENT.sub("", Path(workspace).read_text(encoding="utf-8"))
+    first = decoded(f"{{{found[1]}}}") if (found := _FIRST_FOLDER.search(text)) else None
+    if folder := text_at(first, "path"):
+        return os.path.normpath(Path(workspace).parent / folder)
+    return _here(text_at(first, "uri"), on_server)
+
+
+def _here(uri: str, on_server: bool) -> str:
+    """The same path on another host is another folder."""
+    parts, path = urlsplit(uri), path_of(uri)
+    host, ours = unquote(parts.netloc).lower(), _distribution().lower()
+    if parts.scheme == "vscode-remote":
+        return path if on_server or (ours and host == f"wsl+{ours}") else uri
+    if parts.scheme != "file":
+        return uri
+    if ours and host in ("wsl$", "wsl.localhost") and path.lower().startswith(f"/{ours}/"):
+        return path[len(ours) + 1 :]
+    if host in ("", "localhost"):
+        return path
+    return f"//{host}{path}" if os.name == "nt" else uri
+
+
+def _distribution() -> str:
+    return os.environ.get("WSL_DISTRO_NAME", "")
+
+
+def _windows_side() -> list[Path]:
+    """WSL appends Windows's PATH, which names this person's folder and nobody else's."""
+    found = map(_WINDOWS_APP_DATA.match, os.get_exec_path() if _distribution() else ())
+    return [*dict.fromkeys(Path(each[1]) / "Roaming" for each in found if each)]
+
+
+def drafts_of(request: Fields, session: str, time: int) -> list[Draft]:
+    if text_at(request, "agent", "id") == _OUR_PARTICIPANT:
+        return []
+    if not time:
+        raise NotUnderstood("a request without a time")
+    prompt = text_at(request, "confirmation") or text_at(request, "message", "text")
+    prompt = prompt or text_at(request, "message")
+    draft = Draft(
+        key=text_at(request, "requestId") or f"{session}:{time}",
+        prompt=None if request.get("isSystemInitiated") else prompt.strip() or None,
+        time=time,
+        session=session,
+        model=text_at(request, "modelId").removeprefix("copilot/") or None,
+        marks_end=True,
+    )
+    parts = objects_at(request, "response")
+    _respond(draft, [part for part in parts if not part.get("subAgentInvocationId")], request)
+    _conclude(draft, request)
+    tasks = {text_at(p, "toolCallId"): p for p in parts if at(p, "toolSpecificData", "prompt")}
+    return [draft, *(_subagent(draft, name, task, parts) for name, task in tasks.items())]
+
+
+def _respond(draft: Draft, parts: list[Fields], request: Fields) -> None:
+    # A call is written again as it advances. It keeps its first place, and its last state.
+    shown = {
+        text_at(part, "toolCallId") or str(position): part
+        for position, part in enumerate(parts)
+        if part.get("kind") == "toolInvocationSerialized"
+    }
+    rounds = objects_at(request, "result", "metadata", "toolCallRounds")
+    calls = [call for each in rounds for call in objects_at(each, "toolCalls")]
+    results = at(request, "result", "metadata", "toolCallResults")
+    paired = _paired(shown, calls)
+    for call in () if shown else calls:
+        _call(draft, text_at(call, "id"), {}, call, results)
+    words = ""
+    for position, part in enumerate(parts):
+        kind, name = part.get("kind"), text_at(part, "toolCallId") or str(position)
+        if kind == "toolInvocationSerialized" and name not in draft.steps:
+            draft.say(words)
+            words = ""
+            _call(draft, name, shown[name], paired.get(name, {}), results)
+        elif kind == "textEditGroup":
+            _edited(draft, part)
+        elif kind == "questionCarousel":
+            hear_answers(draft, text_at(part, "resolveId"), _answers(part), draft.time + 1)
+        elif kind == "inlineReference":
+            words += f"`{_reference(part)}`"
+        elif kind in (None, "markdownContent", "markdownVuln"):
+            text = text_at(part, "value") or text_at(part, "content", "value")
+            # An edit is shown inside an empty code block, which is not something that was said.
+            if position and parts[position - 1].get("kind") in _EDIT_MARKS:
+                text = _CLOSING_FENCE.sub("", text)
+            if any(p.get("kind") in _EDIT_MARKS for p in parts[position + 1 : position + 2]):
+                text = _OPENING_FENCE.sub("", text)
+            words += text
+    draft.say(words)
+
+
+def _paired(shown: dict[str, Fields], calls: list[Fields]) -> dict[str, Fields]:
+    """The model's calls, which have the arguments, by the ids of their parts in the view."""
+    by_id = {text_at(call, "id").partition("__vscode")[0]: call for call in calls}
+    paired = {name: by_id.pop(name) for name in shown if name in by_id}
+    names, rest = [name for name in shown if name not in paired], list(by_id.values())
+    # Either list may lack some, and an early part of the model's is dropped when it is summarised.
+    ours, theirs = [_tool(shown[name]) for name in names], [text_at(c, "name") for c in rest]
+    matcher = SequenceMatcher(None, ours[::-1], theirs[::-1], autojunk=False)
+    for one, other, size in matcher.get_matching_blocks():
+        paired |= {names[-1 - one - n]: rest[-1 - other - n] for n in range(size)}
+    return paired
+
+
+def _tool(part: Fields) -> str:
+    name = text_at(part, "toolId")
+    if name.startswith("copilot_"):
+        name = re.sub("[A-Z]", r"_\g<0>", name.removeprefix("copilot_")).lower()
+    return _RENAMED.get(name, name)
+
+
+def _call(draft: Draft, name: str, part: Fields, call: Fields, results: Any) -> None:
+    data, details = part.get("toolSpecificData"), part.get("resultDetails")
+    said = part.get("pastTenseMessage") or part.get("invocationMessage")
+    args = decoded(call.get("arguments") or at(data, "input") or at(details, "input"))
+    line = at(data, "commandLine")
+    command = text_at(line, "userEdited") or text_at(line, "original") or text_at(data, "command")
+    described = {"command": command} if command else {"description": _text(said)}
+    step = draft.call(name, text_at(call, "name") or _tool(part), args or described)
+    kind = step["tool"].lower()
+    if command:
+        step["command"] = command
+    elif kind in READERS | WRITERS and isinstance(uris := at(said, "uris"), dict):
+        field = "reads" if kind in READERS else "writes"
+        step[field] = step.get(field) or [*filter(None, map(path_of, uris.values()))]
+    output = (
+        _text(at(results, text_at(call, "id"), "content"))
+        or text_at(data, "terminalCommandOutput", "text")
+        or _text(at(data, "output") or at(data, "result") or at(details, "output") or details)
+    )
+    confirmed = part.get("isConfirmed")
+    if confirmed is False or at(confirmed, "type") in (_DENIED, _SKIPPED):
+        settle(step, output, "denied")
+    elif at(details, "isError") or part.get("resultError") or output.startswith("ERROR while call"):
+        settle(step, output or _text(part.get("resultError")), "failed")
+    elif part.get("isComplete") is not False:
+        settle(step, output, exit_code=at(data, "terminalCommandState", "exitCode"))
+
+
+def _text(value: Any, depth: int = 0) -> str:
+    """The words in a Markdown string, or in the tree that a tool's result is rendered from."""
+    if isinstance(value, str) or depth > 50:
+        return value if isinstance(value, str) else ""
+    if isinstance(value, list):
+        return "".join(_text(child, depth + 1) for child in value)
+    inner = at(value, "value") or at(value, "node") or at(value, "children") or at(value, "text")
+    return ("\n" if at(value, "lineBreakBefore") else "") + (
+        _text(inner, depth + 1) if inner else ""
+    )
+
+
+def _edited(draft: Draft, group: Fields) -> None:
+    """Text that went into a file. It speaks for the call that made it, if that has no arguments."""
+    if not (path := path_of(group.get("uri"))):
+        return
+    writers = [step for step in draft.steps.values() if step["tool"].lower() in WRITERS]
+    name = PurePosixPath(path).name
+    named = [s for s in writers if any(each.endswith(name) for each in s.get("writes") or [name])]
+    step = named[-1] if named else draft.call("", "edit", {"description": f"Edited {name}"})
+    if not named:
+        settle(step, None)
+    if at(step, "args", "description") is not None:
+        edits = [edit for batch in group.get("edits") or () for edit in objects_at(batch)]
+        new = "".join(text_at(edit, "text") for edit in edits)
+        step["writes"] = [*step.get("writes", ()), path]
+        step["edits"] = [*step.get("edits", ()), {"path": path, "old": "", "new": new}]
+
+
+def _answers(carousel: Fields) -> list[tuple[str, list[Any]]]:
+    answers = []
+    for question in objects_at(carousel, "questions"):
+        given = at(carousel, "data", text_at(question, "id"))
+        chosen = at(given, "selectedValues") or [at(given, "selectedValue") or given]
+        asked = _text(question.get("message")) or text_at(question, "title")
+        answers.append((asked, [*chosen, at(given, "freeformValue")]))
+    return answers
+
+
+def _reference(part: Fields) -> str:
+    target = part.get("inlineReference")
+    named = text_at(part, "name") or text_at(target, "name")
+    return named or PurePosixPath(path_of(at(target, "uri") or target)).name
+
+
+def _conclude(draft: Draft, request: Fields) -> None:
+    result, state = request.get("result"), at(request, "modelState", "value")
+    elapsed = count_of(at(result, "timings", "totalElapsed")) % 86_400_000
+    draft.touch(time_of(at(request, "modelState", "completedAt")) or time_of(draft.time + elapsed))
+    tokens_in = at(result, "usage", "promptTokens") or at(result, "metadata", "promptTokens")
+    tokens_out = request.get("completionTokens") or at(result, "usage", "completionTokens")
+    tokens_out = tokens_out or at(result, "metadata", "outputTokens")
+    draft.count(None, [tokens_in or request.get("promptTokens")], [tokens_out])
+    error = text_at(result, "errorDetails", "message")
+    if state == _CANCELLED or request.get("isCanceled") or error == "Canceled":
+        draft.end("cancelled")
+    elif state == _FAILED or error:
+        draft.end("failed", error)
+    elif state == _COMPLETE or (state is None and result is not None):
+        draft.end()
+
+
+def _subagent(asker: Draft, name: str, task: Fields, parts: list[Fields]) -> Draft:
+    data = task["toolSpecificData"]
+    draft = Draft(
+        key=f"{asker.key}:{name}",
+        prompt=text_at(data, "prompt"),
+        time=asker.time + 1,
+        session=name or asker.key,
+        parent=asker.session,
+        agent=text_at(data, "agentName"),
+        marks_end=True,
+    )
+    _respond(draft, [part for part in parts if part.get("subAgentInvocationId") == name], {})
+    if answer := text_at(data, "result"):
+        draft.go_on()
+        draft.say(answer)
+        draft.end()
+    elif asker.status:
+        draft.leave()
+    return draft
 
 
 class Copilot(Transcript):
@@ -17,14 +308,14 @@ class Copilot(Transcript):
 
     @staticmethod
     def homes() -> list[Path]:
-        return copilot_windows.storages()
+        return storages()
 
     @staticmethod
     def out_of_reach() -> str:
-        return copilot_windows.out_of_reach()
+        return out_of_reach()
 
     def origin(self) -> tuple[str, int]:
-        return copilot_windows.folder_of(Path(self.path).parents[1]), self.stat()[1]
+        return folder_of(Path(self.path).parents[1]), self.stat()[1]
 
     def reset(self) -> None:
         self._document: Fields = {"requests": []}

@@ -1,17 +1,23 @@
 """Copilot CLI's event logs, which VS Code's newer Copilot agent writes too."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import asdict
+from attrs import Factory, asdict, define
 
-from apx_ls.capture.readers.copilot_cli_tokens import Tokens
-from apx_ls.capture.readers.copilot_cli_tools import call, complete
-from apx_ls.capture.readers.draft import Draft
+from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.source import NotUnderstood, home
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import Fields, at, text_at, time_of
+from apx_ls.capture.values import Fields, at, decoded, text_at, time_of
+from apx_ls.log.usage import count_of
+
+_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+_EXIT = re.compile(r"<[^<>\n]*(?:exited|completed) with exit code (-?\d{1,10})>\s*\Z")
+_ANSWER = re.compile(r"User (?:responded|selected)[^:\n]*:(.*)", re.DOTALL)
+_REJECTED = "The user rejected"
+_FEEDBACK = re.compile(r"User feedback:(.*)", re.DOTALL | re.IGNORECASE)
 
 # There are over a hundred types, and every release adds some to these families.
 _FAMILIES = frozenset(
@@ -24,6 +30,80 @@ _FAMILIES = frozenset(
 )
 _INJECTED = ("<skill-context", "<system_notification>", "<system_reminder>")
 _NAME = re.compile(r"^(?:name|summary): +(?![|>])(['\"]?)(.+)\1\s*$", re.MULTILINE)
+
+
+@define
+class Tokens:
+    by_response: bool = False
+    totals: dict[str, dict[str, int]] = Factory(dict)
+    """By model, as of the last exit."""
+    output_since: int = 0
+
+    def record(self, draft: Draft, time: int, used: object) -> None:
+        self.by_response = True
+        draft.model = text_at(used, "model") or draft.model
+        _count(draft, text_at(used, "apiCallId") or str(time), _counts(used))
+
+    def message(self, draft: Draft, key: str, data: Fields) -> None:
+        if not self.by_response and (output := count_of(data.get("outputTokens"))):
+            draft.count(text_at(data, "apiCallId") or key, [], [output])
+            self.output_since += output
+
+    def shutdown(self, draft: Draft, time: int, data: Fields) -> None:
+        """What no message has accounted for goes to the last turn."""
+        answered_by = draft.model
+        for model, metrics in () if self.by_response else (data.get("modelMetrics") or {}).items():
+            total, before = _counts(at(metrics, "usage")), Counter(self.totals.get(model))
+            # Some versions begin again from nothing when a conversation is resumed.
+            gained = total - before if total >= before else total.copy()
+            if self.output_since:
+                del gained["outputTokens"]
+            draft.model, self.totals[model] = model, dict(total)
+            _count(draft, f"{model}:{time}", gained, summed=True)
+        draft.model, self.output_since = answered_by or draft.model, 0
+
+
+def _counts(used: object) -> Counter[str]:
+    return Counter({name: count_of(at(used, name)) for name in _COUNTS})
+
+
+def _count(draft: Draft, response: str, counts: Counter[str], summed: bool = False) -> None:
+    tokens_in, tokens_out, cached, written = (counts[name] for name in _COUNTS)
+    draft.count(
+        response, [tokens_in], [tokens_out], cached=cached, cache_write=written, summed=summed
+    )
+
+
+def call(draft: Draft, data: Fields) -> None:
+    tool, args = text_at(data, "toolName"), decoded(data.get("arguments"))
+    if tool == "exit_plan_mode":
+        draft.remark(text_at(args, "summary"))
+    elif tool == "ask_user":
+        draft.remark(_question(args))
+    draft.call(text_at(data, "toolCallId"), tool, args)
+
+
+def complete(draft: Draft, step: Fields, data: Fields, time: int) -> None:
+    """A command that failed is still a `success`."""
+    output, error = text_at(data, "result", "content"), text_at(data, "error", "message")
+    code = at(data, "shellExecution", "exitCode")
+    if code is None and "command" in step and (stated := _EXIT.search(output[-200:])):
+        code = int(stated[1])
+    if at(data, "error", "code") in ("denied", "rejected") or error.startswith(_REJECTED):
+        settle(step, error, "denied")
+    else:
+        settle(step, error or output, "ok" if data.get("success") else "failed", code)
+    if not draft.status:
+        draft.touch(time)
+    if step["tool"] == "ask_user" and (answer := _ANSWER.match(output)):
+        draft.hear(step["id"], answer[1], time, _question(step["args"]))
+    elif step["status"] == "denied" or step["tool"] == "exit_plan_mode":
+        for comment in _FEEDBACK.findall(error or output):
+            draft.hear(step["id"], comment, time)
+
+
+def _question(args: object) -> str:
+    return text_at(args, "question") or text_at(args, "message")
 
 
 class CopilotCli(Transcript):

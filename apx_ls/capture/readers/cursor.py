@@ -2,17 +2,17 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
-from apx_ls.capture.fields import frames_in
-from apx_ls.capture.readers.cursor_folders import folder_of
+from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.source import NotUnderstood, home
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import Fields, objects_at, text_at, time_of, words_in
+from apx_ls.capture.values import Fields, frames_in, objects_at, text_at, time_of, words_in
 
 _QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
 _STAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
@@ -20,6 +20,35 @@ _FOLLOW_UPS = ("Perform any necessary follow-up actions", "Briefly inform the us
 _REASONING = re.compile(r"\s*^\[REDACTED\]\s*\Z", re.MULTILINE)
 _FOLDER = "agent-transcripts"
 _DAY_SECONDS = 86_400
+
+
+def folder_of(project: Path) -> str:
+    """Empty if no folder has that name, or several do, as `a-b` and `a/b` would."""
+    with suppress(OSError, ValueError):
+        trusted = jsontext.loads((project / ".workspace-trusted").read_bytes())
+        if folder := text_at(trusted, "workspacePath"):
+            return folder
+    root, words = "/", _words(project.name)
+    if os.name == "nt" and words:
+        root, words = f"{words[0]}:\\", words[1:]
+    found = {os.path.realpath(folder) for folder in _spelt(root, words)}
+    return found.pop() if len(found) == 1 else ""
+
+
+def _spelt(folder: str, words: list[str]) -> Iterator[str]:
+    if not words:
+        yield folder
+        return
+    with suppress(OSError):
+        for entry in list(os.scandir(folder)):
+            own = _words(entry.name)
+            # A name may have no ASCII letter, and a link that uses up no word could loop.
+            if words[: len(own)] == own and entry.is_dir(follow_symlinks=bool(own)):
+                yield from _spelt(entry.path, words[len(own) :])
+
+
+def _words(name: str) -> list[str]:
+    return re.findall("[A-Za-z0-9]+", name)
 
 
 class Cursor(Transcript):

@@ -6,13 +6,11 @@ from typing import Any, cast
 from attrs import Factory, define
 
 from apx_ls.capture.readers.tools import effects
-from apx_ls.capture.readers.values import Fields
-from apx_ls.ledger import spending
-from apx_ls.ledger import usage as tokens
-from apx_ls.ledger.spending import Spend
-from apx_ls.ledger.steps import Step, StepStatus
-from apx_ls.ledger.turn import Interjection, Status, Turn
-from apx_ls.ledger.usage import count_of
+from apx_ls.capture.values import Fields
+from apx_ls.log import usage as tokens
+from apx_ls.log.steps import Step, StepStatus
+from apx_ls.log.turn import Interjection, Status, Turn
+from apx_ls.log.usage import Spend, count_of
 
 _UNFINISHED = {"error": "did not finish"}
 
@@ -134,7 +132,7 @@ class Draft:
         sums = (sum(map(count_of, counts)) for counts in (tokens_in, tokens_out))
         parts = map(count_of, (cached, cache_write, cache_write_hour))
         usage = tokens.split(*sums, *parts)
-        beyond = 0 if summed else spending.size_class(usage)
+        beyond = 0 if summed else tokens.size_class(usage)
         self._usage[response] = Spend(self.model or "", beyond, usage)
 
     def end(self, status: Status = "ok", error: str | None = None) -> None:
@@ -182,7 +180,7 @@ class Draft:
     def _stored_usage(self) -> dict[str, Any] | None:
         own = self.model or ""
         spends = (each if each.model else each._replace(model=own) for each in self._usage.values())
-        return spending.stored(spends, own)
+        return tokens.stored_spends(spends, own)
 
     @property
     def _left_as(self) -> Status:

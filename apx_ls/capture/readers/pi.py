@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from apx_ls.capture.readers.diffs import note_hunks
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.tools import note_hunks
 from apx_ls.capture.readers.transcript import Transcript
-from apx_ls.capture.readers.values import Fields, at, objects_at, text_at, time_of, words_in
+from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
 
 _BOOKKEEPING = (
     *("model_change", "thinking_level_change", "compaction", "branch_summary", "custom"),

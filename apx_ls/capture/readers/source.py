@@ -1,14 +1,16 @@
 """What every reader provides: where an agent's files are, whose they are, and their turns."""
 
 import os
+import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.ledger.store import signature_of
+from apx_ls.log.store import signature_of
 
 SHARED = "*"
 """The folder of a file that holds conversations from many folders."""
@@ -17,6 +19,12 @@ MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, RecursionError)
 VARIABLES = {"HOME", "USERPROFILE", "OPENCODE_DB", "VSCODE_PORTABLE", "WSL_DISTRO_NAME"}
 """The environment variables that decide where agents' files are looked for. `home` adds more."""
 _MOST_PROBLEMS = 20
+
+
+def opened(path: str) -> closing[sqlite3.Connection]:
+    # With no journal nobody is writing, and SQLite would create one even to read.
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    return closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True))
 
 
 class Source(ABC):

@@ -2,11 +2,16 @@
 
 import re
 import shlex
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-from apx_ls.capture.readers.values import Fields, objects_at
-from apx_ls.ledger.steps import Edit, EditKind
+from apx_ls.capture.values import Fields, objects_at
+from apx_ls.log.steps import Edit, EditKind, Hunk
 
+if TYPE_CHECKING:
+    from apx_ls.capture.readers.draft import Draft
+
+_HEADER = re.compile(r"^@@(?: -(\d{1,9})(?:,\d+)? \+(\d{1,9}))?.*\n", re.MULTILINE)
 SHELLS = frozenset(
     (
         *("bash", "powershell", "shell", "local_shell", "shell_command", "exec_command"),
@@ -38,6 +43,60 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MU
 _MOVE = re.compile(r"^\*\*\* Move to: (.+?)\r?$", re.MULTILINE)
 _HUNK = re.compile(r"^@@.*$", re.MULTILINE)
 _EXIT = re.compile(r"^(?:Exit [Cc]ode:?|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
+
+
+def hear_answers(
+    draft: "Draft", call_id: str, answers: Iterable[tuple[str, Any]], time: int
+) -> None:
+    """Each question comes with its answer, which is a text or a list of choices."""
+    for number, (question, answer) in enumerate(answers):
+        choices = answer if isinstance(answer, list) else [answer]
+        text = ", ".join(choice for choice in choices if type(choice) is str and choice)
+        draft.hear(f"{call_id}:{number}", text, time + number, question)
+
+
+def hunks_in(path: str, diff: str) -> list[Hunk]:
+    """Of one file's diff."""
+    _, *found = _HEADER.split(diff)
+    return [
+        Hunk(path=path, old_start=int(old or 0), new_start=int(new or 0), lines=_lines(body))
+        for old, new, body in zip(found[::3], found[1::3], found[2::3], strict=True)
+    ]
+
+
+def edits_of(hunks: list[Hunk]) -> list[Edit]:
+    return [Edit(path=hunk["path"], old=_side(hunk, "-"), new=_side(hunk, "+")) for hunk in hunks]
+
+
+def hunk_of(whole: Edit) -> Hunk:
+    """For a file that was created or deleted."""
+    old, new = (
+        [sign + line for line in text.removesuffix("\n").split("\n") if text]
+        for sign, text in (("-", whole["old"]), ("+", whole["new"]))
+    )
+    lines = _lines("\n".join(old + new))
+    return Hunk(path=whole["path"], old_start=len(old[:1]), new_start=len(new[:1]), lines=lines)
+
+
+def note_hunks(step: Fields, diff: str) -> None:
+    """For a step that wrote one file, if the agent recorded a diff."""
+    paths = set(step.get("writes", ()))
+    if len(paths) == 1 and step["status"] == "ok" and (hunks := hunks_in(paths.pop(), diff)):
+        step["hunks"] = hunks
+
+
+def note_creation(step: Fields) -> None:
+    """The file that the step wrote was not there before."""
+    for edit in step.get("edits", ()):
+        edit["kind"] = "create"
+
+
+def _lines(body: str) -> list[str]:
+    return [line.removesuffix("\r") for line in body.split("\n") if line[:1] in (" ", "-", "+")]
+
+
+def _side(hunk: Hunk, sign: str) -> str:
+    return "".join(f"{line[1:]}\n" for line in hunk["lines"] if line[0] == sign)
 
 
 def effects(tool: str, args: Any) -> Fields:

@@ -7,13 +7,14 @@ import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
-from typing import IO, ClassVar
+from typing import IO, Any, ClassVar
+
+from attrs import Factory, define
 
 from apx_ls import jsontext
-from apx_ls.capture.readers.bookmark import Bookmark
 from apx_ls.capture.readers.draft import Draft, is_settled
 from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, Source
-from apx_ls.capture.readers.values import Fields, text_at, time_of
+from apx_ls.capture.values import Fields, text_at, time_of
 
 MAX_RECORD_BYTES = 128 * 1024 * 1024
 _HEAD_LINES = 200
@@ -22,6 +23,27 @@ _TAIL_BYTES = 64 * 1024
 _STAMP = re.compile(rb'"timestamp": ?"([\dT:.+-]+Z?)"')
 _BUFFER = 256 * 1024  # Most lines are longer than the default.
 _HELD_BYTES = 2 * 1024 * 1024
+
+
+@define(kw_only=True)
+class Bookmark:
+    offset: int
+    """Of the record that opens a turn, when nothing before it could change any more."""
+    line: int
+    time: int
+    """When that turn began."""
+    turns: int
+    """How many came before it."""
+    horizon: str
+    """The latest stamp before it. A record that is older may repeat one that is skipped."""
+    state: dict[str, Any]
+    problems: dict[str, list[int]]
+    anchors: list[int] = Factory(list)
+    """Of the turns before it, so that a rewind to one of them is noticed."""
+    end: int = 0
+    """How far the file was read."""
+    edges: int = 0
+    """A checksum of the two ends of that, which a rewritten file does not share."""
 
 
 class Transcript(Source):

@@ -1,0 +1,251 @@
+"""Which turns made a commit or a range, and the checks that ran on its code."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from attrs import Factory, define, evolve, frozen
+
+from apx_ls.blame.git_history import Commit, Span, signed
+from apx_ls.blame.lines import blame_at
+from apx_ls.blame.normalized_text import TELLING, keys_of
+from apx_ls.blame.recorded_edits import Deed, Deeds
+from apx_ls.blame.requests import with_subagents
+from apx_ls.clock import DAY
+from apx_ls.db.find import find, newest
+from apx_ls.db.query import Query, where
+from apx_ls.db.text import fold
+from apx_ls.jsontext import strings_in
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
+from apx_ls.log.steps import Step, changed_paths, outcome_of
+from apx_ls.steps.changes import time_of, work_in
+from apx_ls.steps.checks import OTHER, failed_run, kinds_run
+from apx_ls.steps.patches import FilePatch
+from apx_ls.steps.shell import statements
+
+_WAIT = 3_600_000
+"""How long a command may have waited for its permission, or for its hooks."""
+_COMMITTING = (["git", "commit"], ["git", "merge"])
+_MOST_COMMITS_SOUGHT = 100
+_BY_CHANCE = 4
+_MOST_MESSAGES = 2000
+
+
+def committer(log: Log, commit: Commit, subject: str) -> Message | None:
+    """By the hash in the command's output, or the subject among its words."""
+    words = subject.partition(" (#")[0].strip()
+    if not words:
+        return None
+    # A rebase keeps the time of writing, and only a forge's squash sets a new one.
+    slack = DAY if words != subject.strip() else _WAIT
+    since, until = commit.authored - DAY, commit.time + DAY
+    query = Query((fold(words),), in_tools=True).where(since=since, until=until)
+    gaps = {
+        reply: abs(time_of(step, reply) - commit.authored)
+        for reply in newest(log, query, 50)
+        for step in reply.trace or ()
+        if _commits(step, commit, words)
+        and commit.authored - slack <= step.get("time", commit.time) <= commit.time
+    }
+    return min(gaps, key=gaps.__getitem__, default=None)
+
+
+def _commits(step: Step, commit: Commit, subject: str) -> bool:
+    if step["status"] == "denied" or "git" not in step.get("command", ""):
+        return False
+    parts = [each for each in statements(step["command"]) if each.words[:2] in _COMMITTING]
+    named = f" {commit.hash:.7}" in "".join(strings_in(step["result"]))
+    said = (text for each in parts for text in (*each.words, each.given or ""))
+    # A subject such as "wip" is given to many commits.
+    return bool(parts) and (named or (len(subject) >= TELLING and any(subject in s for s in said)))
+
+
+@define
+class Share:
+    """One turn's part."""
+
+    reply: Message
+    added: int = 0
+    carried: int = 0
+    """Of those, the lines that it wrote earlier, and that were only moved or reformatted here."""
+    removed: int = 0
+    committed: bool = False
+    akin: int = 0
+    """Lines that it wrote just before, and that recur here in other places."""
+    deeds: set[Deed] = Factory(set)
+
+
+@frozen
+class Conversation:
+    session: str
+    shares: list[Share]
+    """Oldest first."""
+
+    @property
+    def added(self) -> int:
+        return sum(share.added for share in self.shares)
+
+    @property
+    def is_lead(self) -> bool:
+        """Whether nothing shows that it had a part."""
+        return not any(share.added or share.removed or share.committed for share in self.shares)
+
+    def weight(self, since: int) -> tuple[int, ...]:
+        """A line or two from long before the commit may be chance, and count last."""
+        changed = sum(share.added - share.carried + share.removed for share in self.shares)
+        sure = changed > _BY_CHANCE or self.shares[-1].reply.time >= since
+        committed = any(share.committed for share in self.shares)
+        return changed * sure, committed, sum(share.akin for share in self.shares), self.added
+
+
+def makers(log: Log, span: Span, deeds: Deeds) -> list[Conversation]:
+    """The largest share first."""
+    shares: dict[str, Share] = {}
+
+    def share_of(reply: Message, deed: Deed | None = None) -> Share:
+        share = shares.setdefault(reply.id, Share(reply))
+        share.deeds.update([deed] if deed else [])
+        return share
+
+    deeds.load({path for file in span.files for path in (file.path, file.old_path) if path})
+    removed = signed(span.files, "-")
+    since = min((commit.authored for commit in span.commits), default=0) - DAY
+    for file in span.files:
+        recorded = deeds.on(filter(None, (file.path, file.old_path)))
+        # With no record of its own, a file may still hold lines that were moved into it.
+        if recorded or any(len(k) >= 2 * TELLING and removed.holds(k) for k in _added(file)):
+            for deed, carried in _writers(span, file, deeds):
+                share = share_of(deed.reply, deed)
+                share.added += 1
+                share.carried += carried
+        for deed, count in _removers(span, file, recorded).items():
+            share_of(deed.reply, deed).removed += count
+    merger = None
+    for commit in span.commits[:_MOST_COMMITS_SOUGHT]:
+        if reply := committer(log, commit, span.subjects[commit]):
+            share_of(reply).committed = True
+            merger = share_of(reply).reply if commit.hash == span.tip else merger
+    if not any(share.reply.time >= since for share in shares.values()):
+        for reply, count in _akin(log, span, deeds, since).items():
+            share_of(reply).akin = count
+    conversations: dict[str, list[Share]] = {}
+    for share in sorted(shares.values(), key=lambda share: share.reply.order):
+        conversations.setdefault(deeds.requests.conversation_of(share.reply), []).append(share)
+    found = [Conversation(*each) for each in conversations.items()]
+    found.sort(key=lambda conversation: conversation.weight(since), reverse=True)
+    if span.is_merge:  # What it brings in has commits of its own.
+        found.sort(key=lambda each: not any(share.reply is merger for share in each.shares))
+    return found
+
+
+def _added(file: FilePatch) -> list[bytes]:
+    return signed([file], "+").keys
+
+
+def _writers(span: Span, file: FilePatch, deeds: Deeds) -> Iterator[tuple[Deed, bool]]:
+    rows = [
+        hunk["new_start"] - 1 + at
+        for hunk in file.hunks
+        for at in range(sum(line[0] == "+" for line in hunk["lines"]))
+    ]
+    if not (rows and file.path):
+        return
+    blame = blame_at(evolve(span.checkout, head=span.tip), deeds, file.path)
+    keys, names = keys_of("\n".join(blame.lineage.lines)), {each.hash for each in span.commits}
+    for row in rows:
+        if row < len(blame.authors) and (author := blame.authors[row]):
+            birth = blame.lineage.birth(row, keys[row])
+            yield author.deed, birth.hash not in names and author.deed.time <= birth.time
+
+
+def _removers(span: Span, file: FilePatch, recorded: list[Deed]) -> Counter[Deed]:
+    """For lines that are gone, not moved: the last change that took each out."""
+    gone = signed([file], "-").counts - signed([file], "+").counts
+    removers: Counter[Deed] = Counter()
+    for deed in reversed(recorded if gone else []):
+        if deed.precedes(span.time):
+            taken = (deed.old.counts - deed.new.counts) & gone
+            if sum(map(len, taken)) >= max(TELLING, _loss(deed) // 2):
+                removers[deed] = taken.total()
+                gone -= taken
+    return removers
+
+
+def _loss(deed: Deed) -> int:
+    return sum(map(len, deed.old.counts - deed.new.counts))
+
+
+def _akin(log: Log, span: Span, deeds: Deeds, since: int) -> Counter[Message]:
+    """A lead where no line is matched, as when the record of a conversation ends too soon.
+
+    It changed one of these files just before, and wrote some of these lines somewhere.
+    """
+    found: Counter[Message] = Counter()
+    until = max((commit.authored for commit in span.commits), default=0)
+    added = {key for file in span.files for key in _added(file) if len(key) >= TELLING}
+    on_files = deeds.on(file.path for file in span.files if file.path)
+    conversation_of = deeds.requests.conversation_of
+    near = {conversation_of(deed.reply) for deed in on_files if since <= deed.time <= until}
+    for reply in find(log, where(since=since, until=until + DAY)) if near else ():
+        if reply.step_count and conversation_of(reply) in near:
+            for deed in (Deed(change, reply) for change in work_in(reply.trace or []).changes):
+                if since <= deed.time <= until:
+                    found[reply] += len(added & (deed.new.counts - deed.old.counts).keys())
+    return +found
+
+
+@frozen
+class Check:
+    command: str
+    kinds: list[str]
+    passed: bool | None
+    """None where the agent records no results."""
+
+
+def final_checks(
+    log: Log, conversations: list[Conversation], committed: int, deeds: Deeds
+) -> list[Check]:
+    """The last run of each command."""
+    edits = [deed for each in conversations for share in each.shares for deed in share.deeds]
+    if not edits:
+        return []
+    own = {
+        message.id: message
+        for each in conversations
+        for message in newest(
+            log,
+            where(session=each.session, since=max(deed.time for deed in edits)),
+            _MOST_MESSAGES,
+        )
+    }
+    later = [m for m in own.values() if m.trace and deeds.requests.start_of(m) <= committed]
+    replies = {reply.id: reply for reply in with_subagents(log, later, deeds.requests)}
+    replies |= {deed.reply.id: deed.reply for deed in edits}
+    steps = sorted(
+        (
+            (time_of(step, reply), reply.id, step)
+            for reply in replies.values()
+            for step in reply.trace or ()
+        ),
+        key=lambda each: each[0],
+    )
+    made = {(deed.reply.id, deed.change.step["id"]) for deed in edits}
+    checks: dict[str, Check] = {}
+    for time, reply, step in steps:
+        if (reply, step["id"]) in made:
+            checks = {}
+        elif time > committed and any(map(deeds.is_inside, changed_paths(step))):
+            break
+        if check := _check(step):
+            checks.pop(check.command, None)
+            checks[check.command] = check
+    return list(checks.values())
+
+
+def _check(step: Step) -> Check | None:
+    kinds = sorted(set(kinds_run(step)) - {"", OTHER})
+    if not kinds or "command" not in step or step["status"] == "denied":
+        return None
+    passed = step["status"] == "ok" and all(failed_run([step], kind) is None for kind in kinds)
+    untold = step["result"] is None or outcome_of(step) == "unknown"
+    return Check(step["command"], kinds, None if passed and untold else passed)

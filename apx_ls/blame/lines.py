@@ -1,0 +1,206 @@
+"""Who wrote each line of a file: git says when it came, and the log says which edit came before."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from attrs import frozen
+
+from apx_ls.apc.git import GitError, git
+from apx_ls.blame.attribution import Author, attribute, is_common
+from apx_ls.blame.git_history import (
+    LOG_FORMAT,
+    PATCHES,
+    Checkout,
+    Commit,
+    Lineage,
+    checkout_of,
+    commits_in,
+    signed,
+    trace_back,
+)
+from apx_ls.blame.normalized_text import TELLING, keys_of
+from apx_ls.blame.recorded_edits import Deed, Deeds
+from apx_ls.blame.requests import Requests
+from apx_ls.home.forgotten import generation
+from apx_ls.log.message import Message
+from apx_ls.log.project_log import Log
+from apx_ls.log.steps import Step
+from apx_ls.steps.changes import work_in
+from apx_ls.steps.paths import mentioned_paths, normal, recorded_paths
+
+_LEAST_MOVED = 40
+"""Characters. Less than this turns up in two files by chance."""
+_MOST_VANISHED = 20
+_KEPT = 4
+_recent: "OrderedDict[object, Blame]" = OrderedDict()
+_recent_lock = threading.Lock()
+
+
+class Moves:
+    """Git is asked at once, in the background, about the commits that brought unexplained lines."""
+
+    def __init__(
+        self,
+        pool: Executor,
+        checkout: Checkout,
+        path: str,
+        lineage: Lineage,
+        authors: list[Author | None],
+    ) -> None:
+        self._path, self._lineage, self._authors = path, lineage, authors
+        self._keys = keys = keys_of("\n".join(lineage.lines))
+        self._open: dict[str | None, list[int]] = {}
+        for row in (row for row, author in enumerate(authors) if not author):
+            self._open.setdefault(lineage.birth(row, keys[row]).hash, []).append(row)
+        names = [
+            commit.hash
+            for commit in lineage.history
+            if sum(len(keys[row]) for row in self._open.get(commit.hash, ())) >= _LEAST_MOVED // 2
+        ]
+        self._commits = pool.submit(_siblings_changed, checkout, path, names)
+
+    def follow(self, deeds: Deeds) -> None:
+        """Gives the authors that it finds to the lines that had none."""
+        moved: dict[str, list[int]] = {}
+        for commit in self._commits.result():
+            rows = self._open[commit.hash]
+            if _may_have_moved(commit, {self._keys[row] for row in rows}):
+                for source, taken in _sources(commit, rows, self._keys):
+                    moved.setdefault(source, []).extend(taken)
+        moved.pop(self._path, None)
+        deeds.load(set(moved))
+        for source, rows in moved.items():
+            if there := deeds.on([source]):
+                found = attribute(self._lineage, there)
+                for row in rows:
+                    self._authors[row] = self._authors[row] or found[row]
+
+
+def vanished(checkout: Checkout, path: str) -> list[str]:
+    """Committed files that are gone from the work tree: a new file may be one of them, renamed."""
+    with suppress(GitError):
+        listed = git(checkout.root, "ls-tree", "-r", "-z", "--name-only", checkout.head or "HEAD")
+        suffix = PurePosixPath(path).suffix
+        alike = (name for name in listed.split("\0") if name and name.endswith(suffix))
+        gone = [name for name in alike if not os.path.lexists(f"{checkout.root}/{name}")]
+        return gone if len(gone) <= _MOST_VANISHED else []
+    return []
+
+
+def _siblings_changed(checkout: Checkout, path: str, names: list[str | None]) -> list[Commit]:
+    """What the commits did to other files of its type."""
+    suffix = PurePosixPath(path).suffix
+    alike = [f"*{suffix}"] if suffix[1:].isalnum() else []
+    options = ("--stdin", "-r", "--diff-filter=MD", LOG_FORMAT, *PATCHES, "--", *alike)
+    with suppress(GitError):  # A commit may be huge, and the file's own record answers without it.
+        if asked := "".join(f"{name}\n" for name in names):
+            patches = git(checkout.root, "diff-tree", *options, stdin=asked, timeout=3, globs=True)
+            return commits_in(patches)
+    return []
+
+
+def _may_have_moved(commit: Commit, keys: set[bytes]) -> bool:
+    """By the lines' openings, which is much quicker than reading the patch."""
+    openings = {line[1 : TELLING + 1] for line in keys_of(commit.patch) if line[:1] == b"-"}
+    return any(len(key) >= TELLING and key[:TELLING] in openings for key in keys)
+
+
+def _sources(commit: Commit, rows: list[int], keys: list[bytes]) -> Iterator[tuple[str, list[int]]]:
+    for file in commit.files:
+        removed = signed([file], "-")
+        taken = [row for row in rows if not keys[row] or removed.holds(keys[row])]
+        weight = sum(map(len, {keys[row] for row in taken}))
+        enough = _LEAST_MOVED // 2 if len(taken) == len(rows) else _LEAST_MOVED
+        if file.old_path and weight >= enough:
+            yield file.old_path, taken
+
+
+@frozen
+class Origin:
+    reply: Message | None
+    explanation: str
+
+
+@frozen
+class Blame:
+    lineage: Lineage
+    authors: list[Author | None]
+    requests: Requests
+    caveat: str | None = None
+    """What git could not tell."""
+
+
+def blame_file(log: Log, path: str, lines: list[str]) -> Blame:
+    """`lines` are the file's as they stand in the work tree or an editor."""
+    checkout = checkout_of(log.project.root)
+    days = [(s.folder, day, s.signature(day)) for s in log.visible_stores for day in s.days()]
+    key = checkout, path, "\n".join(lines), type(log), tuple(days), generation()
+    with _recent_lock:
+        blame = _recent.pop(key, None)
+    blame = blame or blame_at(checkout, Deeds(log), path, lines)
+    with _recent_lock:
+        _recent[key] = blame
+        while len(_recent) > _KEPT:
+            _recent.popitem(last=False)
+    return blame
+
+
+def blame_at(checkout: Checkout, deeds: Deeds, path: str, lines: list[str] | None = None) -> Blame:
+    """Without `lines`, the file as it is in the checkout's head, and who touched each line last."""
+    # Git works in the background while this thread reads the log.
+    pool = ThreadPoolExecutor(2)
+    try:
+        traced = trace_back(pool, checkout, path, deeds.since)
+        deeds.load({path})
+        committed = traced.result()
+        lineage = committed if lines is None else committed.edited_to(lines)
+        paths = {path, *lineage.paths}
+        if checkout.head and not committed.lines:
+            paths.update(vanished(checkout, path))
+        authors = attribute(lineage, deeds.on(paths), last_touch=lines is None)
+        moves = Moves(pool, checkout, path, lineage, authors)
+        deeds.requests.expect({author.deed.reply for author in authors if author})
+        moves.follow(deeds)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return Blame(lineage, authors, deeds.requests, _caveat(checkout, lineage))
+
+
+def origin_in(lines: list[str], at: int, author: Author | None) -> Origin:
+    if author is None:
+        if is_common(lines[at]):
+            return Origin(None, "This line is too common to tell which edit wrote it.")
+        if sum(line.strip() == lines[at].strip() for line in lines) > 1:
+            return Origin(None, "This line is too common in the file to tell which edit wrote it.")
+        return Origin(None, "No recorded edit matches this line.")
+    return Origin(author.deed.reply, author.explanation)
+
+
+def origin_of(lines: list[str], at: int, path: str, changes: Iterable[Message]) -> Origin:
+    """By text alone, without git. `changes` are the replies that changed the file, newest first."""
+    deeds = [
+        Deed(change, reply)
+        for reply in reversed(list(changes))
+        for change in work_in(reply.trace or []).changes
+        if change.path == path
+    ]
+    return origin_in(lines, at, attribute(Lineage([]).edited_to(lines), deeds)[at])
+
+
+def consulted(step: Step, path: str, whole_path: str) -> bool:
+    """Whether the step read the file, or named it in a shell command."""
+    named = mentioned_paths(step)[len(recorded_paths(step)) :]
+    return path in step.get("reads", ()) or not {path, whole_path}.isdisjoint(map(normal, named))
+
+
+def _caveat(checkout: Checkout, lineage: Lineage) -> str | None:
+    if trouble := checkout.trouble or lineage.trouble:
+        return f"Lines were matched by their text alone: {trouble}"
+    if checkout.shallow:
+        return "This clone is shallow, so its oldest commit stands for all before it."
+    return None

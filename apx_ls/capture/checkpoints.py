@@ -1,0 +1,90 @@
+"""What was read before. Only a cache: without it everything is read again, and nothing doubles."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import orjson
+from attrs import Factory, asdict, define
+
+from apx_ls import clock
+from apx_ls.apc.project import Project
+from apx_ls.capture import losses
+from apx_ls.capture.last_capture import EDITION, DayEnd, state_folder
+from apx_ls.capture.readers.source import Source
+from apx_ls.home.private import replace_file
+
+
+@define
+class Mark:
+    signature: str = ""
+    due: int = 0
+    """When to look again though nothing changes, since a turn is still open; 0 for never."""
+    turns: int = 0
+    problems: dict[str, list[int]] = Factory(dict)
+    replied: bool = False
+    """Whether any turn of it has the agent's words or steps."""
+    days: list[int] = Factory(list)
+    """Those that its turns span."""
+    version: str = ""
+    bookmark: dict[str, Any] | None = None
+
+
+class Marks:
+    def __init__(self, project: Project) -> None:
+        self._project, self._folder = project, state_folder(project)
+        self._new_origins = False
+        self.days: dict[str, DayEnd]
+        """The log as it was when the files had been read: their marks hold only while it grows."""
+        try:
+            files, days = self._load("files")
+            self.files = {path: Mark(**mark) for path, mark in files.items()}
+            self.days = {path: (at, int(size), tail) for path, (at, size, tail) in days.items()}
+            self._origins = {
+                path: (at, began) for path, (at, began) in self._load("origins").items()
+            }
+        except (OSError, ValueError, TypeError, LookupError, AttributeError):
+            self.files, self.days, self._origins = {}, {}, {}
+
+    def origin(self, path: str, agent: type[Source]) -> tuple[str, int]:
+        """Remembered for every project's files, so that those of others are opened only once."""
+        if path not in self._origins:
+            origin = agent(path).origin()
+            if not origin[0]:
+                return origin
+            self._origins[path], self._new_origins = origin, True
+        return self._origins[path]
+
+    def has_origin(self, path: str) -> bool:
+        return path in self._origins
+
+    def drop_outdated(self) -> bool:
+        """Whether a day file was rewritten. The files that may have its turns are then unread."""
+        if not (paths := losses.rewritten(self.days)):
+            return False
+        losses.forget_again(self._project, paths)
+        near = {clock.day_number(Path(path).stem) + step for path in paths for step in (-1, 0, 1)}
+        self.files = {path: mark for path, mark in self.files.items() if near.isdisjoint(mark.days)}
+        self.days = {path: end for path, end in self.days.items() if path not in paths}
+        return True
+
+    def save(self) -> None:
+        if self.files or self.days:
+            losses.note_growth(self._project, self.days)
+        with suppress(OSError, TypeError):  # A file's name may not be Unicode.
+            if self._new_origins or not (self._folder / "origins.json").exists():
+                self._write("origins", self._origins)
+                self._new_origins = False
+            files = {path: asdict(mark, recurse=False) for path, mark in self.files.items()}
+            self._write("files", [files, self.days])
+
+    def keep(self, paths: set[str]) -> None:
+        """Drop the files that the agents have deleted."""
+        self.files = {path: mark for path, mark in self.files.items() if path in paths}
+        self._origins = {path: origin for path, origin in self._origins.items() if path in paths}
+
+    def _load(self, name: str) -> Any:
+        return orjson.loads((self._folder / f"{name}.json").read_bytes())[EDITION]
+
+    def _write(self, name: str, content: Any) -> None:
+        replace_file(self._folder / f"{name}.json", orjson.dumps({EDITION: content}))

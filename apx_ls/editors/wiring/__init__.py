@@ -1,1 +1,0 @@
-"""Adding our hook and server to a coding agent's own settings, and taking them out again."""
