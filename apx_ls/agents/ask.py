@@ -32,9 +32,9 @@ def ask_model(
         turn.trace, turn.model = [], model.name
         exchange.show()
         context = await _context(exchange, brief, history, model)
-        caller.front.progress(f"Asking {model.name}")
+        caller.frontend.progress(f"Asking {model.name}")
         try:
-            await model.ask(context.for_model(_request(turn)), answer, caller.front.progress)
+            await model.ask(context.for_model(_request(turn)), answer, caller.frontend.progress)
         finally:
             turn.reply, turn.usage = model.text(answer).strip(), answer.usage
             turn.model = answer.model or model.name
@@ -60,7 +60,7 @@ def ask_runtime(
     async def work() -> None:
         if turn.session or turn.sender:
             exchange.show()
-        caller.front.progress(f"Starting {program.name}")
+        caller.frontend.progress(f"Starting {program.name}")
         from apx_ls.agents.client import AgentClient  # The SDK is slow to import.
 
         client = AgentClient(caller, program, timeout or caller.settings.run.timeout_seconds)
@@ -69,7 +69,7 @@ def ask_runtime(
         _join(exchange, session)
         lacking = history.unknown_to(session) if session == earlier else None
         context = await _context(exchange, brief, history, None, lacking)
-        caller.front.progress(f"{program.name} is working")
+        caller.frontend.progress(f"{program.name} is working")
         exchange.so_far = lambda: "".join(live.draft() for live in client.turns[:1])
         try:
             await client.prompt(session, context.for_runtime(_request(turn)))

@@ -15,7 +15,7 @@ Extend = Callable[[float | None], None]
 
 
 class Request(str):
-    """A request for permission: a question to any front, and more to one that can show it."""
+    """A request for permission: a question to any front end, and more to one that can show it."""
 
     subject = ""
     """The question without its details."""
@@ -40,7 +40,7 @@ class Caller(Protocol):
     @property
     def settings(self) -> Settings: ...
     @property
-    def front(self) -> Person: ...
+    def frontend(self) -> Person: ...
 
 
 async def unless_cancelled(

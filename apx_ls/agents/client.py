@@ -172,8 +172,8 @@ class AgentClient:
         options = [permissions.truly_named(each, self._recorder.runtime) for each in options]
         try:
             async with self._asking:
-                front = self._caller.front
-                return await permissions.decide(front, question, options, self._stopping)
+                frontend = self._caller.frontend
+                return await permissions.decide(frontend, question, options, self._stopping)
         finally:
             self._heard.set()
 
@@ -236,7 +236,7 @@ class AgentClient:
             self._tell_of(at(frame, "params", "update"))
 
     def _tell_of(self, update: Any) -> None:
-        kind, progress = text_at(update, "sessionUpdate"), self._caller.front.progress
+        kind, progress = text_at(update, "sessionUpdate"), self._caller.frontend.progress
         notice = text_at(update, "content", "text") if kind == "agent_thought_chunk" else ""
         if notice.startswith("[Retry ") and failures.is_retrying_for_quota(notice):  # Gemini CLI.
             self._out_of_quota = True

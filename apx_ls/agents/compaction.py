@@ -51,13 +51,13 @@ async def compact(caller: Caller, model: Model, history: History) -> History:
     summary = clipped(earlier.body, _LEAST_BATCH, mask) if earlier else ""
     batches = list(_batches(older, max(caller.settings.context.budget_chars, _LEAST_BATCH), mask))
     for done, batch in enumerate(batches):
-        caller.front.progress("Summarising earlier turns", done / len(batches))
+        caller.frontend.progress("Summarising earlier turns", done / len(batches))
         before = f"Earlier summary:\n{quoted(summary)}\n\n" if summary else ""
         request = [
             {"role": "system", "content": _TASK},
             {"role": "user", "content": before + batch},
         ]
-        await model.ask(request, answer := Answer(), caller.front.progress)
+        await model.ask(request, answer := Answer(), caller.frontend.progress)
         summary = model.text(answer).strip()
     meta = {
         "session_id": history.session,

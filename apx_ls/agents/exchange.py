@@ -51,7 +51,7 @@ class Exchange:
         return reply
 
     def show(self) -> None:
-        self.caller.front.await_reply(self.prompt.session, self.turn.responder)
+        self.caller.frontend.await_reply(self.prompt.session, self.turn.responder)
 
     def amend_prompt(self, changes: dict[str, str]) -> None:
         log = self.caller.log
@@ -62,7 +62,7 @@ class Exchange:
     async def _conduct(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Message:
         async with self.resources:
             try:
-                await unless_cancelled(self.caller.front, work(), self._meanwhile)
+                await unless_cancelled(self.caller.frontend, work(), self._meanwhile)
             except Cancelled:
                 self.turn.status = "cancelled"
             except (ApxError, OSError) as error:
@@ -75,10 +75,10 @@ class Exchange:
 
     def _meanwhile(self) -> None:
         if self._is_to_stop():
-            self.caller.front.cancelled.set()
+            self.caller.frontend.cancelled.set()
         if (text := self.so_far()) != self._shown:
             self._shown = text
-            self.caller.front.draft(text)
+            self.caller.frontend.draft(text)
 
     def _log(self) -> Message:
         log, limit = self.caller.log, self.caller.settings.log.tool_result_bytes

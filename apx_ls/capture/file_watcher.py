@@ -26,7 +26,7 @@ from apx_ls.capture.places import Places
 from apx_ls.errors import ApxError, explain
 from apx_ls.home import forgotten, paths, private
 from apx_ls.home.identity import path_id
-from apx_ls.home.polling import Echoes, is_fresh, stamp
+from apx_ls.home.polling import RecentWrites, is_fresh, stamp
 from apx_ls.home.private import replace_file
 from apx_ls.home.settings import load_settings
 
@@ -113,7 +113,7 @@ class Lookout:
         self._stamps |= {p: s for p, s in files.items() if s[0] > time.time_ns() - _DAY_NS}
         self._turns = cycle(list(self._stamps))
         self._busiest = self._newest(self._stamps)
-        self._echoes = Echoes()
+        self._recent_writes = RecentWrites()
 
     def watches(self, path: str) -> bool:
         return os.path.dirname(path) in self._watched
@@ -134,7 +134,7 @@ class Lookout:
                 ignore_permission_denied=True,
             ):
                 deleted = {path for change, path in events if change == watchfiles.Change.deleted}
-                changed = self._echoes.after(path for _, path in events) | self._look()
+                changed = self._recent_writes.after(path for _, path in events) | self._look()
                 yield changed, not deleted.isdisjoint(self._folders)
         time.sleep(1)
         yield set(), True

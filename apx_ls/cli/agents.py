@@ -109,26 +109,26 @@ def _question(call: Call, words: tuple[str, ...], agent: str | None) -> dict[str
 
 
 def _converse(call: Call, command: str, as_json: bool, arguments: dict[str, Any]) -> None:
-    call.front = front = _Streaming(live=sys.stdout.isatty() and not as_json)
+    call.frontend = frontend = _Streaming(live=sys.stdout.isatty() and not as_json)
     if sys.stdin.isatty():
         # A question can be left open on its thread, and Python aborts at exit over a locked buffer.
         sys.stdin = io.TextIOWrapper(io.FileIO(sys.stdin.fileno(), closefd=False), "utf-8")
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), lambda *_: front.cancelled.set())
+            signal.signal(getattr(signal, name), lambda *_: frontend.cancelled.set())
     try:
         result = COMMANDS[command].run(call, arguments).data
     except Cancelled:
-        front.end_line()
+        frontend.end_line()
         say("apx-ls: Cancelled.", err=True)
         sys.exit(130)
     finally:
-        front.end_line()
+        frontend.end_line()
     reply = result["message"]
     if as_json:
         print_json([result])
         return
-    if not front.printed.rstrip().endswith(reply["body"]):
+    if not frontend.printed.rstrip().endswith(reply["body"]):
         say(reply["body"])
     if reply["trace"]:
         with redirect_stdout(sys.stderr):  # Standard output is the reply alone.

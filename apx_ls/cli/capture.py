@@ -53,7 +53,7 @@ def capture(
     if not watch:
         call = open_call(project, _ShowsProgress(aloud=bool(all)))
         answer = COMMANDS["apx.capture"].run(call, {"agent": agent, "all": all}).data
-        call.front.progress("")
+        call.frontend.progress("")
         report(answer)
         for warning in answer.get("warnings", ()):
             say(warning, err=True)

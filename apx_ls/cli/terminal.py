@@ -11,7 +11,7 @@ import click
 from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.refresh import refresh
 from apx_ls.cli.printing import say
-from apx_ls.commands.call import Call, Front, Result
+from apx_ls.commands.call import Call, Frontend, Result
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import BadArgument
 from apx_ls.home.identity import apx_folders
@@ -20,8 +20,8 @@ from apx_ls.views.escape import one_line, visible
 _status = ""
 
 
-class Terminal(Front):
-    is_in_a_hurry = True
+class Terminal(Frontend):
+    may_use_second_core = True
 
     def catch_up(self, project: Project) -> None:
         notice = refresh(project, progress=lambda text, _: show_status(f"Importing: {text}"))
@@ -55,8 +55,8 @@ def show_status(text: str) -> None:
         _status = text
 
 
-def open_call(project: str | None, front: Front | None = None) -> Call:
-    call = Call(open_project(_folder(project)), front or Terminal())
+def open_call(project: str | None, frontend: Frontend | None = None) -> Call:
+    call = Call(open_project(_folder(project)), frontend or Terminal())
     for warning in filter(None, (call.project.warning, call.settings.warning)):
         say(f"apx-ls: {warning}", err=True)
     return call

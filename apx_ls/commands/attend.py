@@ -23,4 +23,4 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     prompt = locate(call.log.confined, arguments.message, "message")[1]
     if not (prompt.is_prompt and prompt.turn):
         raise BadArgument("message", "must be a prompt that apx.log has logged")
-    return Result({"stop": attend(call.log, prompt, call.front.cancelled)})
+    return Result({"stop": attend(call.log, prompt, call.frontend.cancelled)})

@@ -16,10 +16,10 @@ from apx_ls.views.page import Page
 Data = TypeVar("Data", bound=Mapping[str, Any], covariant=True)
 
 
-class Front:
+class Frontend:
     """The person behind a command. This base is nobody: it shows nothing and grants nothing."""
 
-    is_in_a_hurry = False
+    may_use_second_core = False
     """Whether a command may take a second core, which an editor needs for itself."""
 
     def __init__(self) -> None:
@@ -52,13 +52,13 @@ class Call:
     def __init__(
         self,
         project: Project,
-        front: Front | None = None,
+        frontend: Frontend | None = None,
         preferences: dict[str, Any] | None = None,
         confined: bool = False,
     ) -> None:
         self.project = project
         self.log = ConfinedLog(project) if confined else Log(project)
-        self.front = front or Front()
+        self.frontend = frontend or Frontend()
         self.confined = confined
         """Whether it may see the project's own store and nothing else, as over MCP."""
         self._preferences = preferences or {}

@@ -31,9 +31,9 @@ class Answer(TypedDict):
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     def progress(text: str, fraction: float) -> None:
-        if call.front.cancelled.is_set():
+        if call.frontend.cancelled.is_set():
             raise Cancelled("Capture was stopped. The next one goes on from here.")
-        call.front.progress(text, fraction)
+        call.frontend.progress(text, fraction)
 
     agents = chosen(call.settings, arguments.agent)
     if arguments.all:
@@ -44,7 +44,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         answer: Answer = {"turns": turns, "projects": outcomes, "report": report}
     else:
         capturer = Capturer(call.project, call.settings)
-        catalog, hurry = Catalog.of(agents, call.project.root), call.front.is_in_a_hurry
+        catalog, hurry = Catalog.of(agents, call.project.root), call.frontend.may_use_second_core
         if arguments.agent:
             answer = {"turns": capturer.capture(catalog.files, progress, hurry)}
         else:

@@ -46,7 +46,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         raise BadArgument("session" if arguments.session else "thread", problem)
     model = choose_model(call.settings.model, arguments.model)
     try:
-        summary = asyncio.run(unless_cancelled(call.front, compact(call, model, history))).summary
+        summary = asyncio.run(
+            unless_cancelled(call.frontend, compact(call, model, history))
+        ).summary
     except ApxError as error:
         raise type(error)(without_keys(str(error), call)) from None
     return Result({"message": summary.as_json() if summary else None})

@@ -123,7 +123,7 @@ def _forget_text(call: Call, text: Text, arguments: Arguments) -> Result[Answer]
         forgotten.add_texts(text.spellings)  # First, so that no writer brings it back behind us.
     try:
         for number, store in enumerate(stores):
-            call.front.progress("Forgetting", number / len(stores))
+            call.frontend.progress("Forgetting", number / len(stores))
             with left.trying(f"It is still in {folder_name(store.folder)}"):
                 for found in overwrite.erase_text(store, text):
                     if store not in changed:
@@ -149,7 +149,7 @@ def _forget_text(call: Call, text: Text, arguments: Arguments) -> Result[Answer]
         if arguments.confirm:
             said.append("It is hidden where a note has it; --notes takes it out of the file.")
         else:
-            call.front.offer(question, "Take it out", "Leave it", erase_from_notes)
+            call.frontend.offer(question, "Take it out", "Leave it", erase_from_notes)
     return _answer(held, said, _remains(call, copies, exports, None), left)
 
 
@@ -174,7 +174,7 @@ def _question(call: Call, arguments: Arguments, messages: list[Message]) -> str:
 
 
 def _confirm(call: Call, question: str) -> None:
-    if call.front.ask(f"{question} This cannot be undone.", ["Forget", "Keep"]) != "Forget":
+    if call.frontend.ask(f"{question} This cannot be undone.", ["Forget", "Keep"]) != "Forget":
         raise Cancelled("Nothing was forgotten. Answer Forget, or pass `confirm` (--yes).")
 
 

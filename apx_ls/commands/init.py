@@ -49,7 +49,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
 
     def offer(decided: bool | None) -> Callable[[str], bool]:
         if decided is None:
-            return lambda question: call.front.ask(question, ["Yes", "No"]) == "Yes"
+            return lambda question: call.frontend.ask(question, ["Yes", "No"]) == "Yes"
         return lambda question: decided
 
     marker = f"Created {MARKER}." if ensure_marker(project) else f"{MARKER} is in place."

@@ -164,7 +164,7 @@ def _merge(call: Call, parts: list[_Part], lists: list[Path], home: Path | None)
         kept = Filter([*markers, *everywhere, *markers_in(ours)])
         merger = Merger(part.stores, part.days)
         for done, (day, path, store) in enumerate(sorted(part.incoming, key=lambda x: x[:2])):
-            call.front.progress("Merging", (number + done / len(part.incoming)) / len(parts))
+            call.frontend.progress("Merging", (number + done / len(part.incoming)) / len(parts))
             parsed = ParsedDay.read(path, day)
             rows = kept.incoming(parsed)
             if home and store.channel:

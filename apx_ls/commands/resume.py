@@ -149,7 +149,7 @@ def _chosen(call: Call, arguments: Arguments) -> KnownAgent | None:
     if not installed:
         programs = ", ".join(each.take_over[0] for each in _TAKERS)
         raise ApxError(f"No coding agent was found. Put one of {programs} on PATH.")
-    if answer := call.front.ask("Which agent takes the conversation over?", list(installed)):
+    if answer := call.frontend.ask("Which agent takes the conversation over?", list(installed)):
         return installed[answer]
     raise Cancelled("No agent was chosen.")
 

@@ -73,4 +73,4 @@ def _offer_to_replace(call: Call, old: Note, new: Note) -> None:
         return note_saving.retire_note(call.project, standing, "", new).note.title
 
     question = f"The saved note is close to “{one_line(old.name, 60)}” of {old.ts[:10]}"
-    call.front.offer(question, "Replace that one", "Keep both", replace)
+    call.frontend.offer(question, "Replace that one", "Keep both", replace)

@@ -90,7 +90,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             previewed = True
             if arguments.early:
                 raise _Enough
-            call.front.preview(partial(page, unfinished=True))
+            call.frontend.preview(partial(page, unfinished=True))
         scanned += size
         return True
 

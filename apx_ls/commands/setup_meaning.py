@@ -33,7 +33,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if not has_extra():
         return Result({"model": None, "report": [f"{NEEDS_EXTRA} Then run {_ELSE}."]})
     if current_model() is None:
-        if not (arguments.confirm or call.front.ask(_QUESTION, ["Download", "No"]) == "Download"):
+        if not (
+            arguments.confirm or call.frontend.ask(_QUESTION, ["Download", "No"]) == "Download"
+        ):
             raise Cancelled(f"Nothing was downloaded. {_ELSE} does it at any time.")
         _install(call)
     if (model := current_model()) is None:
@@ -48,7 +50,7 @@ def _install(call: Call) -> None:
 
     def watch() -> None:
         while not job.stopped.wait(0.1):
-            if call.front.cancelled.is_set():
+            if call.frontend.cancelled.is_set():
                 job.stop()
 
     threading.Thread(target=watch, daemon=True).start()
@@ -56,8 +58,8 @@ def _install(call: Call) -> None:
         for line in job.lines_of("setup", "meaning", "--no-index"):
             if "error" in line:
                 raise ApxError(line["error"])
-            call.front.progress(line["text"])
+            call.frontend.progress(line["text"])
     finally:
         job.stopped.set()
-    if call.front.cancelled.is_set():
+    if call.frontend.cancelled.is_set():
         raise Cancelled("The download was stopped.")

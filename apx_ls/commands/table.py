@@ -55,7 +55,7 @@ class Command:
         if self.reads or self.module == "capture":
             _merge_copies(call)
         if self.reads:
-            call.front.catch_up(call.project)
+            call.frontend.catch_up(call.project)
         if self.waits or not self.reads:
             return self._masked(call, arguments, select)
         unused: list[dict[object, Snapshot]] = [{}]
@@ -147,7 +147,7 @@ def _merge_copies(call: Call) -> None:
         if any(store.copies() for store in call.log.visible_stores) or forgotten.copies(apx_home()):
             from apx_ls.commands.merge import merge_copies
 
-            merge_copies(Call(call.project, call.front))
+            merge_copies(Call(call.project, call.frontend))
 
 
 def _check_limits(name: str, value: Any) -> None:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterable
 
-_ECHO_SECONDS = 3
+_RECENT_SECONDS = 3
 
 Stamp = tuple[int, int]
 
@@ -19,10 +19,10 @@ def stamp(path: str) -> Stamp:
 
 
 def is_fresh(written: Stamp) -> bool:
-    return abs(time.time() - written[0] / 1e9) < _ECHO_SECONDS
+    return abs(time.time() - written[0] / 1e9) < _RECENT_SECONDS
 
 
-class Echoes:
+class RecentWrites:
     """Under WSL watchfiles polls, by whole seconds, and misses a second write within one."""
 
     def __init__(self) -> None:
@@ -34,5 +34,5 @@ class Echoes:
         again = (path for path, (before, _) in self._recent.items() if stamp(path) != before)
         paths = {*changed, *again}
         self._recent = {path: seen for path, seen in self._recent.items() if seen[1] > now}
-        self._recent |= {path: (stamp(path), now + _ECHO_SECONDS) for path in paths}
+        self._recent |= {path: (stamp(path), now + _RECENT_SECONDS) for path in paths}
         return paths

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from apx_ls.home.paths import apx_home
-from apx_ls.home.polling import Echoes
+from apx_ls.home.polling import RecentWrites
 from apx_ls.log.project_log import Log
 
 _RECHECK_MS = 500
@@ -22,7 +22,7 @@ def changes(folders: list[Path], stop: threading.Event) -> Iterator[None]:
     import watchfiles
 
     polling: bool | None = None
-    echoes = Echoes()
+    recent_writes = RecentWrites()
     while not stop.is_set():
         present = _present(folders)
         if not present:
@@ -43,7 +43,7 @@ def changes(folders: list[Path], stop: threading.Event) -> Iterator[None]:
         )
         try:
             for count, changed in enumerate(events):
-                if echoes.after(path for _, path in changed) or count == 0:
+                if recent_writes.after(path for _, path in changed) or count == 0:
                     yield
                 # A folder that was removed and made again has lost its watch.
                 if _present(folders) != present or any(path in present for _, path in changed):

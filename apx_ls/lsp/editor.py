@@ -15,7 +15,7 @@ from pygls.lsp.server import LanguageServer
 
 from apx_ls import __version__
 from apx_ls.apc.project import Project, find_root, open_project
-from apx_ls.commands.call import Call, Front
+from apx_ls.commands.call import Call, Frontend
 from apx_ls.db.find import locate
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.log.message import Message
@@ -225,8 +225,8 @@ class Editor(LanguageServer):
         working = open_project(working_folder)
         return working.root, path.is_relative_to(working.root) and working.capturable
 
-    def call(self, project: Project, front: Front | None = None) -> Call:
-        return Call(project, front, self.preferences)
+    def call(self, project: Project, frontend: Frontend | None = None) -> Call:
+        return Call(project, frontend, self.preferences)
 
     def tell(self, method: str, **params: Any) -> None:
         self.transport.send({"method": method, "params": params})

@@ -44,39 +44,39 @@ class Executor:
     def start(self, request: Any, params: Any) -> None:
         params = params if isinstance(params, dict) else {}
         name = str(params.get("command"))
-        front = EditorFront(self._editor, self._live, f"APX: {name.removeprefix('apx.')}")
-        self._running[request] = front
-        work = (request, name, params.get("arguments"), front)
+        frontend = EditorFront(self._editor, self._live, f"APX: {name.removeprefix('apx.')}")
+        self._running[request] = frontend
+        work = (request, name, params.get("arguments"), frontend)
         if name == "apx.log":
             self._last_write = self._writer.submit(self._answer, *work)
         else:
             self._workers.submit(self._answer, *work, self._last_write)
 
     def cancel(self, request: Any = None, token: Any = None) -> None:
-        for running, front in list(self._running.items()):
-            if running == request or front.bar.token == token:
-                front.cancelled.set()
+        for running, frontend in list(self._running.items()):
+            if running == request or frontend.bar.token == token:
+                frontend.cancelled.set()
 
     def drain(self, seconds: float) -> None:
         """Stop what is running, and give it time to log how it ended."""
         self._leaving = True  # A note that is still looking for its message must be saved.
-        for front in list(self._running.values()):
-            front.cancelled.set()
+        for frontend in list(self._running.values()):
+            frontend.cancelled.set()
         deadline = time.monotonic() + seconds
         while self._running and time.monotonic() < deadline:
             time.sleep(0.01)
 
     def _answer(
-        self, request: Any, name: str, arguments: Any, front: EditorFront, after: Any = None
+        self, request: Any, name: str, arguments: Any, frontend: EditorFront, after: Any = None
     ) -> None:
         fail = self._editor.transport.fail
         try:
             with (
                 debug.timed("ran", command=name if name in COMMANDS else None),
-                cancelled_when(lambda: front.cancelled.is_set() and not self._leaving),
+                cancelled_when(lambda: frontend.cancelled.is_set() and not self._leaving),
             ):
                 self._wait_for(after)
-                result = self._run(name, arguments, front)
+                result = self._run(name, arguments, frontend)
             self._editor.transport.send({"id": request, "result": result})
         except BadArgument as error:
             fail(request, transport.INVALID_PARAMS, str(error), error.data)
@@ -101,7 +101,7 @@ class Executor:
             stop_if_cancelled()
             wait([write], 0.02)
 
-    def _run(self, name: str, arguments: Any, front: EditorFront) -> dict[str, Any] | None:
+    def _run(self, name: str, arguments: Any, frontend: EditorFront) -> dict[str, Any] | None:
         if name == authors.TOGGLE:
             authors.toggle(self._editor)
             return None
@@ -113,34 +113,34 @@ class Executor:
         if name not in COMMANDS:
             raise BadArgument("command", f"{name:.60} is not one of {', '.join(COMMANDS)}")
         given = _one_object(COMMANDS[name], arguments)
-        front.show, with_view = _switch(given, "show"), _switch(given, "view")
+        frontend.show, with_view = _switch(given, "show"), _switch(given, "view")
         replaced = view_named(self._editor, given.pop("into", None))
         project = self._editor.project(given.pop("project", None))
         if isinstance(given.get("path"), str) and (path := path_of(given["path"])):
             given["path"] = str(path)
-        front.project = project if with_view else None
-        front.recipe = None if replaced else Recipe(name, given)
+        frontend.project = project if with_view else None
+        frontend.recipe = None if replaced else Recipe(name, given)
         for warning in (project.warning, load_settings().warning):
             self._editor.warn_once(warning)
         keeper = self._upkeep.attend(project)
         try:
             result: Result[dict[str, Any]] = COMMANDS[name].run(
-                self._editor.call(project, front), given
+                self._editor.call(project, frontend), given
             )
         except ApxError as error:
             if error.data.get("reason") == "secret":
                 self._editor.refused_secrets.add(given.get("body") or given["message"])
             raise
         finally:
-            front.finish()
+            frontend.finish()
         if name in ("apx.recall", "apx.setupMeaning"):
             keeper.embed()  # Someone is waiting for it, so it does not wait for a pause.
         self._confirm(name, result)
         try:
-            if front.view:
+            if frontend.view:
                 return result.data | {
-                    "uri": front.view.path.as_uri(),
-                    "line": front.view.page.focus,
+                    "uri": frontend.view.path.as_uri(),
+                    "line": frontend.view.page.focus,
                 }
             if not with_view:
                 return result.data
@@ -151,9 +151,9 @@ class Executor:
                 project,
                 recipe,
                 result,
-                show=front.show,
+                show=frontend.show,
                 replaced=replaced,
-                previewed=front.previewed,
+                previewed=frontend.previewed,
             )
         except OSError as error:  # A full disk must not stop a plugin from reading.
             self._editor.say(f"The view could not be written: {explain(error)}", _ERROR)

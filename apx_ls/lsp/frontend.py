@@ -11,7 +11,7 @@ from lsprotocol import types
 from apx_ls.agents.caller import Request
 from apx_ls.apc.project import Project
 from apx_ls.capture.refresh import still_reading
-from apx_ls.commands.call import Front
+from apx_ls.commands.call import Frontend
 from apx_ls.errors import ApxError, explain
 from apx_ls.lsp.editor import Editor, Progress
 from apx_ls.lsp.live_views import LiveView, LiveViews
@@ -25,7 +25,7 @@ _DRAFT_SECONDS = 0.15
 _A_SCREEN = 15
 
 
-class EditorFront(Front):
+class EditorFront(Frontend):
     def __init__(self, editor: Editor, live: LiveViews, title: str) -> None:
         super().__init__()
         self.bar = Progress(editor, title, cancellable=True)

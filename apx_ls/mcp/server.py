@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 from apx_ls import __version__
 from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.refresh import refresh, start_daily_capture
-from apx_ls.commands.call import Call, Front
+from apx_ls.commands.call import Call, Frontend
 from apx_ls.errors import ApxError, explain
 from apx_ls.mcp.tools import TOOLS
 
@@ -23,7 +23,7 @@ INSTRUCTIONS = (
 _CAPTURE_SECONDS = 1
 
 
-class _Agent(Front):
+class _Agent(Frontend):
     notice: str | None = None
 
     def catch_up(self, project: Project) -> None:
@@ -76,6 +76,6 @@ def serve(root: Path) -> None:
     asyncio.run(main())
 
 
-def _run(root: Path, params: types.CallToolRequestParams, agent: Front) -> str:
+def _run(root: Path, params: types.CallToolRequestParams, agent: Frontend) -> str:
     call = Call(open_project(root), agent, confined=True)
     return TOOLS[params.name].run(call, params.arguments or {})
