@@ -1,8 +1,8 @@
 """The reference pages, held against the code."""
 
 import re
+from dataclasses import fields, is_dataclass
 
-import attrs
 import pytest
 
 from apx_ls.cli.main import SUBCOMMANDS
@@ -10,7 +10,7 @@ from apx_ls.cli.plain import PLAIN
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.table import COMMANDS
 from apx_ls.home.settings import Settings
-from apx_ls.shapes import public_name
+from apx_ls.shapes import fields_of
 from support.peers import ROOT
 
 
@@ -19,7 +19,7 @@ def page(name):
 
 
 def names(shape):
-    return {public_name(field) for field in attrs.fields(shape)}
+    return set(fields_of(shape))
 
 
 def test_the_reference_lists_every_command_with_its_arguments():
@@ -34,7 +34,7 @@ def test_the_reference_lists_every_command_with_its_arguments():
 
 
 def test_the_settings_page_lists_every_setting():
-    sections = [field for field in attrs.fields(Settings) if attrs.has(field.type)]
+    sections = [field for field in fields(Settings) if is_dataclass(field.type)]
     keys = {f"{section.name}.{key}" for section in sections for key in names(section.type)}
     assert set(re.findall(r"(?m)^\| `(\w+\.\w+)` ", page("settings.md"))) == keys
 

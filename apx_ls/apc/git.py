@@ -2,15 +2,16 @@
 
 import os
 import re
-import shutil
-import subprocess
-import tempfile
-import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from apx_ls.errors import ApxError
 from apx_ls.home.identity import Repository
+
+# Every command calls `describe`, so what running git needs is imported on use.
+if TYPE_CHECKING:
+    import subprocess
 
 TIMEOUT_SECONDS = 30
 MAX_OUTPUT_BYTES = 64 * 1024 * 1024
@@ -67,6 +68,9 @@ def git(
     globs: bool = False,
 ) -> str:
     """What the command prints. Put `--end-of-options` before a revision that someone typed."""
+    import subprocess
+    import tempfile
+
     if command == "blame" and (len(arguments) < 3 or arguments[-3].startswith("-")):
         raise ValueError("blame ends with REVISION -- PATH: the work tree would run its filters")
     line = [
@@ -102,6 +106,8 @@ def git(
 
 
 def _output(process: "subprocess.Popen[bytes]", command: str, timeout: float) -> bytes:
+    import threading
+
     late = threading.Event()
 
     def stop() -> None:
@@ -127,6 +133,8 @@ def _output(process: "subprocess.Popen[bytes]", command: str, timeout: float) ->
 
 def _program() -> str:
     """From PATH's absolute folders only: a relative one is the repository's to fill."""
+    import shutil
+
     for folder in filter(os.path.isabs, os.get_exec_path()):
         if found := shutil.which(os.path.join(folder, "git.exe" if os.name == "nt" else "git")):
             return found

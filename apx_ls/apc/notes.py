@@ -4,13 +4,12 @@ import os
 import re
 from base64 import b32encode
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import blake2s
 from pathlib import Path
 from stat import S_ISREG
 from typing import Literal, NamedTuple, TypedDict, get_args
-
-from attrs import evolve, frozen
 
 from apx_ls import clock
 from apx_ls.apc.project import MAX_FILE_BYTES, Project, read_file
@@ -66,7 +65,7 @@ class NoteJson(TypedDict):
     reason: str | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Note:
     title: str
     """Empty for a note without one."""
@@ -301,7 +300,7 @@ def _with_endings(notes: list[Note]) -> list[Note]:
                 told.add(later.ends)
     times = {ended[:_HALF_ID] for ended in enders}
     return [
-        evolve(note, ended_by=enders.get(note.id)) if _half_id(note.ts) in times else note
+        replace(note, ended_by=enders.get(note.id)) if _half_id(note.ts) in times else note
         for note in notes
         if not (note.is_retirement and note.ends in told)
     ]

@@ -2,12 +2,12 @@
 
 import os
 import unicodedata
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import orjson
-from attrs import frozen
 
 from apx_ls import clock, jsontext
 from apx_ls.apc.git import describe
@@ -34,7 +34,7 @@ MARKER = ".apc/project.json"
 MAX_FILE_BYTES = 16 * 1024 * 1024
 
 
-@frozen
+@dataclass(frozen=True)
 class Project:
     root: Path
     id: str

@@ -3,15 +3,16 @@
 import os
 import re
 from collections.abc import Callable, Collection
+from dataclasses import MISSING, Field
 from types import NoneType
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-import attrs
 import click
 
 from apx_ls.commands.arguments import MAX_LIMIT, Filters
 from apx_ls.commands.table import COMMANDS
-from apx_ls.shapes import About, about_field, public_name
+from apx_ls.shapes import About, fields_of
+from apx_ls.shapes import about as about_field
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,8 +53,8 @@ def filter_options(function: Function) -> Function:
 
 def _options(shape: type[Any], without: Collection[str]) -> list[Callable[[Any], Any]]:
     options = []
-    for field in attrs.fields(shape):
-        if (about := about_field(field)) and public_name(field) not in without:
+    for name, field in fields_of(shape).items():
+        if (about := about_field(field)).help and name not in without:
             options.append(_argument(field, about) if about.positional else _option(field, about))
             if field.name == "scope":
                 same = "Same as --scope global."
@@ -61,12 +62,12 @@ def _options(shape: type[Any], without: Collection[str]) -> list[Callable[[Any],
     return [*options, project_option, json_option]
 
 
-def _argument(field: "attrs.Attribute[Any]", about: About) -> Callable[[Any], Any]:
-    required = field.default is attrs.NOTHING
+def _argument(field: Field[Any], about: About) -> Callable[[Any], Any]:
+    required = field.default is MISSING
     metavar = about.metavar or field.name.upper()
     many = metavar.endswith("…")
     return click.argument(
-        public_name(field),
+        about.name or field.name,
         metavar=metavar if required else f"[{metavar}]",
         required=required,
         nargs=-1 if many else 1,
@@ -74,8 +75,8 @@ def _argument(field: "attrs.Attribute[Any]", about: About) -> Callable[[Any], An
     )
 
 
-def _option(field: "attrs.Attribute[Any]", about: About) -> Callable[[Any], Any]:
-    name = public_name(field)
+def _option(field: Field[Any], about: About) -> Callable[[Any], Any]:
+    name = about.name or field.name
     flag = re.sub("[A-Z]", lambda capital: f"-{capital[0].lower()}", name)
     flags = about.flags or (f"--{flag}",)
     kind: Any = field.type
@@ -84,7 +85,7 @@ def _option(field: "attrs.Attribute[Any]", about: About) -> Callable[[Any], Any]
     if kind is bool:
         return click.option(*flags, name, is_flag=True, default=None, help=about.help)
     kind = next(each for each in get_args(kind | None) if each is not NoneType)
-    usual = field.default not in (attrs.NOTHING, None, "", MAX_LIMIT)
+    usual = field.default not in (MISSING, None, "", MAX_LIMIT)
     return click.option(
         *flags,
         name,

@@ -1,8 +1,7 @@
 """`apx.actions`: a reply's steps, with their arguments and results."""
 
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.commands.arguments import is_query
 from apx_ls.commands.call import Call, Result
@@ -10,19 +9,17 @@ from apx_ls.db.find import locate
 from apx_ls.db.query import parse_query
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import MessageJson
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.actions import actions_page, step_page
 from apx_ls.views.escape import counted
 from apx_ls.views.page import Page
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    message: str = field(metadata=about("A reply's id.", metavar="MESSAGE_ID", positional=True))
-    step: int | None = field(
-        default=None, metadata=about("Show this step whole, from 1.", metavar="N")
-    )
-    query: str = field(default="", validator=is_query)
+    message: str = argument("A reply's id.", metavar="MESSAGE_ID", positional=True)
+    step: int | None = argument("Show this step whole, from 1.", default=None, metavar="N")
+    query: str = argument(default="", check=is_query)
     """The search that led here, whose words the view of a step marks."""
 
 

@@ -1,9 +1,8 @@
 """`apx.agents`: who can be asked."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import frozen
 
 from apx_ls.agents.programs import runtimes
 from apx_ls.apc.agents import agent_slugs, find_agent
@@ -11,7 +10,7 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
 
 
-@frozen
+@dataclass
 class Arguments:
     pass
 

@@ -1,8 +1,7 @@
 """`apx.attend`: keep a prompt's turn open while an editor answers it with a model of its own."""
 
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import frozen
 
 from apx_ls.agents.pending import attend
 from apx_ls.commands.call import Call, Result
@@ -10,7 +9,7 @@ from apx_ls.db.find import locate
 from apx_ls.errors import BadArgument
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
     message: str
 

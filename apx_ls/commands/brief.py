@@ -1,8 +1,7 @@
 """`apx.brief`: the notes that stand, for an agent's first prompt."""
 
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import frozen
 
 from apx_ls.apc.brief import brief_of
 from apx_ls.apc.notes import NoteJson, standing_notes
@@ -10,7 +9,7 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.views.notes import brief_page
 
 
-@frozen
+@dataclass
 class Arguments:
     pass
 

@@ -2,10 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
-
-from attrs import Factory, define
 
 from apx_ls.apc.project import Project
 from apx_ls.db.follower import Follower
@@ -68,9 +67,9 @@ class Call:
         return load_settings().preferring(self._preferences)
 
 
-@define
+@dataclass
 class Result(Generic[Data]):
-    data: Data = Factory(dict)  # type: ignore[assignment]
+    data: Data
     """Plain JSON values, as the command's `Answer` types them."""
     page: Callable[[], Page] | None = None
     """Draws its view, for the front ends that show one."""

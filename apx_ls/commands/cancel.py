@@ -1,23 +1,20 @@
 """`apx.cancel`: stop the project's running turns, whichever window or terminal began them."""
 
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.agents.pending import stop
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.escape import counted
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    session: str | None = field(
-        default=None,
-        validator=is_name,
-        metadata=about("Only in this conversation.", metavar="ID"),
+    session: str | None = argument(
+        "Only in this conversation.", default=None, check=is_name, metavar="ID"
     )
 
 

@@ -1,8 +1,7 @@
 """`apx.capture`: read the agents' session files now."""
 
+from dataclasses import dataclass
 from typing import NotRequired, TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.capture.all_projects import Outcome, capture_all
 from apx_ls.capture.capturer import Capturer
@@ -10,16 +9,16 @@ from apx_ls.capture.catalog import Catalog, chosen
 from apx_ls.capture.health import find_drift
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import Cancelled
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.escape import counted
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    agent: str | None = field(
-        default=None, metadata=about("Only this agent, such as claude-code.", metavar="NAME")
+    agent: str | None = argument(
+        "Only this agent, such as claude-code.", default=None, metavar="NAME"
     )
-    all: bool = field(default=False, metadata=about("Every project that the agents' files name."))
+    all: bool = argument("Every project that the agents' files name.", default=False)
 
 
 class Answer(TypedDict):

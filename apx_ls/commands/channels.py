@@ -1,15 +1,14 @@
 """`apx.channels`: the names to offer in a picker."""
 
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import frozen
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import newest
 from apx_ls.db.query import Query
 
 
-@frozen
+@dataclass
 class Arguments:
     pass
 

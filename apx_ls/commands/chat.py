@@ -1,11 +1,10 @@
 """`apx.chat`: one conversation."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import TypedDict
 
-from attrs import field, frozen
-
-from apx_ls.commands.arguments import LIMIT, Filters, is_limit, is_query
+from apx_ls.commands.arguments import Filters, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.conversations import around
 from apx_ls.db.find import locate, newest
@@ -15,7 +14,7 @@ from apx_ls.errors import BadArgument
 from apx_ls.log.channels import thread_name
 from apx_ls.log.message import Message, MessageJson
 from apx_ls.log.project_log import Log
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.conversation import conversation_page, land_on_match
 from apx_ls.views.labels import project_name
 from apx_ls.views.page import Page
@@ -30,18 +29,15 @@ class _Unasked(int):
 _USUAL: int = _Unasked(50)
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments(Filters):
-    around: str | None = field(
-        default=None, metadata=about("The conversation of this message.", metavar="ID")
+    around: str | None = argument("The conversation of this message.", default=None, metavar="ID")
+    thread: str | None = argument(
+        "The thread between two agents, as in builder~reviewer.", default=None, metavar="A~B"
     )
-    thread: str | None = field(
-        default=None,
-        metadata=about("The thread between two agents, as in builder~reviewer.", metavar="A~B"),
-    )
-    query: str = field(default="", validator=is_query)
+    query: str = argument(default="", check=is_query)
     """The search that led here, whose words the view marks."""
-    limit: int = field(default=_USUAL, validator=is_limit, metadata=LIMIT)
+    limit: int = limit_argument(_USUAL)
 
 
 class Answer(TypedDict):

@@ -1,8 +1,7 @@
 """`apx.commit`: the conversations and prompts that made a commit or a range."""
 
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.blame.commits import final_checks, makers
 from apx_ls.blame.git_history import span_of
@@ -10,15 +9,13 @@ from apx_ls.blame.recorded_edits import Deeds
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.message import MessageJson
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.commit import commit_page
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    revision: str = field(
-        validator=is_name, metadata=about("A commit, or a range such as main..HEAD.")
-    )
+    revision: str = argument("A commit, or a range such as main..HEAD.", check=is_name)
 
 
 class Check(TypedDict):

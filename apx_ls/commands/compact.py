@@ -1,9 +1,8 @@
 """`apx.compact`: summarise a conversation's older speech now."""
 
 import asyncio
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.agents.caller import unless_cancelled
 from apx_ls.agents.compaction import compact
@@ -11,25 +10,21 @@ from apx_ls.agents.exchange import without_keys
 from apx_ls.agents.model import choose_model
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.prompting import MODEL
+from apx_ls.commands.prompting import model_argument
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.log.channels import thread_name
 from apx_ls.log.message import MessageJson
 from apx_ls.recall.history import read_history
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    session: str | None = field(
-        default=None, validator=is_name, metadata=about("A conversation.", metavar="ID")
+    session: str | None = argument("A conversation.", default=None, check=is_name, metavar="ID")
+    thread: str | None = argument(
+        "A thread between two agents.", default=None, check=is_name, metavar="A~B"
     )
-    thread: str | None = field(
-        default=None,
-        validator=is_name,
-        metadata=about("A thread between two agents.", metavar="A~B"),
-    )
-    model: str | None = field(default=None, validator=is_name, metadata=MODEL)
+    model: str | None = model_argument()
 
 
 class Answer(TypedDict):

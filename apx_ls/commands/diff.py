@@ -1,9 +1,8 @@
 """`apx.diff`: what a step, a turn or a conversation changed."""
 
 from contextlib import closing
+from dataclasses import dataclass
 from typing import NotRequired, TypedDict
-
-from attrs import field, frozen
 
 from apx_ls import clock
 from apx_ls.blame.diffs import Diff, FileDiff, diff_of
@@ -15,26 +14,21 @@ from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message
 from apx_ls.recall.masking import title_among
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.authors import agent_of, first_words
 from apx_ls.views.diff import diff_page, gaps
 from apx_ls.views.escape import label, one_line
 from apx_ls.views.page import Page
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    message: str | None = field(
-        default=None,
-        metadata=about("The id of a turn's reply or prompt.", metavar="ID", positional=True),
+    message: str | None = argument(
+        "The id of a turn's reply or prompt.", default=None, metavar="ID", positional=True
     )
-    session: str | None = field(
-        default=None, metadata=about("A whole conversation instead.", metavar="ID")
-    )
-    path: str | None = field(default=None, metadata=about("Only this file.", metavar="PATH"))
-    step: int | None = field(
-        default=None, metadata=about("Only this step of the reply, from 1.", metavar="N")
-    )
+    session: str | None = argument("A whole conversation instead.", default=None, metavar="ID")
+    path: str | None = argument("Only this file.", default=None, metavar="PATH")
+    step: int | None = argument("Only this step of the reply, from 1.", default=None, metavar="N")
     sides: bool = False
     """Whether to give each file's text before and after, for a diff editor."""
 

@@ -1,10 +1,9 @@
 """`apx.digest`: what happened in a day or a week, and what it cost."""
 
 from collections import defaultdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TypedDict
-
-from attrs import asdict, field, frozen
 
 from apx_ls import clock
 from apx_ls.apc.notes import read_notes
@@ -26,7 +25,7 @@ from apx_ls.db.query import Query
 from apx_ls.db.sessions import by_project, summaries_of, tell_apart
 from apx_ls.errors import BadArgument
 from apx_ls.recall.masking import has_odd_word
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.digest import FEW, DigestPage
 from apx_ls.views.labels import project_folder, project_name, scope_name
 from apx_ls.views.page import Page
@@ -133,12 +132,10 @@ def _bill(bill: Bill) -> BillJson:
     return {"tokens": tokens, **bill.as_json()}
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments(Filters):
-    limit: int = field(
-        default=20,
-        validator=is_limit,
-        metadata=about("How many conversations to list.", flags=("-n", "--limit")),
+    limit: int = argument(
+        "How many conversations to list.", default=20, check=is_limit, flags=("-n", "--limit")
     )
 
 

@@ -1,10 +1,10 @@
 """`apx.doctor`: which project, which paths, what is wrong, and what to do next."""
 
 import os
+from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 import orjson
-from attrs import frozen
 
 from apx_ls import __version__
 from apx_ls.apc.project import MARKER
@@ -29,7 +29,7 @@ _NO_SCANNER = (
 )
 
 
-@frozen
+@dataclass
 class Arguments:
     pass
 

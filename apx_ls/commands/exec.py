@@ -1,22 +1,20 @@
 """`apx.exec`: one quick call to a model."""
 
 import os
-
-from attrs import field, frozen
+from dataclasses import dataclass
 
 from apx_ls.agents.ask import ask_model
 from apx_ls.agents.model import Model, choose_model
 from apx_ls.agents.programs import runtimes
-from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.prompting import MODEL, Answer, Question, answered
+from apx_ls.commands.prompting import Answer, Question, answered, model_argument
 from apx_ls.errors import ApxError
 from apx_ls.log.turn import Turn
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments(Question):
-    model: str | None = field(default=None, validator=is_name, metadata=MODEL)
+    model: str | None = model_argument()
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:

@@ -2,11 +2,11 @@
 
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 import orjson
-from attrs import field, frozen
 
 from apx_ls.clock import DAY
 from apx_ls.commands.call import Call, Result
@@ -19,24 +19,22 @@ from apx_ls.home.private import replace_file
 from apx_ls.log import ids
 from apx_ls.log.message import Message
 from apx_ls.recall.masking import mask_for
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.conversation import title_of
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    session: str = field(metadata=about("A conversation's id.", metavar="SESSION", positional=True))
-    format: Literal["markdown", "json"] | None = field(
-        default=None, metadata=about("Markdown, unless the file ends in .json.")
+    session: str = argument("A conversation's id.", metavar="SESSION", positional=True)
+    format: Literal["markdown", "json"] | None = argument(
+        "Markdown, unless the file ends in .json.", default=None
     )
-    path: str | None = field(
+    path: str | None = argument(
+        "By default, a file in the home folder.",
         default=None,
-        metadata=about(
-            "By default, a file in the home folder.",
-            flags=("-o", "--output"),
-            metavar="FILE",
-            is_path=True,
-        ),
+        flags=("-o", "--output"),
+        metavar="FILE",
+        is_path=True,
     )
 
 

@@ -1,22 +1,21 @@
 """`apx.fileHistory`: the turns that touched a file, or the one that wrote a line."""
 
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import islice
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.apc.notes import NoteJson, naming_file, standing_notes
 from apx_ls.blame.lines import blame_file, consulted, origin_in
 from apx_ls.blame.recorded_edits import Deeds
-from apx_ls.commands.arguments import LIMIT, is_limit
+from apx_ls.commands.arguments import limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.source_files import lines_in, no_such_file, path_in
 from apx_ls.db.find import find
 from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message, MessageJson
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.escape import code, counted, label
 from apx_ls.views.notes import note_lines
 from apx_ls.views.page import Page
@@ -25,13 +24,13 @@ from apx_ls.views.transcript import transcript_page
 _GAP = "⋯"
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    path: str = field(metadata=about("From the project's root."))
-    line: int | None = field(default=None, metadata=about("Counted from 1."))
+    path: str = argument("From the project's root.")
+    line: int | None = argument("Counted from 1.", default=None)
     text: str | None = None
     """That line, where the editor holds changes that the file does not."""
-    limit: int = field(default=50, validator=is_limit, metadata=LIMIT)
+    limit: int = limit_argument(50)
 
 
 class Answer(TypedDict):

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls import clock
 from apx_ls.capture.capturer import Capturer
@@ -23,7 +22,7 @@ from apx_ls.home.settings import Settings
 from apx_ls.log.message import Message, text_of
 from apx_ls.log.store import Store
 from apx_ls.secrets.masking import mask_title
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views import files
 from apx_ls.views.escape import counted, one_line
 
@@ -31,17 +30,17 @@ _MOST_LISTED = 20
 _SHOWN_WHOLE = 24
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    message: str | None = field(
-        default=None, metadata=about("A message's id.", metavar="MESSAGE_ID", positional=True)
+    message: str | None = argument(
+        "A message's id.", default=None, metavar="MESSAGE_ID", positional=True
     )
-    session: str | None = field(
-        default=None, metadata=about("A whole conversation, with its subagents.", metavar="ID")
+    session: str | None = argument(
+        "A whole conversation, with its subagents.", default=None, metavar="ID"
     )
-    text: str | None = field(default=None, metadata=about("One text, wherever it occurs."))
-    notes: bool = field(default=False, metadata=about("Take the text out of the notes too."))
-    confirm: bool = field(default=False, metadata=about("Do not ask.", flags=("-y", "--yes")))
+    text: str | None = argument("One text, wherever it occurs.", default=None)
+    notes: bool = argument("Take the text out of the notes too.", default=False)
+    confirm: bool = argument("Do not ask.", default=False, flags=("-y", "--yes"))
 
 
 class Answer(TypedDict):

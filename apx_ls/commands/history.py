@@ -1,26 +1,22 @@
 """`apx.history`: a thread as one of its two agents sees it."""
 
+from dataclasses import dataclass
 from typing import TypedDict
 
-from attrs import field, frozen
-
-from apx_ls.commands.arguments import LIMIT, is_agent, is_limit
+from apx_ls.commands.arguments import is_agent, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.channels import thread_name
 from apx_ls.recall.history import as_seen_by, read_history
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    sender: str = field(
-        validator=is_agent,
-        metadata=about("Who speaks.", name="from", metavar="FROM", positional=True),
+    sender: str = argument(
+        "Who speaks.", check=is_agent, name="from", metavar="FROM", positional=True
     )
-    to: str = field(
-        validator=is_agent, metadata=about("Who is spoken to.", metavar="TO", positional=True)
-    )
-    limit: int = field(default=24, validator=is_limit, metadata=LIMIT)
+    to: str = argument("Who is spoken to.", check=is_agent, metavar="TO", positional=True)
+    limit: int = limit_argument(24)
 
 
 class Answer(TypedDict):

@@ -3,9 +3,8 @@
 import re
 import subprocess
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.apc import note_saving
 from apx_ls.apc.notes import NOTES_FOLDER
@@ -13,7 +12,7 @@ from apx_ls.apc.project import MARKER, Project, ensure_marker, read_file
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
 from apx_ls.home.locks import locked
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 
 AGENTS_LINE = (
     f"Decisions, findings and constraints are kept in `{NOTES_FOLDER}/`: "
@@ -26,14 +25,12 @@ DRIVER_SETTING = "merge.apx-notes.driver"
 DRIVER = "git merge-file --union --diff3 %A %O %B"
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    agents_line: bool | None = field(
-        default=None, metadata=about("Point agents' instructions at the notes.", name="agentsLine")
+    agents_line: bool | None = argument(
+        "Point agents' instructions at the notes.", default=None, name="agentsLine"
     )
-    merge_driver: bool | None = field(
-        default=None, metadata=about("Let git join notes.", name="mergeDriver")
-    )
+    merge_driver: bool | None = argument("Let git join notes.", default=None, name="mergeDriver")
 
 
 class Answer(TypedDict):

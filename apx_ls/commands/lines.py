@@ -1,23 +1,22 @@
 """`apx.lines`: the commit and the turn behind each line of a file."""
 
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.blame.lines import Blame, blame_file
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.source_files import lines_in, no_such_file, path_in
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.authors import agent_of, annotation, authors_page, first_words, request_of
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    path: str = field(metadata=about("From the project's root."))
-    start: int | None = field(default=None, metadata=about("The first line, counted from 1."))
-    end: int | None = field(default=None, metadata=about("The last line."))
+    path: str = argument("From the project's root.")
+    start: int | None = argument("The first line, counted from 1.", default=None)
+    end: int | None = argument("The last line.", default=None)
     text: str | None = None
     """The whole buffer, where the editor holds changes that the file does not."""
 

@@ -2,10 +2,9 @@
 
 import os
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.apc.project import MARKER, Project, open_project
 from apx_ls.capture.catalog import AGENTS, Catalog
@@ -16,7 +15,7 @@ from apx_ls.errors import BadArgument
 from apx_ls.home.identity import PROJECT_ID, Claims, add_ids, ids_of, join, remembered
 from apx_ls.home.path_case import real_path
 from apx_ls.home.paths import project_folder
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 
 
 def link(project: Project, old: Path | None) -> Project:
@@ -53,16 +52,14 @@ def _had_sessions(project: Project, folder: Path) -> bool:
     return False
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    folder: str | None = field(
+    folder: str | None = argument(
+        "Where the project lay before, if it has no project.json; or an id that merge named.",
         default=None,
-        metadata=about(
-            "Where the project lay before, if it has no project.json; or an id that merge named.",
-            metavar="OLD_FOLDER",
-            positional=True,
-            is_path=True,
-        ),
+        metavar="OLD_FOLDER",
+        positional=True,
+        is_path=True,
     )
 
 

@@ -1,9 +1,8 @@
 """`apx.log`: append one turn."""
 
 import re
+from dataclasses import dataclass
 from typing import Any, TypedDict, get_args
-
-from attrs import field, frozen
 
 from apx_ls import clock
 from apx_ls.capture.recording import record
@@ -14,21 +13,22 @@ from apx_ls.log.channels import route
 from apx_ls.log.ids import LAST_DAY
 from apx_ls.log.steps import Step, StepStatus, read_step
 from apx_ls.log.turn import Status, Turn
+from apx_ls.shapes import argument
 
 _CHANNEL = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
     prompt: str | None = None
     reply: str | None = None
-    agent: str | None = field(default=None, validator=is_agent)
-    sender: str | None = field(default=None, validator=is_agent, metadata={"name": "from"})
-    runtime: str | None = field(default=None, validator=is_agent)
+    agent: str | None = argument(default=None, check=is_agent)
+    sender: str | None = argument(default=None, check=is_agent, name="from")
+    runtime: str | None = argument(default=None, check=is_agent)
     channel: str | None = None
     trace: list[dict[str, Any]] | None = None
-    session: str | None = field(default=None, validator=is_name)
-    model: str | None = field(default=None, validator=is_name)
+    session: str | None = argument(default=None, check=is_name)
+    model: str | None = argument(default=None, check=is_name)
     usage: dict[str, Any] | None = None
     status: Status = "ok"
     error: str | None = None

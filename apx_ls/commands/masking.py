@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
-
-from attrs import evolve
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.recall.masking import mask_for
@@ -45,7 +44,7 @@ def _masked_page(page: Page, mask: Mask) -> Page:
         if lines[each.line][: each.end] == page.lines[each.line][: each.end]
     ]
     now = {old: new for old, new in zip(page.lines, lines, strict=True) if old != new}
-    return evolve(
+    return replace(
         page,
         name=mask.text(page.name),
         lines=lines,

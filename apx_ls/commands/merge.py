@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TypedDict
-
-from attrs import Factory, define, field, frozen
 
 from apx_ls.apc.git import describe, is_same
 from apx_ls.apc.project import Project, git_top, open_project
@@ -35,20 +34,18 @@ from apx_ls.log.message import Message, text_of
 from apx_ls.log.project_log import subfolders
 from apx_ls.log.rows import Row
 from apx_ls.log.store import Store
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views import files
 from apx_ls.views.escape import counted, one_line
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    home: str = field(
-        metadata=about(
-            "Another APX_HOME: a mount, a copy or a backup. It is only read.",
-            metavar="OTHER_HOME",
-            positional=True,
-            is_path=True,
-        )
+    home: str = argument(
+        "Another APX_HOME: a mount, a copy or a backup. It is only read.",
+        metavar="OTHER_HOME",
+        positional=True,
+        is_path=True,
     )
 
 
@@ -68,17 +65,17 @@ class Answer(TypedDict):
     report: list[str]
 
 
-@define
+@dataclass
 class _Part:
     """A project or a global channel."""
 
     stores: list[Store]
-    incoming: list[tuple[int, Path, Store]] = Factory(list)
+    incoming: list[tuple[int, Path, Store]] = field(default_factory=list)
     """Each file to merge, with its day and the store that it is for."""
     days: set[int] | None = None
     """The days of ours that it can bear on, if not all."""
     turns: int = 0
-    damaged: list[Path] = Factory(list)
+    damaged: list[Path] = field(default_factory=list)
 
     def own_days(self, store: Store) -> list[int]:
         return [day for day in store.days() if self.days is None or day in self.days]

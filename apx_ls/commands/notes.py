@@ -1,23 +1,22 @@
 """`apx.notes`: the project's notes, newest first."""
 
+from dataclasses import dataclass
 from typing import TypedDict
 
-from attrs import field, frozen
-
 from apx_ls.apc.notes import NOTES_FOLDER, Note, NoteJson, read_notes
-from apx_ls.commands.arguments import LIMIT, MAX_LIMIT, is_limit, is_query
+from apx_ls.commands.arguments import MAX_LIMIT, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.query import parse_query
 from apx_ls.db.text import fold
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.notes import notes_page
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    query: str = field(default="", validator=is_query, metadata=about("What to look for."))
-    limit: int = field(default=MAX_LIMIT, validator=is_limit, metadata=LIMIT)
-    standing: bool = field(default=False, metadata=about("Leave out replaced and retired notes."))
+    query: str = argument("What to look for.", default="", check=is_query)
+    limit: int = limit_argument(MAX_LIMIT)
+    standing: bool = argument("Leave out replaced and retired notes.", default=False)
 
 
 class Answer(TypedDict):

@@ -1,52 +1,59 @@
 """The arguments and the result that exec, run and context share."""
 
+from dataclasses import dataclass
 from typing import Any, TypedDict
-
-from attrs import Attribute, field, frozen
 
 from apx_ls.apc.agents import Agent, find_agent, require_agent
 from apx_ls.commands.arguments import is_agent, is_name
 from apx_ls.commands.call import Call, Result
-from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message, MessageJson
 from apx_ls.recall.history import History, read_history
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.escape import fence_for
 
-MODEL = about("The model's name at the endpoint.", metavar="NAME")
-RUNTIME = about("claude-code, codex, gemini, opencode, …", metavar="NAME")
-TIMEOUT = about("Seconds of silence to allow (600).", metavar="SECONDS")
+
+def has_words(value: str) -> str | None:
+    return None if value.strip() else "is empty"
 
 
-def has_words(_: Any, attribute: "Attribute[str]", value: str) -> None:
-    if not value.strip():
-        raise BadArgument(attribute.name, "is empty")
+def _is_timeout(value: float) -> str | None:
+    return None if value > 0 else "must be more than 0 seconds"
 
 
-def is_timeout(_: Any, attribute: "Attribute[Any]", value: float | None) -> None:
-    if value is not None and not value > 0:
-        raise BadArgument(attribute.name, "must be more than 0 seconds")
+def model_argument() -> Any:
+    help = "The model's name at the endpoint."
+    return argument(help, default=None, check=is_name, metavar="NAME")
 
 
-@frozen(kw_only=True)
+def runtime_argument() -> Any:
+    help = "claude-code, codex, gemini, opencode, …"
+    return argument(help, default=None, check=is_agent, metavar="NAME")
+
+
+def timeout_argument() -> Any:
+    help = "Seconds of silence to allow (600)."
+    return argument(help, default=None, check=_is_timeout, metavar="SECONDS")
+
+
+@dataclass(kw_only=True)
 class Selection:
     text: str
     path: str | None = None
     line: int | None = None
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Question:
-    prompt: str = field(validator=has_words)
-    agent: str | None = field(
+    prompt: str = argument(check=has_words)
+    agent: str | None = argument(
+        "Ask as this agent of .apc/agents.",
         default=None,
-        validator=is_agent,
-        metadata=about(
-            "Ask as this agent of .apc/agents.", flags=("-a", "--agent"), metavar="NAME"
-        ),
+        check=is_agent,
+        flags=("-a", "--agent"),
+        metavar="NAME",
     )
-    session: str | None = field(
-        default=None, validator=is_name, metadata=about("Continue this conversation.", metavar="ID")
+    session: str | None = argument(
+        "Continue this conversation.", default=None, check=is_name, metavar="ID"
     )
     selection: Selection | None = None
 

@@ -1,28 +1,26 @@
 """`apx.recall`: the notes and earlier speech that bear on a question, best first."""
 
+from dataclasses import dataclass
 from typing import TypedDict
 
-from attrs import field, frozen
-
 from apx_ls.apc.notes import NoteJson
-from apx_ls.commands.arguments import LIMIT, Filters, is_limit, is_query
+from apx_ls.commands.arguments import Filters, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.message import MessageJson
 from apx_ls.recall.search import recall_with_coverage
 from apx_ls.recall.vector_files import offer_file
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.labels import labels_across
 from apx_ls.views.page import Page
 from apx_ls.views.recall import excerpts, notice_of, recalled_page, words_to_mark
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments(Filters):
-    query: str = field(
-        validator=is_query,
-        metadata=about("A question, in plain words.", metavar="QUESTION…", positional=True),
+    query: str = argument(
+        "A question, in plain words.", check=is_query, metavar="QUESTION…", positional=True
     )
-    limit: int = field(default=10, validator=is_limit, metadata=LIMIT)
+    limit: int = limit_argument(10)
 
 
 class Answer(TypedDict):

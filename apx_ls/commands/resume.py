@@ -5,11 +5,10 @@ import re
 import shlex
 import subprocess
 from contextlib import suppress
+from dataclasses import dataclass
 from hashlib import blake2s
 from pathlib import Path
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.agents.programs import on_path
 from apx_ls.apc.git import GitError, git
@@ -30,7 +29,7 @@ from apx_ls.log.message import Message, text_of
 from apx_ls.log.store import Store
 from apx_ls.recall.handover import handover_brief
 from apx_ls.recall.masking import mask_for
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.labels import project_folder
 
 _IN_A_NAME = 8
@@ -59,16 +58,17 @@ def _folder_in(source: Source, session: str, project: Project) -> str | None:
     return None
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    session: str = field(
-        validator=is_name,
-        metadata=about("A conversation's id, or that of a message in it.", positional=True),
+    session: str = argument(
+        "A conversation's id, or that of a message in it.", check=is_name, positional=True
     )
-    runtime: str | None = field(
+    runtime: str | None = argument(
+        "Hand it over to this agent.",
         default=None,
-        validator=is_name,
-        metadata=about("Hand it over to this agent.", flags=("--with",), metavar="AGENT"),
+        check=is_name,
+        flags=("--with",),
+        metavar="AGENT",
     )
     choose: bool = False
     """Ask which of the installed agents takes it over."""

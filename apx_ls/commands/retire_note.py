@@ -1,8 +1,7 @@
 """`apx.retireNote`: say that a note no longer stands, or that a follow-up is done."""
 
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import frozen
 
 from apx_ls.apc import note_saving
 from apx_ls.apc.note_saving import standing_note
@@ -11,7 +10,7 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
     note: str
     reason: str = ""

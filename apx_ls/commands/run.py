@@ -1,19 +1,18 @@
 """`apx.run`: a turn with a real coding agent."""
 
-from attrs import field, frozen
+from dataclasses import dataclass
 
 from apx_ls.agents.ask import ask_runtime
 from apx_ls.agents.programs import choose_program, runtime_name
-from apx_ls.commands.arguments import is_agent
 from apx_ls.commands.call import Call, Result
-from apx_ls.commands.prompting import RUNTIME, TIMEOUT, Answer, Question, answered, is_timeout
+from apx_ls.commands.prompting import Answer, Question, answered, runtime_argument, timeout_argument
 from apx_ls.log.turn import Turn
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments(Question):
-    runtime: str | None = field(default=None, validator=is_agent, metadata=RUNTIME)
-    timeout: float | None = field(default=None, validator=is_timeout, metadata=TIMEOUT)
+    runtime: str | None = runtime_argument()
+    timeout: float | None = timeout_argument()
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:

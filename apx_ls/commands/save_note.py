@@ -1,8 +1,7 @@
 """`apx.saveNote`: keep a piece of text in the repository."""
 
+from dataclasses import dataclass
 from typing import NotRequired, TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.apc import note_saving
 from apx_ls.apc.note_saving import closest, standing_note
@@ -10,25 +9,23 @@ from apx_ls.apc.notes import Ending, Kind, Note, NoteJson, read_notes
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
 from apx_ls.recall.masking import mask_for
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.escape import one_line
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
     body: str | None = None
-    message: str | None = field(
-        default=None, metadata=about("Its source; saved whole if no text is given.", metavar="ID")
+    message: str | None = argument(
+        "Its source; saved whole if no text is given.", default=None, metavar="ID"
     )
-    title: str = field(default="", metadata=about("Its heading.", flags=("-t", "--title")))
-    kind: Kind | None = field(default=None, metadata=about("What sort of note it is."))
-    replaces: str | None = field(
-        default=None, metadata=about("The note that it takes the place of.", metavar="ID")
+    title: str = argument("Its heading.", default="", flags=("-t", "--title"))
+    kind: Kind | None = argument("What sort of note it is.", default=None)
+    replaces: str | None = argument(
+        "The note that it takes the place of.", default=None, metavar="ID"
     )
-    redact: bool = field(default=False, metadata=about("Replace secrets with a marker."))
-    allow_secrets: bool = field(
-        default=False, metadata=about("Overrule a false match.", name="allowSecrets")
-    )
+    redact: bool = argument("Replace secrets with a marker.", default=False)
+    allow_secrets: bool = argument("Overrule a false match.", default=False, name="allowSecrets")
 
 
 class Answer(TypedDict):

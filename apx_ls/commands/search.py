@@ -1,11 +1,10 @@
 """`apx.search`: the messages that match a query, a page at a time."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
 from typing import NotRequired, TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.commands.arguments import NAMED_FILTERS, Filters, is_query
 from apx_ls.commands.call import Call, Result
@@ -14,7 +13,7 @@ from apx_ls.db.hints import Hint, hints_for
 from apx_ls.db.query import parse_pattern, parse_query
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message, MessageJson
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.hits import excerpt, hits_page
 from apx_ls.views.labels import labels_across, scope_name
 from apx_ls.views.page import Offer, Page
@@ -23,15 +22,11 @@ PREVIEW_AFTER_BYTES = 12 * 1024 * 1024
 """Having read this much where the index does not reach, a search shows what it has."""
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments(Filters):
-    query: str = field(default="", validator=is_query, metadata=about("What to look for."))
-    cursor: str | None = field(
-        default=None, metadata=about("Go on from the `next` of an earlier search.")
-    )
-    regex: bool = field(
-        default=False, metadata=about("Take all but the filters as a regular expression (RE2).")
-    )
+    query: str = argument("What to look for.", default="", check=is_query)
+    cursor: str | None = argument("Go on from the `next` of an earlier search.", default=None)
+    regex: bool = argument("Take all but the filters as a regular expression (RE2).", default=False)
     hints: bool = False
     """Whether a result without hits lists the nearest queries that have some."""
     early: bool = False

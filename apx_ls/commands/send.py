@@ -1,42 +1,38 @@
 """`apx.send`: one agent writes to another, which answers with the pair's history."""
 
-from attrs import field, frozen
+from dataclasses import dataclass
 
 from apx_ls.agents.ask import ask_model, ask_runtime
 from apx_ls.agents.model import Model, choose_model
 from apx_ls.agents.programs import Program, choose_program, runtime_name, runtimes
 from apx_ls.apc.agents import Agent, agent_slugs, find_agent
-from apx_ls.commands.arguments import is_agent, is_name
+from apx_ls.commands.arguments import is_agent
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.prompting import (
-    MODEL,
-    RUNTIME,
-    TIMEOUT,
     Answer,
     answered,
     has_words,
-    is_timeout,
+    model_argument,
+    runtime_argument,
+    timeout_argument,
 )
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.log.channels import thread_name
 from apx_ls.log.turn import Turn
 from apx_ls.recall.history import read_history
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
-    sender: str = field(
-        validator=is_agent,
-        metadata=about("Who speaks.", name="from", metavar="FROM", positional=True),
+    sender: str = argument(
+        "Who speaks.", check=is_agent, name="from", metavar="FROM", positional=True
     )
-    to: str = field(
-        validator=is_agent, metadata=about("Who is spoken to.", metavar="TO", positional=True)
-    )
-    body: str = field(validator=has_words)
-    model: str | None = field(default=None, validator=is_name, metadata=MODEL)
-    runtime: str | None = field(default=None, validator=is_agent, metadata=RUNTIME)
-    timeout: float | None = field(default=None, validator=is_timeout, metadata=TIMEOUT)
+    to: str = argument("Who is spoken to.", check=is_agent, metavar="TO", positional=True)
+    body: str = argument(check=has_words)
+    model: str | None = model_argument()
+    runtime: str | None = runtime_argument()
+    timeout: float | None = timeout_argument()
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:

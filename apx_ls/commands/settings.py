@@ -1,10 +1,9 @@
 """`apx.settings`: the user's settings file, ready to be edited."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
-
-from attrs import frozen
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.home.paths import settings_file
@@ -21,7 +20,7 @@ _EXAMPLE = b"""\
 
 # Or any provider with an OpenAI-compatible endpoint. The key stays in an
 # environment variable, which an editor reads when it starts.
-# name = "MODEL"
+# name = "model_argument"
 # base_url = "https://api.openai.com/v1"
 # api_key_env = "OPENAI_API_KEY"
 
@@ -46,7 +45,7 @@ def with_example() -> tuple[Path, int]:
     return path, text.count(b"\n", 0, found.start() if found else 0)
 
 
-@frozen
+@dataclass
 class Arguments:
     pass
 

@@ -1,9 +1,8 @@
 """`apx.setupMeaning`: offer the embedding model, and set it up."""
 
 import threading
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import frozen
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.child_processes import Job
@@ -18,7 +17,7 @@ _QUESTION = (
 _ELSE = "`apx-ls setup meaning`"
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments:
     confirm: bool = False
 

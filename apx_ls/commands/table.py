@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
-from attrs import frozen
 
 from apx_ls import jsontext
 from apx_ls.commands.call import Call, Result
@@ -21,8 +20,7 @@ MAX_ARGUMENT_BYTES = 16 * 1024 * 1024
 MAX_REQUEST_BYTES = 4 * MAX_ARGUMENT_BYTES
 
 
-@frozen
-class Command:
+class Command(NamedTuple):
     module: str
     """In this package, imported on first use. It has `Arguments`, `Answer` and `run`."""
     summary: str

@@ -1,9 +1,8 @@
 """`apx.tail`: the latest messages."""
 
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TypedDict
-
-from attrs import field, frozen
 
 from apx_ls.commands.arguments import MAX_LIMIT, Filters
 from apx_ls.commands.call import Call, Result
@@ -11,7 +10,7 @@ from apx_ls.db.find import find, newest
 from apx_ls.db.follower import Follower
 from apx_ls.db.query import Query
 from apx_ls.log.message import Message, MessageJson
-from apx_ls.shapes import about
+from apx_ls.shapes import argument
 from apx_ls.views.escape import label
 from apx_ls.views.labels import labels_across, scope_name
 from apx_ls.views.page import Offer, Page
@@ -24,11 +23,10 @@ _FIRST_STEPS = (
 )
 
 
-@frozen(kw_only=True)
+@dataclass(kw_only=True)
 class Arguments(Filters):
-    follow: bool = field(
-        default=False,
-        metadata=about("Keep showing messages as they arrive.", flags=("-f", "--follow")),
+    follow: bool = argument(
+        "Keep showing messages as they arrive.", default=False, flags=("-f", "--follow")
     )
 
 

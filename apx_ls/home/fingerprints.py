@@ -4,12 +4,12 @@ import os
 import re
 from binascii import a2b_base64
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from hashlib import blake2b, shake_128
 from urllib.parse import unquote_to_bytes
 
 import orjson
-from attrs import frozen
 
 Place = tuple[int, int]
 
@@ -34,7 +34,7 @@ _AS_BASE64 = bytes(
 _IS_BASE64 = bytes(b" x"[byte in _ALPHABET + b"-_"] for byte in range(256))
 
 
-@frozen
+@dataclass(frozen=True)
 class Fingerprint:
     salt: str
     length: int

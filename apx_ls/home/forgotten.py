@@ -5,12 +5,12 @@ Each line of the list stands alone, so two homes' lists are joined by `add`ing o
 
 import os
 from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import orjson
-from attrs import Factory, asdict, define
 
 from apx_ls.home.fingerprints import Fingerprint, Place, places
 from apx_ls.home.paths import apx_home, machine_state
@@ -23,15 +23,15 @@ SHORT_GAP = "***"
 Entry = dict[str, Any]
 
 
-@define
+@dataclass
 class Forgotten:
-    texts: list[Fingerprint] = Factory(list)
-    sessions: dict[str, int] = Factory(dict)
+    texts: list[Fingerprint] = field(default_factory=list)
+    sessions: dict[str, int] = field(default_factory=dict)
     """For each conversation, when it was forgotten. What is said later is logged."""
-    untitled: dict[str, int] = Factory(dict)
+    untitled: dict[str, int] = field(default_factory=dict)
     """For each conversation, the time of a forgotten message. Later titles may be made from it."""
-    entries: list[Entry] = Factory(list)
-    damaged_lines: list[int] = Factory(list)
+    entries: list[Entry] = field(default_factory=list)
+    damaged_lines: list[int] = field(default_factory=list)
 
 
 def read(home: Path | None = None) -> Forgotten:

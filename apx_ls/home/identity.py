@@ -5,11 +5,10 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from attrs import Factory, asdict, evolve, field, frozen
 
 from apx_ls import jsontext
 from apx_ls.home.path_case import is_spelling_of, real_path
@@ -117,16 +116,16 @@ class Repository(NamedTuple):
     subfolder: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Folder:
     path: str = ""
     """Empty for a folder that was never seen."""
-    ids: list[str] = Factory(list)
+    ids: list[str] = field(default_factory=list)
     """Every id that the project in it has used, the latest first."""
     stands_for: str = ""
     """The main checkout of a worktree, or where a project has moved to."""
-    repository: Repository = Factory(Repository)
-    problem: str | None = field(default=None, eq=False)
+    repository: Repository = field(default=Repository())
+    problem: str | None = field(default=None, compare=False)
 
     @property
     def has_log(self) -> bool:
@@ -196,8 +195,7 @@ def known_folders(home: Path | None = None) -> Iterator[Folder]:
     return map(_read, sorted(records.glob("?" * 12 + ".json")))  # Not a sync tool's copies.
 
 
-@frozen
-class Identity:
+class Identity(NamedTuple):
     ids: tuple[str, ...]
     """The one to write under first."""
     problems: tuple[str, ...]
@@ -253,7 +251,7 @@ def add_ids(checkout: Path, ids: list[str]) -> None:
     for claims in map(Claims, ids):
         claims.link(checkout)
     known = remembered(checkout)
-    remember(checkout, evolve(known, ids=[*dict.fromkeys([*known.ids, *ids])]))
+    remember(checkout, replace(known, ids=[*dict.fromkeys([*known.ids, *ids])]))
 
 
 def join(checkout: Path, old: Path, has_left: bool) -> None:

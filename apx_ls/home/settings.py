@@ -1,45 +1,39 @@
 """The user's settings, from `apx-ls.toml`."""
 
 import re
-import tomllib
 from collections.abc import Sequence
-from difflib import get_close_matches
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-import attrs
-from attrs import Factory, evolve, field, frozen
-
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.paths import settings_file
-from apx_ls.shapes import structure
+from apx_ls.shapes import argument, fields_of, structure
 
 
-def _positive(_: Any, attribute: Any, value: float) -> None:
-    if not value > 0:
-        raise ValueError(f"{attribute.name} must be more than 0")
+def _positive(value: float) -> str | None:
+    return None if value > 0 else "must be more than 0"
 
 
-def _price(_: Any, attribute: Any, value: Any) -> None:
-    if value is not None and not 0 <= value < 1e6:
-        raise ValueError(f"{attribute.name} must be 0 or more dollars for a million tokens")
+def _price(value: float) -> str | None:
+    return None if 0 <= value < 1e6 else "must be 0 or more dollars for a million tokens"
 
 
-@frozen
+@dataclass(frozen=True)
 class LogSettings:
-    tool_result_bytes: int = field(default=32 * 1024, validator=_positive)
+    tool_result_bytes: int = argument(default=32 * 1024, check=_positive)
 
 
-@frozen
+@dataclass(frozen=True)
 class CaptureSettings:
     enabled: bool = True
     daily: bool = True
-    skip: list[str] = Factory(list)
-    folders: dict[str, list[str]] = Factory(dict)
-    quiet_seconds: float = field(default=10, validator=_positive)
+    skip: list[str] = field(default_factory=list)
+    folders: dict[str, list[str]] = field(default_factory=dict)
+    quiet_seconds: float = argument(default=10, check=_positive)
 
 
-@frozen
+@dataclass(frozen=True)
 class FeatureSettings:
     blame: bool = True
     notes: bool = True
@@ -47,56 +41,56 @@ class FeatureSettings:
     authors: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class ModelSettings:
     name: str | None = None
     base_url: str | None = None
     api_key_env: str = "OPENAI_API_KEY"
-    timeout_seconds: float = field(default=120, validator=_positive)
+    timeout_seconds: float = argument(default=120, check=_positive)
 
 
-@frozen
+@dataclass(frozen=True)
 class RunSettings:
     runtime: str | None = None
-    timeout_seconds: float = field(default=600, validator=_positive)
+    timeout_seconds: float = argument(default=600, check=_positive)
 
 
-@frozen
+@dataclass(frozen=True)
 class RuntimeSettings:
     command: list[str]
 
 
-@frozen
+@dataclass(frozen=True)
 class ContextSettings:
-    budget_chars: int = field(default=24_000, validator=_positive)
-    global_channels: list[str] = Factory(list)
+    budget_chars: int = argument(default=24_000, check=_positive)
+    global_channels: list[str] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class PriceSettings:
-    input: float = field(validator=_price)
-    output: float = field(validator=_price)
-    cached: float | None = field(default=None, validator=_price)
-    cache_write: float | None = field(default=None, validator=_price)
+    input: float = argument(check=_price)
+    output: float = argument(check=_price)
+    cached: float | None = argument(default=None, check=_price)
+    cache_write: float | None = argument(default=None, check=_price)
 
 
-@frozen
+@dataclass(frozen=True)
 class Mistake:
     problem: str
     tables: frozenset[str]
     """Those that may not be as the user meant."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Settings:
     log: LogSettings = LogSettings()
     capture: CaptureSettings = CaptureSettings()
     features: FeatureSettings = FeatureSettings()
     model: ModelSettings = ModelSettings()
     run: RunSettings = RunSettings()
-    runtimes: dict[str, RuntimeSettings] = Factory(dict)
+    runtimes: dict[str, RuntimeSettings] = field(default_factory=dict)
     context: ContextSettings = ContextSettings()
-    prices: dict[str, PriceSettings] = Factory(dict)
+    prices: dict[str, PriceSettings] = field(default_factory=dict)
     mistakes: tuple[Mistake, ...] = ()
     """What was left out when the file was read. It is no key of the file."""
 
@@ -123,10 +117,10 @@ class Settings:
         }
         # A repository can ship editor settings, so they may turn capture off but never on.
         capturing = self.capture.enabled and switches.get("capture", True)
-        return evolve(
+        return replace(
             self,
-            capture=evolve(self.capture, enabled=capturing),
-            features=evolve(self.features, **features),
+            capture=replace(self.capture, enabled=capturing),
+            features=replace(self.features, **features),
         )
 
 
@@ -140,28 +134,20 @@ def load_settings() -> Settings:
         return _unreadable(error.strerror or str(error))
 
 
-@lru_cache(maxsize=1)
-def _parse(data: bytes) -> Settings:
-    return _read(data)
-
-
 def _listed(mistakes: Sequence[Mistake]) -> str:
     return f"{settings_file()}: {'. '.join(each.problem for each in mistakes[:5])}."
 
 
-_KEYS = {
-    table.name: set(attrs.fields_dict(type(table.default))) if attrs.has(table.type) else set()  # type: ignore[arg-type]
-    for table in attrs.fields(Settings)
-    if table.name != "mistakes"
-}
-_BEFORE_A_TABLE = re.compile(r"^(?=[ \t]*\[)", re.MULTILINE)
+_TABLES: dict[str, Any] = {it.name: it.type for it in fields(Settings) if it.name != "mistakes"}
+_KEYS = {name: set(fields_of(it)) if is_dataclass(it) else set() for name, it in _TABLES.items()}
 
 
 def _unreadable(reason: str) -> Settings:
     return _cautious({}, [Mistake(reason, frozenset(_KEYS))])
 
 
-def _read(data: bytes) -> Settings:
+@lru_cache(maxsize=1)
+def _parse(data: bytes) -> Settings:
     mistakes: list[Mistake] = []
     try:
         text = data.decode("utf-8-sig")
@@ -178,7 +164,7 @@ def _read(data: bytes) -> Settings:
             continue
         for key, value in entries.items():
             try:
-                structure({table: {key: value}}, Settings)
+                structure({key: value}, _TABLES[table], table)
                 sound.setdefault(table, {})[key] = value
             except BadArgument as error:
                 strays = [] if key in _KEYS[table] or not _KEYS[table] else [key]
@@ -191,19 +177,22 @@ def _read(data: bytes) -> Settings:
 
 def _cautious(sound: dict[str, dict[str, Any]], mistakes: list[Mistake]) -> Settings:
     if any("features" in mistake.tables for mistake in mistakes):
-        off = dict.fromkeys(attrs.fields_dict(FeatureSettings), False)
+        off = dict.fromkeys(_KEYS["features"], False)
         sound = sound | {"features": off | sound.get("features", {})}
-    return attrs.evolve(structure(sound, Settings), mistakes=tuple(mistakes))
+    tables = {name: structure(entries, _TABLES[name]) for name, entries in sound.items()}
+    return Settings(**tables, mistakes=tuple(mistakes))
 
 
 def _tables(text: str, mistakes: list[Mistake]) -> dict[str, Any]:
+    import tomllib  # Slow to import, and many users have no settings file.
+
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         whole = str(error)
     tables: dict[str, Any] = {}
     line = 0
-    for part in _BEFORE_A_TABLE.split(text):
+    for part in re.split(r"(?m)^(?=[ \t]*\[)", text):
         try:
             # Blank lines before it keep the line numbers in the messages right.
             for table, entries in tomllib.loads("\n" * line + part).items():
@@ -232,6 +221,8 @@ def _key_at(error: str, text: str) -> str:
 
 def _meant_for(words: list[str]) -> frozenset[str]:
     """The tables that are named like one of the words, or have a key that is."""
+    from difflib import get_close_matches
+
     return frozenset(
         table
         for table, keys in _KEYS.items()

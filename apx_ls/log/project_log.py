@@ -1,10 +1,9 @@
 """The marks of prompts that one of our processes is answering."""
 
 import os
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-
-from attrs import evolve
 
 from apx_ls.apc.project import Project
 from apx_ls.home.identity import apx_folders
@@ -55,7 +54,7 @@ class Log:
     def writing_under(self, project_id: str) -> "Log":
         """The same log, which appends to the store of another of the project's ids."""
         names = tuple(dict.fromkeys([project_id, *self.project.ids]))
-        return type(self)(evolve(self.project, id=project_id, ids=names))
+        return type(self)(replace(self.project, id=project_id, ids=names))
 
     def store_for(self, channel: str) -> Store:
         if channel in PROJECT_CHANNELS:

@@ -4,12 +4,12 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import orjson
-from attrs import field, frozen
 
 from apx_ls import clock, debug
 from apx_ls.cancelling import run_to_the_end
@@ -34,14 +34,14 @@ writes = [0]
 """Rises whenever this process locks or changes a store, which outdates what it has read."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Store:
     folder: Path
     state: Path
     """Where its disposable files go."""
     channel: str | None = None
     """Set for a global store."""
-    project_ids: tuple[str, ...] = field(default=(), eq=False)
+    project_ids: tuple[str, ...] = field(default=(), compare=False)
     """Every id of the project that it is read for, whose stores may hold copies of its rows."""
 
     @classmethod

@@ -1,10 +1,10 @@
 """The commands that agents may call, and the arguments that they may give."""
 
+from dataclasses import Field
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, get_args
 
-import attrs
 import orjson
 from attrs import frozen
 
@@ -15,7 +15,7 @@ from apx_ls.commands.table import COMMANDS
 from apx_ls.db.query import parse_query
 from apx_ls.db.text import fold
 from apx_ls.errors import BadArgument
-from apx_ls.shapes import About, about_field
+from apx_ls.shapes import about, fields_of, is_required
 
 MAX_ANSWER = 30_000
 """In characters."""
@@ -116,12 +116,12 @@ class Tool:
 
     @property
     def schema(self) -> dict[str, Any]:
-        declared = attrs.fields_dict(COMMANDS[self.command].arguments)
+        declared = fields_of(COMMANDS[self.command].arguments)
         properties = {name: _property(declared[name]) for name in self.fields}
         return {
             "type": "object",
             "properties": properties,
-            "required": [name for name in self.fields if declared[name].default is attrs.NOTHING],
+            "required": [name for name in self.fields if is_required(declared[name])],
             "additionalProperties": False,
         }
 
@@ -206,7 +206,7 @@ TOOLS = {
 }
 
 
-def _property(field: "attrs.Attribute[Any]") -> dict[str, str]:
+def _property(field: Field[Any]) -> dict[str, str]:
     kinds = [_JSON_TYPES.get(kind) for kind in (field.type, *get_args(field.type))]
-    described = _LIMIT if field.name == "limit" else (about_field(field) or About()).help
+    described = _LIMIT if field.name == "limit" else about(field).help
     return {"type": next(filter(None, kinds), "string"), "description": described}

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-
-from attrs import Factory, frozen
 
 from apx_ls.db.find import Source
 from apx_ls.db.sessions import titles_of
@@ -16,14 +15,14 @@ from apx_ls.secrets.masking import mask_title
 from apx_ls.views.escape import one_line
 
 
-@frozen
+@dataclass(frozen=True)
 class Labels:
     channel: bool = True
     addressee: bool = True
     """Whether a prompt names the agent that it is for."""
-    places: Mapping[str, list[str]] = Factory(dict)
+    places: Mapping[str, list[str]] = field(default_factory=dict)
     """By message id: its project and its conversation, as far as they are worth naming."""
-    recalled: Mapping[str, str] = Factory(dict)
+    recalled: Mapping[str, str] = field(default_factory=dict)
     """By the id of a message that was recalled: its conversation's title."""
 
 

@@ -1,8 +1,7 @@
 """A view before it is written anywhere."""
 
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-
-from attrs import Factory, define
 
 from apx_ls.db.follower import Follower
 from apx_ls.log.message import Message
@@ -33,20 +32,20 @@ class Match(NamedTuple):
     end: int
 
 
-@define
+@dataclass
 class Page:
     name: str
     """What its file is called: its kind, then its subject, such as `search cart`."""
-    lines: list[str] = Factory(list)
-    messages: list[Message] = Factory(list)
+    lines: list[str] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
     focus: int = 0
     """The line to open it at."""
-    starts: list[int] = Factory(list)
+    starts: list[int] = field(default_factory=list)
     """The line of each search hit."""
     query: str = ""
     """The search that it answers, or that led to it."""
-    matches: list[Match] = Factory(list)
-    offers: dict[str, list[Offer]] = Factory(dict)
+    matches: list[Match] = field(default_factory=list)
+    offers: dict[str, list[Offer]] = field(default_factory=dict)
     """By the text of their line, which stays valid while the view grows."""
     follower: Follower | None = None
     """Set where an editor should draw it again as the log grows."""

@@ -1,9 +1,8 @@
 """Messages in order, as a conversation."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from weakref import WeakKeyDictionary
-
-from attrs import evolve
 
 from apx_ls import clock
 from apx_ls.db.find import Source, messages_named
@@ -162,7 +161,7 @@ def transcript_page(
     """Opens at the message `focus`, else the last. Only `up_to_now` can a prompt be waiting."""
     page = Page(name, [f"# {title}", ""], messages)
     waiting = _waiting(messages) if up_to_now else set()
-    labels = evolve(labels or labels_among(messages), recalled=recalled_titles(messages))
+    labels = replace(labels or labels_among(messages), recalled=recalled_titles(messages))
     for message in messages:
         if focus in (None, message.id):
             page.focus = len(page.lines)

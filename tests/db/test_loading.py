@@ -3,10 +3,10 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import psutil
 import pytest
-from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -83,7 +83,7 @@ def facts(message):
 
 def test_a_day_reads_the_same_whatever_befalls_it(inside):
     log, path = Log(open_project(inside.project)), day_file(inside)
-    fresh = Log(evolve(log.project, id="fresh", ids=("fresh",)))
+    fresh = Log(replace(log.project, id="fresh", ids=("fresh",)))
     fresh.store.folder.mkdir(parents=True)
 
     @given(st.lists(st.tuples(st.sampled_from(WAYS), ROW), min_size=8, max_size=16))

@@ -19,7 +19,7 @@ def test_settings_read_the_same_however_they_were_saved(inside, saved):
     [
         ('[model]\nnmae = "x"', "model.nmae: is not known here; use name", False),
         ("[model]\nname = qwen\n[capture]\nskip = []", "name: Invalid value (at line 2", False),
-        ("[log]\ntool_result_bytes = 0", "tool_result_bytes must be more than 0", False),
+        ("[log]\ntool_result_bytes = 0", "tool_result_bytes: must be more than 0", False),
         ("[runtimes.mine]\ncommand = 'agent --acp'", "command: must be a list", False),
         ("[colours]\nred = 1", "colours: is not known", False),
         ("[capture]\nenabeld = false", "capture.enabeld: is not known here; use enabled", True),
