@@ -8,7 +8,7 @@ from apx_ls.agents.caller import Caller
 from apx_ls.agents.compaction import compact, is_long
 from apx_ls.agents.exchange import Exchange
 from apx_ls.agents.failures import failure
-from apx_ls.agents.model import Answer, Model, choose_model
+from apx_ls.agents.model import Model, ModelReply, choose_model
 from apx_ls.agents.programs import Program, runtime_name
 from apx_ls.apc.agents import Agent
 from apx_ls.capture.acp.running_turn import LiveTurn
@@ -25,7 +25,7 @@ def ask_model(
 ) -> Message:
     brief = briefing(caller.log.project, agent, turn.sender)
     exchange = Exchange(caller, turn)
-    turn, answer = exchange.turn, Answer()
+    turn, answer = exchange.turn, ModelReply()
     exchange.so_far = lambda: model.text(answer)
 
     async def work() -> None:

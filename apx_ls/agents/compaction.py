@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from apx_ls.agents.caller import Caller
-from apx_ls.agents.model import Answer, Model
+from apx_ls.agents.model import Model, ModelReply
 from apx_ls.capture.recording import next_time
 from apx_ls.clock import DAY
 from apx_ls.db.find import locate
@@ -57,7 +57,7 @@ async def compact(caller: Caller, model: Model, history: History) -> History:
             {"role": "system", "content": _TASK},
             {"role": "user", "content": before + batch},
         ]
-        await model.ask(request, answer := Answer(), caller.frontend.progress)
+        await model.ask(request, answer := ModelReply(), caller.frontend.progress)
         summary = model.text(answer).strip()
     meta = {
         "session_id": history.session,

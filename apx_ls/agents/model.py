@@ -45,7 +45,7 @@ _LONGEST_PAUSE = 60
 
 
 @define
-class Answer:
+class ModelReply:
     pieces: list[str] = Factory(list)
     model: str | None = None
     usage: dict[str, Any] | None = None
@@ -91,14 +91,14 @@ class Model:
     def host(self) -> str:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
-    def text(self, answer: Answer) -> str:
+    def text(self, answer: ModelReply) -> str:
         text = answer.speech
         return text.replace(self.key, f"[${self.key_name}]") if len(self.key) >= 12 else text
 
     async def ask(
         self,
         messages: list[dict[str, str]],
-        answer: Answer,
+        answer: ModelReply,
         tell: Callable[[str], None] = lambda _: None,
     ) -> None:
         """Streams into `answer`, which keeps what came even when this raises."""
@@ -121,7 +121,7 @@ class Model:
         if fault := self._fault_in(answer):
             raise ApxError(fault)
 
-    async def _read(self, client: "openai.AsyncOpenAI", messages: Any, answer: Answer) -> None:
+    async def _read(self, client: "openai.AsyncOpenAI", messages: Any, answer: ModelReply) -> None:
         stream = await client.chat.completions.create(
             model=self.name, messages=messages, stream=True, stream_options={"include_usage": True}
         )
@@ -136,7 +136,7 @@ class Model:
         except (ValueError, AttributeError):
             answer.finish = ""
 
-    def _fault_in(self, answer: Answer) -> str | None:
+    def _fault_in(self, answer: ModelReply) -> str | None:
         if answer.error or answer.finish == "error":
             return self._reported(answer.error)
         if not answer.pieces:

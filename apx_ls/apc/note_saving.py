@@ -85,7 +85,7 @@ def _length(word: str) -> int:
     return len(word.encode())
 
 
-class Origin(NamedTuple):
+class NoteOrigin(NamedTuple):
     author: str
     time: int
     message: str
@@ -163,7 +163,7 @@ def save_note(
     title: str,
     body: str,
     kind: notes.Kind | None,
-    origin: Origin | None,
+    origin: NoteOrigin | None,
     ends: notes.Ending | None = None,
 ) -> Saved:
     """Append a tidied note to today's file."""
@@ -183,7 +183,7 @@ def save_note(
 
 
 def stored_body(
-    body: str, kind: notes.Kind | None, origin: Origin | None, ends: notes.Ending | None
+    body: str, kind: notes.Kind | None, origin: NoteOrigin | None, ends: notes.Ending | None
 ) -> str:
     parts = (_closed(_escaped(body)), _ending_line(ends), _closing_line(kind, origin))
     return "\n\n".join(filter(None, parts))
@@ -242,7 +242,7 @@ def _closed(body: str) -> str:
     return f"{body}\n" + (next(ends, "") or f"</{re.findall('[A-Za-z]+', opening)[0]}>")
 
 
-def _closing_line(kind: notes.Kind | None, origin: Origin | None) -> str:
+def _closing_line(kind: notes.Kind | None, origin: NoteOrigin | None) -> str:
     parts: list[str] = [kind] if kind else []
     if origin:
         # An author's name is logged text too, and may be a program's path.

@@ -10,9 +10,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from apx_ls.blame.git_history import Commit, Lineage
-from apx_ls.blame.normalized_text import TELLING, Keyed, bare, keys_of, shared_ends
+from apx_ls.blame.normalized_text import (
+    DISTINCTIVE_LENGTH,
+    NormalizedText,
+    bare,
+    keys_of,
+    shared_ends,
+)
 from apx_ls.blame.placement import Fragments, Run, Target, is_wrapped, place
-from apx_ls.blame.recorded_edits import Deed
+from apx_ls.blame.recorded_edits import RecordedEdit
 from apx_ls.cancelling import stop_if_cancelled
 
 _WORD = re.compile(r"\w")
@@ -26,7 +32,7 @@ _KEYWORDS = re.compile(
 )
 
 
-class How(IntEnum):
+class Contribution(IntEnum):
     """From the weakest title to a line to the strongest."""
 
     RESHAPED = 1
@@ -35,98 +41,105 @@ class How(IntEnum):
 
 
 class Author(NamedTuple):
-    deed: Deed
-    how: How
+    edit: RecordedEdit
+    how: Contribution
     partly: bool = False
 
     @property
     def step(self) -> int:
         """Its number in the reply's trace, from 1."""
-        names = (step["id"] for step in self.deed.reply.trace or ())
-        return next(at for at, name in enumerate(names, 1) if name == self.deed.change.step["id"])
+        names = (step["id"] for step in self.edit.reply.trace or ())
+        return next(at for at, name in enumerate(names, 1) if name == self.edit.change.step["id"])
 
     @property
     def reason(self) -> str:
         """What the agent said last before the edit, else its reply."""
-        reply = self.deed.reply
+        reply = self.edit.reply
         before = [text for text, steps in reply.remarks if steps < self.step and text.strip()]
         return (before[-1] if before else reply.body).strip()
 
     @property
     def explanation(self) -> str:
         extent = "a part of the line" if self.partly else "the line"
-        if self.how == How.WHOLE_FILE:
+        if self.how == Contribution.WHOLE_FILE:
             return "The line first appears in the text that this turn wrote whole."
-        if self.how == How.RESHAPED:
+        if self.how == Contribution.RESHAPED:
             return f"This turn moved or reformatted {extent}; who wrote it first is not recorded."
         return f"This turn's edit wrote {extent}."
 
 
-class Standing:
-    def __init__(self, lineage: Lineage, deeds: list[Deed]) -> None:
-        self._lineage, self._deeds = lineage, deeds
-        self._order = {deed: at for at, deed in enumerate(deeds)}
-        self._landings: dict[tuple[Deed, Commit], Commit | None] = {}
-        self._own_commits: dict[Deed, bool] = {}
+class LineHistory:
+    def __init__(self, lineage: Lineage, edits: list[RecordedEdit]) -> None:
+        self._lineage, self._edits = lineage, edits
+        self._order = {edit: at for at, edit in enumerate(edits)}
+        self._landings: dict[tuple[RecordedEdit, Commit], Commit | None] = {}
+        self._own_commits: dict[RecordedEdit, bool] = {}
 
-    def was_there(self, deed: Deed, key: bytes) -> bool:
+    def was_there(self, edit: RecordedEdit, key: bytes) -> bool:
         """Whether the last that the log saw of the line, it was in the file already."""
-        seen = (each for each in self._mentions.get(key, ()) if self._is_before(each, deed))
+        seen = (each for each in self._mentions.get(key, ()) if self._is_before(each, edit))
         last = max(seen, key=self._order.__getitem__, default=None)
         return last is not None and key in last.new.counts
 
-    def was_removed(self, deed: Deed, key: bytes, birth: Commit) -> bool:
+    def was_removed(self, edit: RecordedEdit, key: bytes, introduced: Commit) -> bool:
         """Whether later changes took out the last copy, before the commit that brought this one."""
-        copies = deed.new.counts[key]
+        copies = edit.new.counts[key]
         for later in self._mentions.get(key, ()):
-            same_file = later.change.path == deed.change.path
-            if same_file and self._is_before(deed, later) and later.time <= birth.time:
+            same_file = later.change.path == edit.change.path
+            if same_file and self._is_before(edit, later) and later.time <= introduced.time:
                 copies += later.new.counts[key] - later.old.counts[key]
                 if copies <= 0:
                     return True
         return False
 
-    def was_spent(self, deed: Deed, key: bytes, birth: Commit) -> bool:
+    def was_committed_earlier(self, edit: RecordedEdit, key: bytes, introduced: Commit) -> bool:
         """Whether the change's own copy went into an earlier commit."""
-        if (deed, birth) not in self._landings:
-            self._landings[deed, birth] = self._landing(deed, birth)
-        landing = self._landings[deed, birth]
+        if (edit, introduced) not in self._landings:
+            self._landings[edit, introduced] = self._landing(edit, introduced)
+        landing = self._landings[edit, introduced]
         return landing is not None and landing.added.holds(key)
 
-    def came_later(self, deed: Deed, birth: Commit) -> bool:
+    def came_later(self, edit: RecordedEdit, introduced: Commit) -> bool:
         """Whether a whole-file write followed the commit, which a rebase has dated after it."""
-        if birth.hash is None or deed.precedes(birth.authored):
+        if introduced.hash is None or edit.precedes(introduced.authored):
             return False
-        if deed not in self._own_commits:
+        if edit not in self._own_commits:
             keys = zip(keys_of("\n".join(self._lineage.lines)), self._lineage.commits, strict=False)
-            commits = {each for key, each in keys if len(key) >= TELLING and key in deed.new.counts}
-            self._own_commits[deed] = any(deed.precedes(each.authored) for each in commits)
-        return self._own_commits[deed]
+            commits = {
+                each
+                for key, each in keys
+                if len(key) >= DISTINCTIVE_LENGTH and key in edit.new.counts
+            }
+            self._own_commits[edit] = any(edit.precedes(each.authored) for each in commits)
+        return self._own_commits[edit]
 
-    def _landing(self, deed: Deed, birth: Commit) -> Commit | None:
-        added = [key for key, new in zip(deed.new.keys, deed.added, strict=True) if new]
+    def _landing(self, edit: RecordedEdit, introduced: Commit) -> Commit | None:
+        added = [key for key, new in zip(edit.new.keys, edit.added, strict=True) if new]
         half = sum(map(len, added)) / 2
-        for commit in reversed(self._lineage.before(birth)):
-            other = commit.time >= deed.time and commit.authored != birth.authored
+        for commit in reversed(self._lineage.before(introduced)):
+            other = commit.time >= edit.time and commit.authored != introduced.authored
             if other and sum(len(key) for key in added if commit.added.holds(key)) > half:
                 return commit
         return None
 
-    def _is_before(self, one: Deed, other: Deed) -> bool:
+    def _is_before(self, one: RecordedEdit, other: RecordedEdit) -> bool:
         return self._order[one] < self._order[other]
 
     @cached_property
-    def _mentions(self) -> dict[bytes, list[Deed]]:
+    def _mentions(self) -> dict[bytes, list[RecordedEdit]]:
         """The changes whose old text has each line."""
-        mentions: dict[bytes, list[Deed]] = {}
-        for deed in self._deeds:
-            for key in deed.old.counts:
-                mentions.setdefault(key, []).append(deed)
+        mentions: dict[bytes, list[RecordedEdit]] = {}
+        for edit in self._edits:
+            for key in edit.old.counts:
+                mentions.setdefault(key, []).append(edit)
         return mentions
 
 
 def fill_in(
-    file: Keyed, commits: list[Commit], authors: list[Author | None], places: dict[int, Place]
+    file: NormalizedText,
+    commits: list[Commit],
+    authors: list[Author | None],
+    places: dict[int, Place],
 ) -> None:
     worded: dict[Commit, list[int]] = {}
     rows = [row for row in file.rows if authors[row] or _WORD.search(file.lines[row])]
@@ -146,12 +159,12 @@ def fill_in(
                 if opener is not None and commits[opener] is commits[row]:
                     authors[row] = authors[opener]
                 else:
-                    authors[row] = _by_kin(row, kin, (above, below), authors)
+                    authors[row] = _by_neighbours(row, kin, (above, below), authors)
 
 
-def _also_in_change(file: Keyed, rows: range, author: Author, start: int) -> range:
+def _also_in_change(file: NormalizedText, rows: range, author: Author, start: int) -> range:
     """As many of the rows as the change added, going on from its line `start`."""
-    change = author.deed.change
+    change = author.edit.change
     old, new = (text.removesuffix("\n").split("\n") for text in (change.old, change.new))
     head, tail = shared_ends(old if change.old else [], new)
     for count, row in enumerate(rows):
@@ -161,7 +174,7 @@ def _also_in_change(file: Keyed, rows: range, author: Author, start: int) -> ran
     return rows
 
 
-def _openers(file: Keyed) -> dict[int, int]:
+def _openers(file: NormalizedText) -> dict[int, int]:
     """For a closing bracket, the last line with words that is indented as far."""
     openers: dict[int, int] = {}
     last: dict[int, int] = {}
@@ -175,7 +188,7 @@ def _openers(file: Keyed) -> dict[int, int]:
     return openers
 
 
-def _by_kin(
+def _by_neighbours(
     row: int, kin: list[int], beside: tuple[int, int], authors: list[Author | None]
 ) -> Author | None:
     """By its commit's lines on either side, however far: git pairs brackets freely."""
@@ -194,9 +207,11 @@ class _Match(NamedTuple):
     partly: bool
 
 
-def attribute(lineage: Lineage, deeds: list[Deed], last_touch: bool = False) -> list[Author | None]:
-    """`deeds` come oldest first. With `last_touch`, who moved a line comes before who wrote it."""
-    return _Attribution(lineage, deeds, last_touch).authors()
+def attribute(
+    lineage: Lineage, edits: list[RecordedEdit], last_touch: bool = False
+) -> list[Author | None]:
+    """`edits` come oldest first. With `last_touch`, who moved a line comes before who wrote it."""
+    return _Attribution(lineage, edits, last_touch).authors()
 
 
 def is_common(line: str) -> bool:
@@ -204,116 +219,130 @@ def is_common(line: str) -> bool:
 
 
 class _Attribution:
-    def __init__(self, lineage: Lineage, deeds: list[Deed], last_touch: bool) -> None:
-        self._lineage, self._deeds, self._last_touch = lineage, deeds, last_touch
+    def __init__(self, lineage: Lineage, edits: list[RecordedEdit], last_touch: bool) -> None:
+        self._lineage, self._edits, self._last_touch = lineage, edits, last_touch
         self._file = Target(lineage.lines, lineage.commits)
-        self._standing = Standing(lineage, deeds)
-        self._fragments = Fragments(self._file, deeds)
+        self._history = LineHistory(lineage, edits)
+        self._fragments = Fragments(self._file, edits)
         self._authors: list[Author | None] = [None] * len(lineage.lines)
         self._ranks: dict[int, tuple[int, ...]] = {}
         self._places: dict[int, Place] = {}
-        self._births: dict[int, Commit] = {}
-        self._found: dict[Commit, dict[Deed, list[int]]] = {}
+        self._commits: dict[int, Commit] = {}
+        self._found: dict[Commit, dict[RecordedEdit, list[int]]] = {}
         """The positions at which each change was found, by the commit that brought them."""
 
     def authors(self) -> list[Author | None]:
-        for order, deed in enumerate(self._deeds):
+        for order, edit in enumerate(self._edits):
             stop_if_cancelled()
-            runs = place(deed, self._file)
-            most = sum(run.weight for run in runs) * 2 >= len(deed.new.stream)
+            runs = place(edit, self._file)
+            most = sum(run.weight for run in runs) * 2 >= len(edit.new.stream)
             for run in runs:
-                self._claim(deed, order, run, most)
+                self._claim(edit, order, run, most)
         rows, keys = self._file.rows, self._file.keys
         held = (self._authors[row] for row in rows)
-        used = Counter((each.deed, key) for each, key in zip(held, keys, strict=True) if each)
+        used = Counter((each.edit, key) for each, key in zip(held, keys, strict=True) if each)
         for position, row in enumerate(rows):
             if not self._authors[row] and (author := self._by_spare_copy(position, used)):
                 self._authors[row] = author
-                used[author.deed, keys[position]] += 1
+                used[author.edit, keys[position]] += 1
         fill_in(self._file, self._lineage.commits, self._authors, self._places)
         return self._authors
 
-    def _claim(self, deed: Deed, order: int, run: Run, most: bool) -> None:
+    def _claim(self, edit: RecordedEdit, order: int, run: Run, most: bool) -> None:
         """`most`: the file holds most of the change, which speaks even for a short run."""
-        file, new = self._file, deed.new
+        file, new = self._file, edit.new
         keys = new.keys[run.first : run.last + 1]
-        singular = any(len(key) >= TELLING and file.counts[key] <= 1 for key in keys)
-        if not singular and run.weight < 2 * TELLING:
+        singular = any(len(key) >= DISTINCTIVE_LENGTH and file.counts[key] <= 1 for key in keys)
+        if not singular and run.weight < 2 * DISTINCTIVE_LENGTH:
             common = all(is_common(new.lines[row]) for row in new.rows[run.first : run.last + 1])
             if not most or (common and len(keys) < len(new.keys)):
                 return
-        matches = list(self._matches(deed, run))
+        matches = list(self._matches(edit, run))
         stretches: Counter[Commit] = Counter()
         for match in matches:
-            stretches[self._birth(match.position)] += len(file.keys[match.position])
+            stretches[self._commit_at(match.position)] += len(file.keys[match.position])
         for position, first, last, partly in matches:
-            birth, row = self._birth(position), file.rows[position]
-            added = any(deed.added[first : last + 1])
-            if how := self._title(deed, position, added, stretches[birth] >= _RESTORED):
-                insort(self._found.setdefault(birth, {}).setdefault(deed, []), position)
+            introduced, row = self._commit_at(position), file.rows[position]
+            added = any(edit.added[first : last + 1])
+            if how := self._title(edit, position, added, stretches[introduced] >= _RESTORED):
+                insort(self._found.setdefault(introduced, {}).setdefault(edit, []), position)
                 # A whole file repeats what earlier ones held, so there the first counts.
-                strength = How.WROTE if self._last_touch and how == How.RESHAPED else how
-                rank = strength, singular, -order if how == How.WHOLE_FILE else order
+                strength = (
+                    Contribution.WROTE if self._last_touch and how == Contribution.RESHAPED else how
+                )
+                rank = strength, singular, -order if how == Contribution.WHOLE_FILE else order
                 if rank > self._ranks.get(row, ()):
-                    self._ranks[row], self._authors[row] = rank, Author(deed, how, partly)
+                    self._ranks[row], self._authors[row] = rank, Author(edit, how, partly)
                     self._places[row] = new.rows[first], new.rows[last]
 
-    def _matches(self, deed: Deed, run: Run) -> Iterator[_Match]:
+    def _matches(self, edit: RecordedEdit, run: Run) -> Iterator[_Match]:
         """The file's lines in the run that the change touched."""
-        file, offsets = self._file, deed.new.offsets
+        file, offsets = self._file, edit.new.offsets
         shift = offsets[run.first] - run.start
         for position in range(file.position_at(run.start), file.position_at(run.end - 1) + 1):
             start, end = file.offsets[position], file.offsets[position + 1]
             first = bisect_right(offsets, max(start, run.start) + shift) - 1
             last = bisect_right(offsets, min(end, run.end) - 1 + shift) - 1
             partly = start < run.start or end > run.end
-            touched = any(deed.touched[first : last + 1])
-            if touched and (not partly or self._fragments.explain(deed, run, position)):
+            touched = any(edit.touched[first : last + 1])
+            if touched and (not partly or self._fragments.explain(edit, run, position)):
                 yield _Match(position, first, last, partly)
 
-    def _by_spare_copy(self, position: int, used: Counter[tuple[Deed, bytes]]) -> Author | None:
+    def _by_spare_copy(
+        self, position: int, used: Counter[tuple[RecordedEdit, bytes]]
+    ) -> Author | None:
         """Repeated lines defeat placing, but a change of the same commit may have one left over."""
         file = self._file
         key, row = file.keys[position], file.rows[position]
-        piece = len(key) >= TELLING and is_wrapped(file.lines, row)
-        found = self._found.get(self._birth(position), {})
+        piece = len(key) >= DISTINCTIVE_LENGTH and is_wrapped(file.lines, row)
+        found = self._found.get(self._commit_at(position), {})
         spare = []
-        for deed, positions in found.items():
-            copies = deed.new.counts.get(key, 0) - deed.old.counts.get(key, 0)
-            if not copies and piece and not deed.old.holds(key):
-                copies = key not in deed.new.counts and key in deed.new.stream
-            if copies > 0 and copies > used[deed, key]:
+        for edit, positions in found.items():
+            copies = edit.new.counts.get(key, 0) - edit.old.counts.get(key, 0)
+            if not copies and piece and not edit.old.holds(key):
+                copies = key not in edit.new.counts and key in edit.new.stream
+            if copies > 0 and copies > used[edit, key]:
                 after = bisect_right(positions, position)
                 nearest = positions[max(after - 1, 0) : after + 1]
-                spare.append((min(abs(at - position) for at in nearest), deed))
-        for _, deed in sorted(spare, key=lambda each: each[0]):
-            if how := self._title(deed, position, added=True, restored=False):
-                return Author(deed, how)
+                spare.append((min(abs(at - position) for at in nearest), edit))
+        for _, edit in sorted(spare, key=lambda each: each[0]):
+            if how := self._title(edit, position, added=True, restored=False):
+                return Author(edit, how)
         return None
 
-    def _title(self, deed: Deed, position: int, added: bool, restored: bool) -> How | None:
-        file, standing = self._file, self._standing
-        key, birth = file.keys[position], self._birth(position)
+    def _title(
+        self, edit: RecordedEdit, position: int, added: bool, restored: bool
+    ) -> Contribution | None:
+        file, history = self._file, self._history
+        key, introduced = file.keys[position], self._commit_at(position)
         last = file.commits[file.rows[position]]
-        if not deed.precedes(last.time):
+        if not edit.precedes(last.time):
             return None
         # A plugin may log a whole file as an insertion.
-        opens = not deed.change.old and deed.new.keys[:2] == file.keys[:2]
-        blind = deed.is_blind or (opens and deed.change.kind == "insert")
-        if not (added and deed.precedes(birth.time)) or deed.old.stream == deed.new.stream:
-            return None if blind or standing.was_spent(deed, key, last) else How.RESHAPED
+        opens = not edit.change.old and edit.new.keys[:2] == file.keys[:2]
+        blind = edit.lacks_old_text or (opens and edit.change.kind == "insert")
+        if not (added and edit.precedes(introduced.time)) or edit.old.stream == edit.new.stream:
+            return (
+                None
+                if blind or history.was_committed_earlier(edit, key, last)
+                else Contribution.RESHAPED
+            )
         once = file.counts[key] == 1
-        if blind and (standing.came_later(deed, birth) or (once and standing.was_there(deed, key))):
-            return None
-        if not restored and (
-            standing.was_spent(deed, key, birth)
-            or (once and standing.was_removed(deed, key, birth))
+        if blind and (
+            history.came_later(edit, introduced) or (once and history.was_there(edit, key))
         ):
             return None
-        return How.WHOLE_FILE if blind else How.WROTE
+        if not restored and (
+            history.was_committed_earlier(edit, key, introduced)
+            or (once and history.was_removed(edit, key, introduced))
+        ):
+            return None
+        return Contribution.WHOLE_FILE if blind else Contribution.WROTE
 
-    def _birth(self, position: int) -> Commit:
-        if position not in self._births:
+    def _commit_at(self, position: int) -> Commit:
+        if position not in self._commits:
             file = self._file
-            self._births[position] = self._lineage.birth(file.rows[position], file.keys[position])
-        return self._births[position]
+            self._commits[position] = self._lineage.introduced_in(
+                file.rows[position], file.keys[position]
+            )
+        return self._commits[position]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from attrs import Factory, define, evolve, frozen
 
-from apx_ls.blame.git_history import Commit, Span, signed
+from apx_ls.blame.git_history import Commit, RevisionRange, signed
 from apx_ls.blame.lines import blame_at
-from apx_ls.blame.normalized_text import TELLING, keys_of
-from apx_ls.blame.recorded_edits import Deed, Deeds
+from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of
+from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
 from apx_ls.blame.requests import with_subagents
 from apx_ls.clock import DAY
 from apx_ls.db.find import find, newest
@@ -57,7 +57,9 @@ def _commits(step: Step, commit: Commit, subject: str) -> bool:
     named = f" {commit.hash:.7}" in "".join(strings_in(step["result"]))
     said = (text for each in parts for text in (*each.words, each.given or ""))
     # A subject such as "wip" is given to many commits.
-    return bool(parts) and (named or (len(subject) >= TELLING and any(subject in s for s in said)))
+    return bool(parts) and (
+        named or (len(subject) >= DISTINCTIVE_LENGTH and any(subject in s for s in said))
+    )
 
 
 @define
@@ -72,11 +74,11 @@ class Share:
     committed: bool = False
     akin: int = 0
     """Lines that it wrote just before, and that recur here in other places."""
-    deeds: set[Deed] = Factory(set)
+    edits: set[RecordedEdit] = Factory(set)
 
 
 @frozen
-class Conversation:
+class CommitConversation:
     session: str
     shares: list[Share]
     """Oldest first."""
@@ -98,40 +100,44 @@ class Conversation:
         return changed * sure, committed, sum(share.akin for share in self.shares), self.added
 
 
-def makers(log: Log, span: Span, deeds: Deeds) -> list[Conversation]:
+def conversations_behind(
+    log: Log, span: RevisionRange, edits: RecordedEdits
+) -> list[CommitConversation]:
     """The largest share first."""
     shares: dict[str, Share] = {}
 
-    def share_of(reply: Message, deed: Deed | None = None) -> Share:
+    def share_of(reply: Message, edit: RecordedEdit | None = None) -> Share:
         share = shares.setdefault(reply.id, Share(reply))
-        share.deeds.update([deed] if deed else [])
+        share.edits.update([edit] if edit else [])
         return share
 
-    deeds.load({path for file in span.files for path in (file.path, file.old_path) if path})
+    edits.load({path for file in span.files for path in (file.path, file.old_path) if path})
     removed = signed(span.files, "-")
     since = min((commit.authored for commit in span.commits), default=0) - DAY
     for file in span.files:
-        recorded = deeds.on(filter(None, (file.path, file.old_path)))
+        recorded = edits.on(filter(None, (file.path, file.old_path)))
         # With no record of its own, a file may still hold lines that were moved into it.
-        if recorded or any(len(k) >= 2 * TELLING and removed.holds(k) for k in _added(file)):
-            for deed, carried in _writers(span, file, deeds):
-                share = share_of(deed.reply, deed)
+        if recorded or any(
+            len(k) >= 2 * DISTINCTIVE_LENGTH and removed.holds(k) for k in _added(file)
+        ):
+            for edit, carried in _writers(span, file, edits):
+                share = share_of(edit.reply, edit)
                 share.added += 1
                 share.carried += carried
-        for deed, count in _removers(span, file, recorded).items():
-            share_of(deed.reply, deed).removed += count
+        for edit, count in _removers(span, file, recorded).items():
+            share_of(edit.reply, edit).removed += count
     merger = None
     for commit in span.commits[:_MOST_COMMITS_SOUGHT]:
         if reply := committer(log, commit, span.subjects[commit]):
             share_of(reply).committed = True
             merger = share_of(reply).reply if commit.hash == span.tip else merger
     if not any(share.reply.time >= since for share in shares.values()):
-        for reply, count in _akin(log, span, deeds, since).items():
+        for reply, count in _similar_edits(log, span, edits, since).items():
             share_of(reply).akin = count
     conversations: dict[str, list[Share]] = {}
     for share in sorted(shares.values(), key=lambda share: share.reply.order):
-        conversations.setdefault(deeds.requests.conversation_of(share.reply), []).append(share)
-    found = [Conversation(*each) for each in conversations.items()]
+        conversations.setdefault(edits.requests.conversation_of(share.reply), []).append(share)
+    found = [CommitConversation(*each) for each in conversations.items()]
     found.sort(key=lambda conversation: conversation.weight(since), reverse=True)
     if span.is_merge:  # What it brings in has commits of its own.
         found.sort(key=lambda each: not any(share.reply is merger for share in each.shares))
@@ -142,7 +148,9 @@ def _added(file: FilePatch) -> list[bytes]:
     return signed([file], "+").keys
 
 
-def _writers(span: Span, file: FilePatch, deeds: Deeds) -> Iterator[tuple[Deed, bool]]:
+def _writers(
+    span: RevisionRange, file: FilePatch, edits: RecordedEdits
+) -> Iterator[tuple[RecordedEdit, bool]]:
     rows = [
         hunk["new_start"] - 1 + at
         for hunk in file.hunks
@@ -150,52 +158,58 @@ def _writers(span: Span, file: FilePatch, deeds: Deeds) -> Iterator[tuple[Deed, 
     ]
     if not (rows and file.path):
         return
-    blame = blame_at(evolve(span.checkout, head=span.tip), deeds, file.path)
+    blame = blame_at(evolve(span.checkout, head=span.tip), edits, file.path)
     keys, names = keys_of("\n".join(blame.lineage.lines)), {each.hash for each in span.commits}
     for row in rows:
         if row < len(blame.authors) and (author := blame.authors[row]):
-            birth = blame.lineage.birth(row, keys[row])
-            yield author.deed, birth.hash not in names and author.deed.time <= birth.time
+            introduced = blame.lineage.introduced_in(row, keys[row])
+            yield author.edit, introduced.hash not in names and author.edit.time <= introduced.time
 
 
-def _removers(span: Span, file: FilePatch, recorded: list[Deed]) -> Counter[Deed]:
+def _removers(
+    span: RevisionRange, file: FilePatch, recorded: list[RecordedEdit]
+) -> Counter[RecordedEdit]:
     """For lines that are gone, not moved: the last change that took each out."""
     gone = signed([file], "-").counts - signed([file], "+").counts
-    removers: Counter[Deed] = Counter()
-    for deed in reversed(recorded if gone else []):
-        if deed.precedes(span.time):
-            taken = (deed.old.counts - deed.new.counts) & gone
-            if sum(map(len, taken)) >= max(TELLING, _loss(deed) // 2):
-                removers[deed] = taken.total()
+    removers: Counter[RecordedEdit] = Counter()
+    for edit in reversed(recorded if gone else []):
+        if edit.precedes(span.time):
+            taken = (edit.old.counts - edit.new.counts) & gone
+            if sum(map(len, taken)) >= max(DISTINCTIVE_LENGTH, _loss(edit) // 2):
+                removers[edit] = taken.total()
                 gone -= taken
     return removers
 
 
-def _loss(deed: Deed) -> int:
-    return sum(map(len, deed.old.counts - deed.new.counts))
+def _loss(edit: RecordedEdit) -> int:
+    return sum(map(len, edit.old.counts - edit.new.counts))
 
 
-def _akin(log: Log, span: Span, deeds: Deeds, since: int) -> Counter[Message]:
+def _similar_edits(
+    log: Log, span: RevisionRange, edits: RecordedEdits, since: int
+) -> Counter[Message]:
     """A lead where no line is matched, as when the record of a conversation ends too soon.
 
     It changed one of these files just before, and wrote some of these lines somewhere.
     """
     found: Counter[Message] = Counter()
     until = max((commit.authored for commit in span.commits), default=0)
-    added = {key for file in span.files for key in _added(file) if len(key) >= TELLING}
-    on_files = deeds.on(file.path for file in span.files if file.path)
-    conversation_of = deeds.requests.conversation_of
-    near = {conversation_of(deed.reply) for deed in on_files if since <= deed.time <= until}
+    added = {key for file in span.files for key in _added(file) if len(key) >= DISTINCTIVE_LENGTH}
+    on_files = edits.on(file.path for file in span.files if file.path)
+    conversation_of = edits.requests.conversation_of
+    near = {conversation_of(edit.reply) for edit in on_files if since <= edit.time <= until}
     for reply in find(log, where(since=since, until=until + DAY)) if near else ():
         if reply.step_count and conversation_of(reply) in near:
-            for deed in (Deed(change, reply) for change in work_in(reply.trace or []).changes):
-                if since <= deed.time <= until:
-                    found[reply] += len(added & (deed.new.counts - deed.old.counts).keys())
+            for edit in (
+                RecordedEdit(change, reply) for change in work_in(reply.trace or []).changes
+            ):
+                if since <= edit.time <= until:
+                    found[reply] += len(added & (edit.new.counts - edit.old.counts).keys())
     return +found
 
 
 @frozen
-class Check:
+class FinalCheck:
     command: str
     kinds: list[str]
     passed: bool | None
@@ -203,10 +217,10 @@ class Check:
 
 
 def final_checks(
-    log: Log, conversations: list[Conversation], committed: int, deeds: Deeds
-) -> list[Check]:
+    log: Log, conversations: list[CommitConversation], committed: int, recorded: RecordedEdits
+) -> list[FinalCheck]:
     """The last run of each command."""
-    edits = [deed for each in conversations for share in each.shares for deed in share.deeds]
+    edits = [edit for each in conversations for share in each.shares for edit in share.edits]
     if not edits:
         return []
     own = {
@@ -214,13 +228,13 @@ def final_checks(
         for each in conversations
         for message in newest(
             log,
-            where(session=each.session, since=max(deed.time for deed in edits)),
+            where(session=each.session, since=max(edit.time for edit in edits)),
             _MOST_MESSAGES,
         )
     }
-    later = [m for m in own.values() if m.trace and deeds.requests.start_of(m) <= committed]
-    replies = {reply.id: reply for reply in with_subagents(log, later, deeds.requests)}
-    replies |= {deed.reply.id: deed.reply for deed in edits}
+    later = [m for m in own.values() if m.trace and recorded.requests.start_of(m) <= committed]
+    replies = {reply.id: reply for reply in with_subagents(log, later, recorded.requests)}
+    replies |= {edit.reply.id: edit.reply for edit in edits}
     steps = sorted(
         (
             (time_of(step, reply), reply.id, step)
@@ -229,12 +243,12 @@ def final_checks(
         ),
         key=lambda each: each[0],
     )
-    made = {(deed.reply.id, deed.change.step["id"]) for deed in edits}
-    checks: dict[str, Check] = {}
+    made = {(edit.reply.id, edit.change.step["id"]) for edit in edits}
+    checks: dict[str, FinalCheck] = {}
     for time, reply, step in steps:
         if (reply, step["id"]) in made:
             checks = {}
-        elif time > committed and any(map(deeds.is_inside, changed_paths(step))):
+        elif time > committed and any(map(recorded.is_inside, changed_paths(step))):
             break
         if check := _check(step):
             checks.pop(check.command, None)
@@ -242,10 +256,10 @@ def final_checks(
     return list(checks.values())
 
 
-def _check(step: Step) -> Check | None:
+def _check(step: Step) -> FinalCheck | None:
     kinds = sorted(set(kinds_run(step)) - {"", OTHER})
     if not kinds or "command" not in step or step["status"] == "denied":
         return None
     passed = step["status"] == "ok" and all(failed_run([step], kind) is None for kind in kinds)
     untold = step["result"] is None or outcome_of(step) == "unknown"
-    return Check(step["command"], kinds, None if passed and untold else passed)
+    return FinalCheck(step["command"], kinds, None if passed and untold else passed)

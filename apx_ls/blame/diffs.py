@@ -7,7 +7,7 @@ from attrs import Factory, define, frozen
 from apx_ls.apc.git import GitError, git
 from apx_ls.apc.project import read_file
 from apx_ls.blame.line_diff import counts, ended, hunk_lines
-from apx_ls.blame.recorded_edits import Deed, Deeds
+from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
 from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
 from apx_ls.log.steps import Step
@@ -19,7 +19,7 @@ _LOGGED_LATE = 10 * 60_000
 
 
 @define
-class Piece:
+class DiffPiece:
     """A stretch of a file whose whole text is not known."""
 
     before: str
@@ -44,15 +44,15 @@ def replay(text: str | None, change: Change, backwards: bool = False) -> str | N
     return text.replace(old, new) if fits else None
 
 
-def pieces_of(changes: list[Change]) -> list[Piece]:
+def pieces_of(changes: list[Change]) -> list[DiffPiece]:
     """Overlapping changes become one piece, so that a line added and removed again is in none."""
-    pieces: list[Piece] = []
+    pieces: list[DiffPiece] = []
     for change in changes:
         old, new = _sides(change)
         if change.kind in ("write", "delete") and pieces and not old:
-            pieces = [Piece("".join(ended(piece.before) for piece in pieces), new, None)]
+            pieces = [DiffPiece("".join(ended(piece.before) for piece in pieces), new, None)]
         elif not any(_join(piece, old, new) for piece in reversed(pieces)):
-            pieces.append(Piece(old, new, 1 if change.kind == "create" else change.line))
+            pieces.append(DiffPiece(old, new, 1 if change.kind == "create" else change.line))
     return sorted(pieces, key=lambda p: p.line or 0) if all(p.line for p in pieces) else pieces
 
 
@@ -74,7 +74,7 @@ def _replace_lines(text: str, old: str, new: str, line: int) -> str | None:
     return changed if text.endswith("\n") else changed.removesuffix("\n")
 
 
-def _join(piece: Piece, old: str, new: str) -> bool:
+def _join(piece: DiffPiece, old: str, new: str) -> bool:
     if not old.strip() or not piece.after.strip():
         return False
     above, below = _overhang(old, piece.after)
@@ -137,39 +137,41 @@ class Diff:
 
 
 def diff_of(
-    replies: list[Message], deeds: Deeds, only: str | None = None, step: Step | None = None
+    replies: list[Message], edits: RecordedEdits, only: str | None = None, step: Step | None = None
 ) -> Diff:
     """`only` is a path. A `step` is one of the reply's."""
     diff = Diff()
-    by_path: dict[str, list[Deed]] = {}
+    by_path: dict[str, list[RecordedEdit]] = {}
     for reply in replies:
         steps = [step] if step else reply.trace or []
         work = work_in(steps)
         for change in work.changes:
             if change.step["status"] == "ok":
-                by_path.setdefault(deeds.path_of(change.path), []).append(Deed(change, reply))
+                by_path.setdefault(edits.path_of(change.path), []).append(
+                    RecordedEdit(change, reply)
+                )
             else:
                 work.unseen.append((change.step, change.path))
-        diff.unseen += [(deeds.path_of(path), each) for each, path in work.unseen]
+        diff.unseen += [(edits.path_of(path), each) for each, path in work.unseen]
         diff.unseen += [(None, each) for each in filter(may_rewrite, steps)]
     diff.unseen = [
         (path, each)
         for path, each in diff.unseen
-        if path is None or (path == only if only else path in by_path or deeds.is_inside(path))
+        if path is None or (path == only if only else path in by_path or edits.is_inside(path))
     ]
     wanted = {path for path in by_path if only in (None, path)}
-    deeds.load(set(filter(deeds.is_inside, wanted)))
-    for path in sorted(wanted, key=lambda path: (not deeds.is_inside(path), path)):
-        file = _file_diff(path, sorted(by_path[path], key=lambda deed: deed.time), deeds)
+    edits.load(set(filter(edits.is_inside, wanted)))
+    for path in sorted(wanted, key=lambda path: (not edits.is_inside(path), path)):
+        file = _file_diff(path, sorted(by_path[path], key=lambda edit: edit.time), edits)
         diff.files += [file] if file.hunks else []
     return diff
 
 
-def _file_diff(path: str, own: list[Deed], deeds: Deeds) -> FileDiff:
-    changes = [deed.change for deed in own]
+def _file_diff(path: str, own: list[RecordedEdit], edits: RecordedEdits) -> FileDiff:
+    changes = [edit.change for edit in own]
     remarks = []
-    if sides := _whole_sides(path, own, deeds):
-        if own[0].is_blind and sides[0]:
+    if sides := _whole_sides(path, own, edits):
+        if own[0].lacks_old_text and sides[0]:
             remarks.append("Written whole; the earlier text is taken from git and earlier turns.")
         return FileDiff(path, *sides, hunk_lines(*sides), True, remarks)
     pieces = pieces_of(changes)
@@ -186,32 +188,34 @@ def _file_diff(path: str, own: list[Deed], deeds: Deeds) -> FileDiff:
     return FileDiff(path, before, _GAP.join(ended(p.after) for p in pieces), hunks, False, remarks)
 
 
-def _whole_sides(path: str, own: list[Deed], deeds: Deeds) -> tuple[str, str] | None:
+def _whole_sides(
+    path: str, own: list[RecordedEdit], edits: RecordedEdits
+) -> tuple[str, str] | None:
     """The record holds only stretches. The rest comes from the file, or from git."""
-    first, changes = own[0], [deed.change for deed in own]
+    first, changes = own[0], [edit.change for edit in own]
     if first.change.kind == "create" or (first.change.kind != "replace" and first.change.old):
         return _forwards(first.change.old, changes)
-    if not deeds.is_inside(path):
-        return _forwards("", changes) if first.is_blind else None
-    recorded = deeds.on([path])
-    mine = {(deed.reply.id, deed.change.step["id"]) for deed in own}
+    if not edits.is_inside(path):
+        return _forwards("", changes) if first.lacks_old_text else None
+    recorded = edits.on([path])
+    mine = {(edit.reply.id, edit.change.step["id"]) for edit in own}
     places = [at for at, d in enumerate(recorded) if (d.reply.id, d.change.step["id"]) in mine]
     earlier = recorded[: places[0]] if places else []
-    later = [deed.change for deed in recorded[places[-1] + 1 :]] if places else []
-    if not later and (sides := _backwards(_saved(deeds, path), changes)):
+    later = [edit.change for edit in recorded[places[-1] + 1 :]] if places else []
+    if not later and (sides := _backwards(_saved(edits, path), changes)):
         return sides
-    start = first.change.step.get("time") or deeds.requests.start_of(first.reply)
-    text, time = _committed(deeds, path, start)
+    start = first.change.step.get("time") or edits.requests.start_of(first.reply)
+    text, time = _committed(edits, path, start)
     # A commit's time is in whole seconds, and a turn may be logged whole after its own commit.
     doubt = _LOGGED_LATE if first.reply.time - start < 1000 else 1000
     if start - time < doubt and _forwards(text or "", changes) == (text, text):
-        text, time = _committed(deeds, path, start, skip=1)
-    for deed in earlier:
-        if deed.time > time and deed.change.path == first.change.path:
-            text = replay(text, deed.change) or text
+        text, time = _committed(edits, path, start, skip=1)
+    for edit in earlier:
+        if edit.time > time and edit.change.path == first.change.path:
+            text = replay(text, edit.change) or text
     if sides := _forwards(text or "", changes):
         return sides
-    text = _saved(deeds, path)
+    text = _saved(edits, path)
     for change in reversed(later):
         text = replay(text, change, backwards=True) or text
     return _backwards(text, changes)
@@ -233,19 +237,21 @@ def _backwards(after: str | None, changes: list[Change]) -> tuple[str, str] | No
     return before or "", after or ""
 
 
-def _saved(deeds: Deeds, path: str) -> str | None:
+def _saved(edits: RecordedEdits, path: str) -> str | None:
     with suppress(ApxError, OSError):
-        if data := read_file(deeds.root, path):
+        if data := read_file(edits.root, path):
             return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     return None
 
 
-def _committed(deeds: Deeds, path: str, before: int, skip: int = 0) -> tuple[str | None, int]:
+def _committed(
+    edits: RecordedEdits, path: str, before: int, skip: int = 0
+) -> tuple[str | None, int]:
     """The file in its last commit before that time, and the time of the commit."""
     with suppress(GitError, ValueError):
         asked = ("-1", "--timestamp", f"--min-age={before // 1000}", "HEAD", "--", path)
-        time, commit = git(deeds.root, "rev-list", f"--skip={skip}", *asked).split()
-        text = git(deeds.root, "cat-file", "blob", f"{commit}:./{path}")
+        time, commit = git(edits.root, "rev-list", f"--skip={skip}", *asked).split()
+        text = git(edits.root, "cat-file", "blob", f"{commit}:./{path}")
         return text.removeprefix("\ufeff").replace("\r\n", "\n"), int(time) * 1000
     return None, -1
 

@@ -10,7 +10,7 @@ from attrs import Factory, define, field, frozen
 
 from apx_ls.apc.git import GitError, GitRefused, git
 from apx_ls.blame.line_diff import Comparison
-from apx_ls.blame.normalized_text import Keyed
+from apx_ls.blame.normalized_text import NormalizedText
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.steps.patches import FilePatch, read_patch
 
@@ -46,11 +46,11 @@ class Commit:
         return read_patch(self.patch)
 
     @cached_property
-    def added(self) -> Keyed:
+    def added(self) -> NormalizedText:
         return signed(self.files, "+")
 
     @cached_property
-    def removed(self) -> Keyed:
+    def removed(self) -> NormalizedText:
         return signed(self.files, "-")
 
     def carries(self, key: bytes) -> bool:
@@ -86,7 +86,7 @@ class Lineage:
         headers = (line for each in self.history for line in each.patch.split("\n", 12)[:12])
         return {line[12:] for line in headers if line.startswith("rename from ")}
 
-    def birth(self, row: int, key: bytes) -> Commit:
+    def introduced_in(self, row: int, key: bytes) -> Commit:
         """The commit that brought the line's text, before any that moved or reformatted it."""
         commit = self.commits[row]
         while commit.carries(key):
@@ -108,9 +108,9 @@ class Lineage:
             for row in range(was, was + size):
                 del gone[row]
         pending = Commit(None, NOT_YET)
-        pending.removed = Keyed("\n".join(gone.values()))
+        pending.removed = NormalizedText("\n".join(gone.values()))
         new = (line for line, commit in zip(lines, commits, strict=True) if not commit)
-        pending.added = Keyed("\n".join(new))
+        pending.added = NormalizedText("\n".join(new))
         return Lineage([each or pending for each in commits], self.history, lines, self.trouble)
 
 
@@ -142,9 +142,9 @@ def commits_in(log: str) -> list[Commit]:
     ]
 
 
-def signed(files: list[FilePatch], sign: str) -> Keyed:
+def signed(files: list[FilePatch], sign: str) -> NormalizedText:
     lines = (line for file in files for hunk in file.hunks for line in hunk["lines"])
-    return Keyed("\n".join(line[1:] for line in lines if line[:1] == sign))
+    return NormalizedText("\n".join(line[1:] for line in lines if line[:1] == sign))
 
 
 @lru_cache(maxsize=8)
@@ -175,7 +175,7 @@ def _end_of(second: str) -> int:
 
 
 @frozen
-class Span:
+class RevisionRange:
     checkout: Checkout
     tip: str
     commits: list[Commit]
@@ -194,7 +194,7 @@ class Span:
         return sum(line[0] == "+" for hunk in hunks for line in hunk["lines"])
 
 
-def span_of(root: Path, revision: str) -> Span:
+def span_of(root: Path, revision: str) -> RevisionRange:
     """A range is compared with where it forked, and a merge with its first parent."""
     checkout = checkout_of(root)
     if checkout.head is None:
@@ -221,7 +221,7 @@ def span_of(root: Path, revision: str) -> Span:
     if len(files) > MOST_FILES:
         raise BadArgument("revision", f"changes more than {MOST_FILES:,} files. Narrow it.")
     subjects = {each: each.patch.strip() for each in commits}
-    return Span(checkout, tip, commits, subjects, files, len(parents) > 1)
+    return RevisionRange(checkout, tip, commits, subjects, files, len(parents) > 1)
 
 
 def names_commit(root: Path, name: str) -> bool:

@@ -23,8 +23,8 @@ from apx_ls.blame.git_history import (
     signed,
     trace_back,
 )
-from apx_ls.blame.normalized_text import TELLING, keys_of
-from apx_ls.blame.recorded_edits import Deed, Deeds
+from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of
+from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
 from apx_ls.blame.requests import Requests
 from apx_ls.home.forgotten import generation
 from apx_ls.log.message import Message
@@ -35,7 +35,7 @@ from apx_ls.steps.paths import mentioned_paths, normal, recorded_paths
 
 _LEAST_MOVED = 40
 """Characters. Less than this turns up in two files by chance."""
-_MOST_VANISHED = 20
+_MOST_DELETED = 20
 _KEPT = 4
 _recent: "OrderedDict[object, Blame]" = OrderedDict()
 _recent_lock = threading.Lock()
@@ -56,7 +56,7 @@ class Moves:
         self._keys = keys = keys_of("\n".join(lineage.lines))
         self._open: dict[str | None, list[int]] = {}
         for row in (row for row, author in enumerate(authors) if not author):
-            self._open.setdefault(lineage.birth(row, keys[row]).hash, []).append(row)
+            self._open.setdefault(lineage.introduced_in(row, keys[row]).hash, []).append(row)
         names = [
             commit.hash
             for commit in lineage.history
@@ -64,7 +64,7 @@ class Moves:
         ]
         self._commits = pool.submit(_siblings_changed, checkout, path, names)
 
-    def follow(self, deeds: Deeds) -> None:
+    def follow(self, edits: RecordedEdits) -> None:
         """Gives the authors that it finds to the lines that had none."""
         moved: dict[str, list[int]] = {}
         for commit in self._commits.result():
@@ -73,22 +73,22 @@ class Moves:
                 for source, taken in _sources(commit, rows, self._keys):
                     moved.setdefault(source, []).extend(taken)
         moved.pop(self._path, None)
-        deeds.load(set(moved))
+        edits.load(set(moved))
         for source, rows in moved.items():
-            if there := deeds.on([source]):
+            if there := edits.on([source]):
                 found = attribute(self._lineage, there)
                 for row in rows:
                     self._authors[row] = self._authors[row] or found[row]
 
 
-def vanished(checkout: Checkout, path: str) -> list[str]:
+def deleted_files(checkout: Checkout, path: str) -> list[str]:
     """Committed files that are gone from the work tree: a new file may be one of them, renamed."""
     with suppress(GitError):
         listed = git(checkout.root, "ls-tree", "-r", "-z", "--name-only", checkout.head or "HEAD")
         suffix = PurePosixPath(path).suffix
         alike = (name for name in listed.split("\0") if name and name.endswith(suffix))
         gone = [name for name in alike if not os.path.lexists(f"{checkout.root}/{name}")]
-        return gone if len(gone) <= _MOST_VANISHED else []
+        return gone if len(gone) <= _MOST_DELETED else []
     return []
 
 
@@ -106,8 +106,12 @@ def _siblings_changed(checkout: Checkout, path: str, names: list[str | None]) ->
 
 def _may_have_moved(commit: Commit, keys: set[bytes]) -> bool:
     """By the lines' openings, which is much quicker than reading the patch."""
-    openings = {line[1 : TELLING + 1] for line in keys_of(commit.patch) if line[:1] == b"-"}
-    return any(len(key) >= TELLING and key[:TELLING] in openings for key in keys)
+    openings = {
+        line[1 : DISTINCTIVE_LENGTH + 1] for line in keys_of(commit.patch) if line[:1] == b"-"
+    }
+    return any(
+        len(key) >= DISTINCTIVE_LENGTH and key[:DISTINCTIVE_LENGTH] in openings for key in keys
+    )
 
 
 def _sources(commit: Commit, rows: list[int], keys: list[bytes]) -> Iterator[tuple[str, list[int]]]:
@@ -121,7 +125,7 @@ def _sources(commit: Commit, rows: list[int], keys: list[bytes]) -> Iterator[tup
 
 
 @frozen
-class Origin:
+class LineOrigin:
     reply: Message | None
     explanation: str
 
@@ -142,7 +146,7 @@ def blame_file(log: Log, path: str, lines: list[str]) -> Blame:
     key = checkout, path, "\n".join(lines), type(log), tuple(days), generation()
     with _recent_lock:
         blame = _recent.pop(key, None)
-    blame = blame or blame_at(checkout, Deeds(log), path, lines)
+    blame = blame or blame_at(checkout, RecordedEdits(log), path, lines)
     with _recent_lock:
         _recent[key] = blame
         while len(_recent) > _KEPT:
@@ -150,46 +154,50 @@ def blame_file(log: Log, path: str, lines: list[str]) -> Blame:
     return blame
 
 
-def blame_at(checkout: Checkout, deeds: Deeds, path: str, lines: list[str] | None = None) -> Blame:
+def blame_at(
+    checkout: Checkout, edits: RecordedEdits, path: str, lines: list[str] | None = None
+) -> Blame:
     """Without `lines`, the file as it is in the checkout's head, and who touched each line last."""
     # Git works in the background while this thread reads the log.
     pool = ThreadPoolExecutor(2)
     try:
-        traced = trace_back(pool, checkout, path, deeds.since)
-        deeds.load({path})
+        traced = trace_back(pool, checkout, path, edits.since)
+        edits.load({path})
         committed = traced.result()
         lineage = committed if lines is None else committed.edited_to(lines)
         paths = {path, *lineage.paths}
         if checkout.head and not committed.lines:
-            paths.update(vanished(checkout, path))
-        authors = attribute(lineage, deeds.on(paths), last_touch=lines is None)
+            paths.update(deleted_files(checkout, path))
+        authors = attribute(lineage, edits.on(paths), last_touch=lines is None)
         moves = Moves(pool, checkout, path, lineage, authors)
-        deeds.requests.expect({author.deed.reply for author in authors if author})
-        moves.follow(deeds)
+        edits.requests.expect({author.edit.reply for author in authors if author})
+        moves.follow(edits)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    return Blame(lineage, authors, deeds.requests, _caveat(checkout, lineage))
+    return Blame(lineage, authors, edits.requests, _caveat(checkout, lineage))
 
 
-def origin_in(lines: list[str], at: int, author: Author | None) -> Origin:
+def origin_in(lines: list[str], at: int, author: Author | None) -> LineOrigin:
     if author is None:
         if is_common(lines[at]):
-            return Origin(None, "This line is too common to tell which edit wrote it.")
+            return LineOrigin(None, "This line is too common to tell which edit wrote it.")
         if sum(line.strip() == lines[at].strip() for line in lines) > 1:
-            return Origin(None, "This line is too common in the file to tell which edit wrote it.")
-        return Origin(None, "No recorded edit matches this line.")
-    return Origin(author.deed.reply, author.explanation)
+            return LineOrigin(
+                None, "This line is too common in the file to tell which edit wrote it."
+            )
+        return LineOrigin(None, "No recorded edit matches this line.")
+    return LineOrigin(author.edit.reply, author.explanation)
 
 
-def origin_of(lines: list[str], at: int, path: str, changes: Iterable[Message]) -> Origin:
+def origin_of(lines: list[str], at: int, path: str, changes: Iterable[Message]) -> LineOrigin:
     """By text alone, without git. `changes` are the replies that changed the file, newest first."""
-    deeds = [
-        Deed(change, reply)
+    edits = [
+        RecordedEdit(change, reply)
         for reply in reversed(list(changes))
         for change in work_in(reply.trace or []).changes
         if change.path == path
     ]
-    return origin_in(lines, at, attribute(Lineage([]).edited_to(lines), deeds)[at])
+    return origin_in(lines, at, attribute(Lineage([]).edited_to(lines), edits)[at])
 
 
 def consulted(step: Step, path: str, whole_path: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
-TELLING = 12
+DISTINCTIVE_LENGTH = 12
 """A shorter key could be anyone's."""
 _LAYOUT = b" \t\r\f\v'\",;(){}"
 
@@ -33,7 +33,7 @@ def shared_ends(one: Sequence[object], other: Sequence[object]) -> tuple[int, in
     return head, tail
 
 
-class Keyed:
+class NormalizedText:
     """Its keys end to end are one stream, the same however the lines were wrapped."""
 
     def __init__(self, text: str) -> None:
@@ -71,4 +71,4 @@ class Keyed:
         return Counter(self.keys)
 
     def holds(self, key: bytes) -> bool:
-        return key in self.counts or (len(key) >= TELLING and key in self.stream)
+        return key in self.counts or (len(key) >= DISTINCTIVE_LENGTH and key in self.stream)

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from apx_ls.blame.git_history import Commit
-from apx_ls.blame.normalized_text import Keyed
-from apx_ls.blame.recorded_edits import Deed
+from apx_ls.blame.normalized_text import NormalizedText
+from apx_ls.blame.recorded_edits import RecordedEdit
 
 _MOST_SPOTS = 200
 _MOST_TRIED = 20_000
@@ -33,7 +33,7 @@ class Run(NamedTuple):
         return self.end - self.start
 
 
-class Target(Keyed):
+class Target(NormalizedText):
     """The file that is asked about."""
 
     def __init__(self, lines: list[str], commits: list[Commit]) -> None:
@@ -66,10 +66,10 @@ class Target(Keyed):
             at = self.stream.find(key, at + len(key))
 
 
-def place(deed: Deed, target: Target) -> list[Run]:
+def place(edit: RecordedEdit, target: Target) -> list[Run]:
     """Each line that it touched goes to the one spot where most of its neighbours agree."""
-    keys = deed.new.keys
-    seeds = [at for at, touched in enumerate(deed.touched) if touched]
+    keys = edit.new.keys
+    seeds = [at for at, touched in enumerate(edit.touched) if touched]
     runs: list[Run] = []
     taken: set[int] = set()
     tried = 0
@@ -83,9 +83,9 @@ def place(deed: Deed, target: Target) -> list[Run]:
         found = [
             _grown(keys, at, spot, target.stream, taken.__contains__)
             for spot in spots
-            if deed.precedes(target.commit_at(spot).time)
+            if edit.precedes(target.commit_at(spot).time)
         ]
-        for run in _best(found, deed, target) if len(found) > 1 else found:
+        for run in _best(found, edit, target) if len(found) > 1 else found:
             runs.append(run)
             taken.update(range(run.first, run.last + 1))
     return runs
@@ -104,31 +104,31 @@ def _grown(
     return Run(first, last, start, end)
 
 
-def _best(runs: list[Run], deed: Deed, target: Target) -> list[Run]:
+def _best(runs: list[Run], edit: RecordedEdit, target: Target) -> list[Run]:
     def merit(run: Run) -> tuple[int, int]:
         # Between equals, the copy that was committed soonest after the change.
         return run.weight, -target.commit_at(run.start).time
 
     most = max(map(merit, runs))
-    if deed.change.everywhere:
+    if edit.change.everywhere:
         return [run for run in runs if run.weight == most[0]]
     best = [run for run in runs if merit(run) == most]
-    if len(best) > 1 and (line := deed.change.line) is not None:
-        was = line + deed.new.rows[best[0].first]
+    if len(best) > 1 and (line := edit.change.line) is not None:
+        was = line + edit.new.rows[best[0].first]
         return [min(best, key=lambda run: abs(target.rows[target.position_at(run.start)] - was))]
     return best if len(best) == 1 else []
 
 
 class Fragments:
-    def __init__(self, target: Target, deeds: list[Deed]) -> None:
-        self._target, self._deeds = target, deeds
+    def __init__(self, target: Target, edits: list[RecordedEdit]) -> None:
+        self._target, self._edits = target, edits
 
-    def explain(self, deed: Deed, run: Run, position: int) -> bool:
+    def explain(self, edit: RecordedEdit, run: Run, position: int) -> bool:
         """An edit may start or end inside a line. A person's addition to its line looks alike."""
-        target, old, new = self._target, deed.old, deed.new
+        target, old, new = self._target, edit.old, edit.new
         before = target.stream[target.offsets[position] : run.start]
         after = target.stream[run.end : target.offsets[position + 1]]
-        if deed.change.whole_lines or not old.keys or run.weight < _SHORTEST:
+        if edit.change.whole_lines or not old.keys or run.weight < _SHORTEST:
             return False
         opens, closes = new.rows[run.first] == 0, new.rows[run.last] == len(new.lines) - 1
         if (before and not opens) or (after and not closes):
@@ -146,9 +146,9 @@ class Fragments:
         known = set(self._target.keys)
         for commit in set(self._target.commits):
             known.update(commit.removed.keys)
-        for deed in self._deeds:
-            whole = deed.change.whole_lines or not deed.change.old
-            known.update(deed.new.keys if whole else deed.new.keys[1:-1])
+        for edit in self._edits:
+            whole = edit.change.whole_lines or not edit.change.old
+            known.update(edit.new.keys if whole else edit.new.keys[1:-1])
         return known
 
 

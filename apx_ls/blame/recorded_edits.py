@@ -8,7 +8,7 @@ from functools import cached_property
 
 from apx_ls.apc.worktrees import Worktrees
 from apx_ls.blame.git_history import NOT_YET
-from apx_ls.blame.normalized_text import Keyed, shared_ends
+from apx_ls.blame.normalized_text import NormalizedText, shared_ends
 from apx_ls.blame.requests import Requests
 from apx_ls.clock import DAY
 from apx_ls.db.find import find
@@ -19,16 +19,16 @@ from apx_ls.steps.changes import Change, time_of, work_in
 from apx_ls.steps.paths import ends_with, file_name, normal
 
 
-class Deed:
+class RecordedEdit:
     """A change, and the reply whose trace holds it."""
 
     def __init__(self, change: Change, reply: Message, requests: Requests | None = None) -> None:
         self.change, self.reply, self._requests = change, reply, requests
         self.time = time_of(change.step, reply)
-        self.old, self.new = Keyed(change.old), Keyed(change.new)
+        self.old, self.new = NormalizedText(change.old), NormalizedText(change.new)
 
     @property
-    def is_blind(self) -> bool:
+    def lacks_old_text(self) -> bool:
         """Whether it wrote a whole file, and nothing says what was there before."""
         return self.change.kind == "write" and not self.change.old
 
@@ -59,7 +59,7 @@ class Deed:
         return [added or new.lines[row] not in had for added, row in pairs]
 
 
-class Deeds:
+class RecordedEdits:
     """Made for one job. Reads the log once for each file that is asked about."""
 
     def __init__(self, log: Log) -> None:
@@ -74,7 +74,7 @@ class Deeds:
         self._copies: dict[str, list[tuple[str, str]]] = {}
         self._unseen: dict[str, list[tuple[Change, Message]]] = {}
         """These three are by the file's name: resolving a whole path costs more."""
-        self._deeds: dict[Change, Deed] = {}
+        self._edits: dict[Change, RecordedEdit] = {}
 
     @cached_property
     def since(self) -> int:
@@ -95,7 +95,7 @@ class Deeds:
     def is_inside(path: str) -> bool:
         return not re.match(r"[/~$\\]|[A-Za-z]:", path)
 
-    def on(self, paths: Iterable[str]) -> list[Deed]:
+    def on(self, paths: Iterable[str]) -> list[RecordedEdit]:
         """Oldest first, with those on the files that an agent moved or copied into them."""
         wanted, more = set[str](), set(paths)
         while more:
@@ -103,23 +103,25 @@ class Deeds:
             wanted |= more
             copies = (copy for path in more for copy in self._copies.get(file_name(path), ()))
             more = {self.path_of(old) for old, new in copies if self.path_of(new) in more} - wanted
-        deeds = [
-            self._deeds.setdefault(change, Deed(change, reply, self.requests))
+        edits = [
+            self._edits.setdefault(change, RecordedEdit(change, reply, self.requests))
             for path in sorted(wanted)
             for change, reply in self._changes.get(file_name(path), ())
             if self._may_mean(change, path)
         ]
-        return sorted(deeds, key=lambda deed: (deed.time, deed.reply.order))
+        return sorted(edits, key=lambda edit: (edit.time, edit.reply.order))
 
-    def unseen_on(self, path: str) -> list[Deed]:
+    def unseen_on(self, path: str) -> list[RecordedEdit]:
         """The steps that changed it without recording how. They have no text."""
         self.load({path})
         named = self._unseen.get(file_name(path), ())
-        return [Deed(*each, self.requests) for each in named if self._may_mean(each[0], path)]
+        return [
+            RecordedEdit(*each, self.requests) for each in named if self._may_mean(each[0], path)
+        ]
 
     def replies_on(self, path: str) -> list[Message]:
         """Those that changed it, whether or not they recorded how. Newest first."""
-        replies = {deed.reply for deed in (*self.on([path]), *self.unseen_on(path))}
+        replies = {edit.reply for edit in (*self.on([path]), *self.unseen_on(path))}
         return sorted(replies, key=lambda reply: reply.order, reverse=True)
 
     def load(self, paths: set[str]) -> None:

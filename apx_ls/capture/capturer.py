@@ -19,7 +19,7 @@ from apx_ls.capture.exactly_once import merge
 from apx_ls.capture.logged_turns import START_UP, same_agent
 from apx_ls.capture.places import Places
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.capture.readers.source import MISSHAPEN, SHARED, VARIABLES, Source, remote_of
+from apx_ls.capture.readers.source import MISSHAPEN, SHARED, VARIABLES, Reader, remote_of
 from apx_ls.capture.readers.transcript import Bookmark, Transcript
 from apx_ls.capture.refresh import progress_file
 from apx_ls.errors import explain
@@ -115,7 +115,7 @@ def _overlapping(stale: Iterable[Stale]) -> list[Bundle]:
 
 @define
 class _Reading:
-    source: Source
+    source: Reader
     origin: str
     mark: Mark = Factory(Mark)
     written: int = 0
@@ -281,7 +281,7 @@ class Capturer:
             self._read.append(reading)
         return new + self._flush()
 
-    def _take_up(self, source: Source, folder: str) -> _Reading:
+    def _take_up(self, source: Reader, folder: str) -> _Reading:
         mark = self.marks.files.get(source.path)
         if mark and mark.bookmark and isinstance(source, Transcript):
             try:
@@ -293,7 +293,7 @@ class Capturer:
                 source = type(source)(source.path)
         return _Reading(source, folder)
 
-    def _changed(self, source: Source) -> int:
+    def _changed(self, source: Reader) -> int:
         """When it was written, if it needs reading; else 0."""
         mark = self.marks.files.get(source.path)
         try:

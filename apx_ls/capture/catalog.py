@@ -9,13 +9,13 @@ from pathlib import Path
 from attrs import Factory, define
 
 from apx_ls.capture.last_capture import Listing, list_folder, signature
-from apx_ls.capture.readers.source import Source
+from apx_ls.capture.readers.source import Reader
 from apx_ls.capture.registry import KNOWN
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.paths import settings_file
 from apx_ls.home.settings import Settings, load_settings
 
-Agent = type[Source]
+Agent = type[Reader]
 Patterns = list[list[str]]
 
 AGENTS = {reader.label(): reader for agent in KNOWN.values() for reader in agent.load_readers()}

@@ -11,7 +11,7 @@ from apx_ls import clock
 from apx_ls.apc.project import Project
 from apx_ls.capture import losses
 from apx_ls.capture.last_capture import EDITION, DayEnd, state_folder
-from apx_ls.capture.readers.source import Source
+from apx_ls.capture.readers.source import Reader
 from apx_ls.home.private import replace_file
 
 
@@ -46,7 +46,7 @@ class Marks:
         except (OSError, ValueError, TypeError, LookupError, AttributeError):
             self.files, self.days, self._origins = {}, {}, {}
 
-    def origin(self, path: str, agent: type[Source]) -> tuple[str, int]:
+    def origin(self, path: str, agent: type[Reader]) -> tuple[str, int]:
         """Remembered for every project's files, so that those of others are opened only once."""
         if path not in self._origins:
             origin = agent(path).origin()

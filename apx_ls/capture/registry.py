@@ -10,7 +10,7 @@ from attrs import field, frozen
 from apx_ls.capture import hooks
 
 if TYPE_CHECKING:
-    from apx_ls.capture.readers.source import Source
+    from apx_ls.capture.readers.source import Reader
 
 # A session's id comes from the log, so it must not be able to pass for an option.
 _PLAIN_ID = re.compile(r"\w[\w.-]*", re.ASCII)
@@ -45,7 +45,7 @@ class KnownAgent:
     hook: hooks.Hook | None = field(default=None, eq=False)
     """How it gets our hooks and the MCP server."""
 
-    def load_readers(self) -> "list[type[Source]]":
+    def load_readers(self) -> "list[type[Reader]]":
         places = (reader.split(":") for reader in self.readers)
         return [getattr(import_module(f"{__package__}.readers.{at}"), name) for at, name in places]
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
-from apx_ls.blame.commits import final_checks, makers
+from apx_ls.blame.commits import conversations_behind, final_checks
 from apx_ls.blame.git_history import span_of
-from apx_ls.blame.recorded_edits import Deeds
+from apx_ls.blame.recorded_edits import RecordedEdits
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.message import MessageJson
@@ -36,11 +36,11 @@ class Answer(TypedDict):
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     revision = arguments.revision.strip()
-    span, deeds = span_of(call.project.root, revision), Deeds(call.log)
-    conversations = makers(call.log, span, deeds)
-    checks = final_checks(call.log, conversations, span.time, deeds)
+    span, edits = span_of(call.project.root, revision), RecordedEdits(call.log)
+    conversations = conversations_behind(call.log, span, edits)
+    checks = final_checks(call.log, conversations, span.time, edits)
     replies = [share.reply for each in conversations for share in each.shares]
-    messages = {m.id: m for reply in replies for m in (*deeds.requests.behind(reply), reply)}
+    messages = {m.id: m for reply in replies for m in (*edits.requests.behind(reply), reply)}
     data: Answer = {
         "sessions": [each.session for each in conversations],
         "leads": [each.session for each in conversations if each.is_lead],
@@ -50,4 +50,4 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "commits": [commit.hash for commit in span.commits if commit.hash],
         "checks": [{"command": c.command, "kinds": c.kinds, "passed": c.passed} for c in checks],
     }
-    return Result(data, lambda: commit_page(revision, span, conversations, checks, deeds.requests))
+    return Result(data, lambda: commit_page(revision, span, conversations, checks, edits.requests))

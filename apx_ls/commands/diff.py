@@ -6,7 +6,7 @@ from typing import NotRequired, TypedDict
 
 from apx_ls import clock
 from apx_ls.blame.diffs import Diff, FileDiff, diff_of
-from apx_ls.blame.recorded_edits import Deeds
+from apx_ls.blame.recorded_edits import RecordedEdits
 from apx_ls.blame.requests import with_subagents
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import find, locate
@@ -50,16 +50,16 @@ class Answer(TypedDict):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    deeds = Deeds(call.log)
+    edits = RecordedEdits(call.log)
     replies = _replies(call, arguments)
-    only = deeds.path_of(arguments.path) if arguments.path else None
+    only = edits.path_of(arguments.path) if arguments.path else None
     if arguments.step is None:
-        diff = diff_of(with_subagents(call.log, replies, deeds.requests), deeds, only)
+        diff = diff_of(with_subagents(call.log, replies, edits.requests), edits, only)
     elif arguments.message and replies and 1 <= arguments.step <= len(replies[0].trace or ()):
-        diff = diff_of(replies, deeds, only, (replies[0].trace or [])[arguments.step - 1])
+        diff = diff_of(replies, edits, only, (replies[0].trace or [])[arguments.step - 1])
     else:
         raise BadArgument("step", "must be the number of one of the reply's steps, from 1")
-    asked = [prompt for reply in replies[:1] for prompt in deeds.requests.behind(reply)[:1]]
+    asked = [prompt for reply in replies[:1] for prompt in edits.requests.behind(reply)[:1]]
     title = title_among(first_words(asked[0].body, 60), replies) if asked else "Changes"
     data: Answer = {
         "title": title,

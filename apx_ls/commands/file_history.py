@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from apx_ls.apc.notes import NoteJson, naming_file, standing_notes
 from apx_ls.blame.lines import blame_file, consulted, origin_in
-from apx_ls.blame.recorded_edits import Deeds
+from apx_ls.blame.recorded_edits import RecordedEdits
 from apx_ls.commands.arguments import limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.source_files import lines_in, no_such_file, path_in
@@ -42,9 +42,9 @@ class Answer(TypedDict):
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     path = path_in(call, arguments.path)
     if arguments.line is None:
-        deeds = Deeds(call.log)
-        replies, explanation = _of_file(call, deeds, path, arguments.limit)
-        title, requests = f"History of {code(path, 200)}", deeds.requests
+        edits = RecordedEdits(call.log)
+        replies, explanation = _of_file(call, edits, path, arguments.limit)
+        title, requests = f"History of {code(path, 200)}", edits.requests
     else:
         lines, at = _lines(call, path, arguments.line, arguments.text)
         blame = blame_file(call.log, path, lines)
@@ -79,8 +79,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     return Result(data, page)
 
 
-def _of_file(call: Call, deeds: Deeds, path: str, limit: int) -> tuple[list[Message], str]:
-    changed = deeds.replies_on(path)
+def _of_file(call: Call, edits: RecordedEdits, path: str, limit: int) -> tuple[list[Message], str]:
+    changed = edits.replies_on(path)
     changers, changed = {reply.id for reply in changed}, changed[:limit]
     whole_path = (call.project.root / path).as_posix()
     with closing(find(call.log, where(file=path))) as found:

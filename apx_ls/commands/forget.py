@@ -14,7 +14,7 @@ from apx_ls.db.find import locate
 from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
 from apx_ls.forget import overwrite, targets
 from apx_ls.forget.copies import Copies, drop_derived_data, remove
-from apx_ls.forget.text import Text
+from apx_ls.forget.text import TextToForget
 from apx_ls.home import forgotten
 from apx_ls.home.identity import folder_name
 from apx_ls.home.paths import apx_home
@@ -69,7 +69,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if given.count(True) != 1:
         raise BadArgument("message", "give either a message, a session or a text")
     if arguments.text is not None:
-        return _forget_text(call, Text.given(arguments.text), arguments)
+        return _forget_text(call, TextToForget.given(arguments.text), arguments)
     if arguments.notes:
         raise BadArgument("notes", "goes with a text; retire a note that a message led to")
     return _forget_messages(call, arguments)
@@ -111,7 +111,7 @@ def _forget_messages(call: Call, arguments: Arguments) -> Result[Answer]:
     return _answer(blanked, [done], _remains(call, copies, exports, runtimes), left)
 
 
-def _forget_text(call: Call, text: Text, arguments: Arguments) -> Result[Answer]:
+def _forget_text(call: Call, text: TextToForget, arguments: Arguments) -> Result[Answer]:
     stores = [*call.log.visible_stores, *call.log.other_stores]
     if not arguments.confirm:
         count = len({each.id for store in stores for each in overwrite.holding(store, text)})
@@ -152,7 +152,7 @@ def _forget_text(call: Call, text: Text, arguments: Arguments) -> Result[Answer]
     return _answer(held, said, _remains(call, copies, exports, None), left)
 
 
-def _quoted(text: Text) -> str:
+def _quoted(text: TextToForget) -> str:
     """Enough to tell which it is. Editors keep their questions, so not all of a key."""
     whole = text.spellings[0].decode()
     shown = whole if len(whole) <= _SHOWN_WHOLE else f"{whole[:12]}…{whole[-6:]}"
@@ -195,13 +195,13 @@ def _remove_copies(
 
 
 def _is_of_another(call: Call, view: Path, copies: Copies) -> bool:
-    """Whether it shows another conversation, so that its name and recipe tell nothing."""
-    recipe = files.recipe_of(view)
-    if not recipe or recipe.command != "apx.chat" or recipe.arguments.get("query"):
+    """Whether it shows another conversation, so that its name and command tell nothing."""
+    command = files.command_of_view(view)
+    if not command or command.command != "apx.chat" or command.arguments.get("query"):
         return False
-    session = text_of(recipe.arguments.get("session"))
+    session = text_of(command.arguments.get("session"))
     with suppress(BadArgument):
-        session = locate(call.log, text_of(recipe.arguments.get("around")), "around")[1].session
+        session = locate(call.log, text_of(command.arguments.get("around")), "around")[1].session
     return session not in {"", *copies.conversations} and not copies.text.is_in_name(view)
 
 

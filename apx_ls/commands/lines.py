@@ -28,7 +28,7 @@ class Line(TypedDict):
     session: str | None
 
 
-class Turn(TypedDict):
+class TurnJson(TypedDict):
     agent: str
     ts: str
     request: str
@@ -37,7 +37,7 @@ class Turn(TypedDict):
 
 class Answer(TypedDict):
     lines: list[Line]
-    turns: dict[str, Turn]
+    turns: dict[str, TurnJson]
     """By `message`."""
     caveat: str | None
 
@@ -49,7 +49,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         raise no_such_file(call, path)
     rows = _rows(arguments, len(lines))
     blame = blame_file(call.log, path, lines)
-    replies = {row: author.deed.reply for row in rows if (author := blame.authors[row])}
+    replies = {row: author.edit.reply for row in rows if (author := blame.authors[row])}
     sessions = {reply: blame.requests.conversation_of(reply) for reply in set(replies.values())}
     data: Answer = {
         "lines": [
@@ -76,7 +76,7 @@ def _rows(arguments: Arguments, count: int) -> range:
     return range(start - 1, min(arguments.end or count, count))
 
 
-def _turn(blame: Blame, reply: Message) -> Turn:
+def _turn(blame: Blame, reply: Message) -> TurnJson:
     return {
         "agent": agent_of(reply),
         "ts": reply.ts,

@@ -14,7 +14,7 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.forget import overwrite
 from apx_ls.forget.copies import Copies, drop_derived_data, remove
-from apx_ls.forget.merging import Filter, HashedText, markers_in
+from apx_ls.forget.merging import HashedText, MergeFilter, markers_in
 from apx_ls.home import forgotten
 from apx_ls.home.identity import (
     PROJECT_ID,
@@ -158,7 +158,7 @@ def _merge(call: Call, parts: list[_Part], lists: list[Path], home: Path | None)
     changed = _forget(call, [(part, own + everywhere) for part, own in work], HashedText(prints))
     for number, (part, markers) in enumerate(zip(parts, theirs, strict=True)):
         ours = ((day, Path(s.path(day))) for s in part.stores for day in part.own_days(s))
-        kept = Filter([*markers, *everywhere, *markers_in(ours)])
+        kept = MergeFilter([*markers, *everywhere, *markers_in(ours)])
         merger = Merger(part.stores, part.days)
         for done, (day, path, store) in enumerate(sorted(part.incoming, key=lambda x: x[:2])):
             call.frontend.progress("Merging", (number + done / len(part.incoming)) / len(parts))
@@ -192,7 +192,7 @@ def _forget(call: Call, work: list[tuple[_Part, list[Message]]], text: HashedTex
 
     try:
         for part, markers in work:
-            unwanted = Filter(markers)
+            unwanted = MergeFilter(markers)
             for store in part.stores:
                 for day in part.own_days(store):
                     unwanted.apply(store, day, partial(changing, store))

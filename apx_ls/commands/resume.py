@@ -16,7 +16,7 @@ from apx_ls.apc.notes import standing_notes
 from apx_ls.apc.project import Project
 from apx_ls.apc.worktrees import Worktrees
 from apx_ls.capture.catalog import Catalog
-from apx_ls.capture.readers.source import MISSHAPEN, SHARED, Source
+from apx_ls.capture.readers.source import MISSHAPEN, SHARED, Reader
 from apx_ls.capture.registry import KNOWN, KnownAgent, known_as
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
@@ -50,7 +50,7 @@ def folder_of(agent: KnownAgent, session: str, project: Project) -> Path | None:
     return None
 
 
-def _folder_in(source: Source, session: str, project: Project) -> str | None:
+def _folder_in(source: Reader, session: str, project: Project) -> str | None:
     origin = source.origin()[0]
     for draft in source.read(Worktrees(project).holds if origin == SHARED else lambda _: True):
         if draft.session == session:

@@ -41,7 +41,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     body, origin, source = arguments.body, None, None
     if arguments.message is not None:
         _, source = locate(call.log, arguments.message, "message")
-        origin = note_saving.Origin(source.author, source.time, source.id)
+        origin = note_saving.NoteOrigin(source.author, source.time, source.id)
         said_last = source.body or next((each.text for each in source.remarks[::-1]), "")
         body = said_last if body is None else body
     title, body = note_saving.tidied(arguments.title, body or "")

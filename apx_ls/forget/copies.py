@@ -10,7 +10,7 @@ from pathlib import Path
 from apx_ls.apc.project import Project
 from apx_ls.db import database
 from apx_ls.errors import ApxError
-from apx_ls.forget.text import Text
+from apx_ls.forget.text import TextToForget
 from apx_ls.home import forgotten
 from apx_ls.home.identity import known_folders
 from apx_ls.home.locks import locked
@@ -64,9 +64,11 @@ def note_export(path: Path) -> None:
 class Copies:
     """Of some messages, or of the one `text` in them."""
 
-    def __init__(self, project: Project, messages: list[Message], text: Text | None) -> None:
+    def __init__(
+        self, project: Project, messages: list[Message], text: TextToForget | None
+    ) -> None:
         self._project, self._messages, self._is_of_text = project, messages, text is not None
-        self.text = text or Text.of(messages)
+        self.text = text or TextToForget.of(messages)
         self._sessions = {message.session for message in messages}
         around = {name for each in messages for name in (each.thread, each.origin.parent_session)}
         self.conversations = (self._sessions | around) - {""}

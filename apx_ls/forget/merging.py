@@ -6,7 +6,7 @@ from pathlib import Path
 
 from apx_ls.forget import overwrite
 from apx_ls.forget.targets import summarises
-from apx_ls.forget.text import Text
+from apx_ls.forget.text import TextToForget
 from apx_ls.home import forgotten
 from apx_ls.home.fingerprints import Fingerprint, Place, places
 from apx_ls.home.private import Content, mapped
@@ -17,7 +17,7 @@ from apx_ls.log.rows import Row
 from apx_ls.log.store import Store
 
 
-class HashedText(Text):
+class HashedText(TextToForget):
     """Texts of which only the fingerprints are known. Each has its own salt with it."""
 
     def __init__(self, prints: list[Fingerprint]) -> None:
@@ -38,7 +38,7 @@ def markers_in(files: Iterable[tuple[int, Path]]) -> Iterator[Message]:
                 yield from (m for m in ParsedDay.read(path, day).messages if m.is_forgotten)
 
 
-class Filter:
+class MergeFilter:
     """Finds what must go from one log, whose days it is given oldest first."""
 
     def __init__(self, markers: list[Message]) -> None:

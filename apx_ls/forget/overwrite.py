@@ -12,7 +12,7 @@ from typing import NamedTuple
 import orjson
 
 from apx_ls import jsontext
-from apx_ls.forget.text import Text
+from apx_ls.forget.text import TextToForget
 from apx_ls.home.private import mapped
 from apx_ls.log.blocklist import keep_out, marker_of, scrubbed
 from apx_ls.log.dayfile import read_day
@@ -59,7 +59,7 @@ def drop_titles(store: Store, titled: list[Message]) -> None:
             _overwrite(path, list(_without_titles(path, ids)))
 
 
-def holding(store: Store, text: Text) -> list[Message]:
+def holding(store: Store, text: TextToForget) -> list[Message]:
     """The messages with the text in one of their rows."""
     found = []
     for day in store.days():
@@ -68,7 +68,9 @@ def holding(store: Store, text: Text) -> list[Message]:
     return found
 
 
-def erase_text(store: Store, text: Text, days: set[int] | None = None) -> Iterator[list[Message]]:
+def erase_text(
+    store: Store, text: TextToForget, days: set[int] | None = None
+) -> Iterator[list[Message]]:
     """For each day that holds the text, the messages that do, just before they are changed."""
     for day in store.days():
         if (days is None or day in days) and any(_without_text(store.path(day), text)):
@@ -186,7 +188,7 @@ def _messages_at(store: Store, day: int, lines: list[_Line]) -> list[Message]:
     return [m for m in read_day(store, day) if any(span[:2] in places for span in m.spans)]
 
 
-def _without_text(path: str | Path, text: Text) -> Iterator[_Line]:
+def _without_text(path: str | Path, text: TextToForget) -> Iterator[_Line]:
     with suppress(FileNotFoundError), mapped(path) as data:
         if not (text.may_be_in(data) or text.may_begin_in(data)):
             return
@@ -196,7 +198,7 @@ def _without_text(path: str | Path, text: Text) -> Iterator[_Line]:
             yield line._replace(data=new)
 
 
-def _erased(line: bytes, text: Text) -> bytes:
+def _erased(line: bytes, text: TextToForget) -> bytes:
     if (row := _row(line)) is not None:
         with suppress(RecursionError, orjson.JSONEncodeError):
             clean = scrubbed(row, text.places)

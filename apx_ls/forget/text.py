@@ -23,7 +23,7 @@ _ESCAPED_LETTER = re.compile(rb"\\u00(?:3\d|[46][1-9a-fA-F]|[57][0-9aA]|5[cC])")
 _IN_A_CUT = re.compile(rb" bytes cut ")
 
 
-class Text:
+class TextToForget:
     """`spellings` are looked for as they are and under escapes; `encoded` ones in Base64 too."""
 
     def __init__(self, spellings: list[str], encoded: list[str] | None = None) -> None:
@@ -44,7 +44,7 @@ class Text:
         self._reach = 2 * max(map(len, self._forms), default=0) + 32
 
     @classmethod
-    def given(cls, text: str) -> "Text":
+    def given(cls, text: str) -> "TextToForget":
         """As a person gives it: with a line ending, or as several lines of a key or a view."""
         lines = re.split(r"\r?\n", text.removeprefix("\ufeff").strip())
         if not SHORTEST <= len(joined := "\n".join(lines)) <= LONGEST or joined in GAP:
@@ -55,7 +55,7 @@ class Text:
         return cls([*whole, *filter(_KEY_LINE.fullmatch, bare[:200])], whole)
 
     @classmethod
-    def of(cls, messages: list[Message]) -> "Text":
+    def of(cls, messages: list[Message]) -> "TextToForget":
         """A telling line from each of them, by which a copy is known."""
         lines = (max(each.body.split("\n"), key=len).strip()[:200] for each in messages)
         return cls(sorted((line for line in lines if len(line) > 8), key=len)[-200:])

@@ -62,12 +62,12 @@ def command(call: Call, title: str, name: str, /, **arguments: Any) -> types.Com
 
 def offered(editor: Editor, call: Call, document: Document, line: int) -> list[types.Command]:
     """The offers of a view's line. One without a command draws this view again, changed."""
-    commands, recipe = [], editor.shown.recipe(document)
-    for title, arguments, name in editor.shown.offers(document).get(line, ()):
+    commands, view_command = [], editor.views.view_command(document)
+    for title, arguments, name in editor.views.offers(document).get(line, ()):
         if name:
             commands.append(command(call, title, name, **arguments))
-        elif recipe:
-            again = recipe.changed(arguments | {"into": document.uri})
+        elif view_command:
+            again = view_command.changed(arguments | {"into": document.uri})
             commands.append(command(call, title, again.command, **again.arguments))
     return commands
 
@@ -82,7 +82,7 @@ def _in_view(
     editor: Editor, call: Call, document: Document, start: Place, end: Place
 ) -> list[types.CodeAction]:
     section, words, actions = section_at(document.sections, start[0]), None, []
-    offers = editor.shown.offers(document)
+    offers = editor.views.offers(document)
     if start == end and (section is None or start[0] in offers):
         notices = [at for at in offers if not is_row(document.lines[at])]
         is_own = section or (start[0] in offers and start[0] not in notices)
@@ -96,7 +96,7 @@ def _in_view(
             actions.append(_refusal(editor, str(error)))
     if section is None:
         return actions
-    message = editor.shown.message(call, document, section)
+    message = editor.views.message(call, document, section)
     if words is not None:
         words = as_said(words, message.said) if message else words
         body = words
@@ -116,7 +116,7 @@ def _in_view(
 def _opening(
     editor: Editor, call: Call, document: Document, line: int, message: Message
 ) -> list[types.CodeAction]:
-    query, commands = editor.shown.query(document), []
+    query, commands = editor.views.query(document), []
     if document.view_kind != "chat":
         commands.append(command(call, OPEN, "apx.chat", around=message.id, query=query))
     if step := step_at(message, document, line):

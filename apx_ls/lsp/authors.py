@@ -34,7 +34,7 @@ def inlay_hints(editor: Editor, params: types.InlayHintParams) -> list[types.Inl
     for row, author in enumerate(blame.authors[: params.range.end.line + 1]):
         if not document.lines[row].strip():
             continue
-        reply = author.deed.reply if author else None
+        reply = author.edit.reply if author else None
         if reply and reply is not above and row >= params.range.start.line:
             end = document.whole_lines(row).end
             hints.append(types.InlayHint(end, annotation(blame, reply), padding_left=True))
@@ -92,7 +92,7 @@ def _blame(call: Call, document: Document) -> "Blame | None":
 
 
 def _ways_on(call: Call, author: "Author") -> list[types.Command]:
-    project, reply = {"project": str(call.project.root)}, author.deed.reply.id
+    project, reply = {"project": str(call.project.root)}, author.edit.reply.id
     return [
         types.Command("Open conversation", "apx.chat", arguments=[project | {"around": reply}]),
         types.Command("Show the turn's diff", "apx.diff", arguments=[project | {"message": reply}]),

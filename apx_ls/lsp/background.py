@@ -56,26 +56,26 @@ class Embedder:
             )
 
 
-class Upkeep:
+class BackgroundJobs:
     def __init__(self, editor: Editor, live: LiveViews) -> None:
         self._editor, self._live = editor, live
-        self._keepers: dict[Path, _Keeper] = {}
+        self._jobs: dict[Path, _ProjectJobs] = {}
         self._folders: set[Path] = set()
         """The window's folders and their projects' roots."""
         self._lock = threading.Lock()
 
-    def attend(self, project: Project) -> "_Keeper":
+    def attend(self, project: Project) -> "_ProjectJobs":
         """Start keeping a project or, since a command may have found its index broken, check it."""
         with self._lock:
-            keeper = self._keepers.get(project.root)
-            if keeper is None or keeper.project.ids != project.ids:
-                captured = bool(keeper and keeper.capturing)
-                if keeper:
-                    keeper.stop()
-                keeper = self._keepers[project.root] = _Keeper(self._editor, self._live, project)
-                keeper.set_capture(captured)
-        keeper.index_wanted.set()
-        return keeper
+            jobs = self._jobs.get(project.root)
+            if jobs is None or jobs.project.ids != project.ids:
+                captured = bool(jobs and jobs.capturing)
+                if jobs:
+                    jobs.stop()
+                jobs = self._jobs[project.root] = _ProjectJobs(self._editor, self._live, project)
+                jobs.set_capture(captured)
+        jobs.index_wanted.set()
+        return jobs
 
     def follow_workspace(self) -> None:
         """Capture for the window's folders only, and let go of those that have left it."""
@@ -97,23 +97,23 @@ class Upkeep:
             start_daily_capture()
         before, self._folders = self._folders, roots.union(self._editor.folders)
         with self._lock:
-            for root in self._keepers.keys() - roots:
+            for root in self._jobs.keys() - roots:
                 if any(map(root.is_relative_to, before - self._folders)):
-                    self._keepers.pop(root).stop()
+                    self._jobs.pop(root).stop()
                     self._live.drop(root)
 
     def stop(self) -> None:
         with self._lock:
-            while self._keepers:
-                self._keepers.popitem()[1].stop()
+            while self._jobs:
+                self._jobs.popitem()[1].stop()
 
     def capture_only(self, roots: set[Path]) -> None:
         with self._lock:
-            for root, keeper in self._keepers.items():
-                keeper.set_capture(root in roots)
+            for root, jobs in self._jobs.items():
+                jobs.set_capture(root in roots)
 
 
-class _Keeper:
+class _ProjectJobs:
     def __init__(self, editor: Editor, live: LiveViews, project: Project) -> None:
         self._editor, self._live, self.project = editor, live, project
         self.index_wanted = threading.Event()

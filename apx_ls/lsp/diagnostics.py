@@ -49,7 +49,7 @@ class Diagnostics:
         found = []
         for section in document.sections:
             if section.words and not section.is_yours:
-                message = self._editor.shown.message(call, document, section)
+                message = self._editor.views.message(call, document, section)
                 found += _unbacked_claim(document, section, message) if message else []
         return found
 

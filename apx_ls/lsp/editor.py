@@ -23,7 +23,7 @@ from apx_ls.lsp import capabilities
 from apx_ls.lsp.documents import Document, path_of, split_lines
 from apx_ls.lsp.transport import Transport
 from apx_ls.views import files
-from apx_ls.views.files import Recipe
+from apx_ls.views.files import ViewCommand
 from apx_ls.views.outline import Section
 from apx_ls.views.page import Match, Offer, Page
 
@@ -57,14 +57,14 @@ class Coalescer:
 
 
 class _Written(NamedTuple):
-    recipe: Recipe | None
+    view_command: ViewCommand | None
     query: str | None
     offers: dict[str, list[Offer]]
     matches: list[tuple[Match, str]]
     """Each with its text, since the editor may hold another version of the view."""
 
 
-class Shown:
+class WrittenViews:
     def __init__(self, documents: dict[str, Document]) -> None:
         self._documents = documents
         self._written: dict[str, _Written] = {}
@@ -72,14 +72,18 @@ class Shown:
         """A view's messages may lie in fifty day files, which a hover should not have to read."""
 
     def write(
-        self, project: Project, page: Page, path: Path | None = None, recipe: Recipe | None = None
+        self,
+        project: Project,
+        page: Page,
+        path: Path | None = None,
+        view_command: ViewCommand | None = None,
     ) -> Path:
         path = path or files.new_view_path(project, page.name)
         in_use = [each.path for each in list(self._documents.values())]
-        files.write_view(project, path, page, in_use, recipe)
+        files.write_view(project, path, page, in_use, view_command)
         marked = [(each, page.lines[each.line][each.start : each.end]) for each in page.matches]
         older = [entry for entry in self._written.items() if entry[0] != path.name]
-        written = _Written(recipe, page.query or None, page.offers, marked)
+        written = _Written(view_command, page.query or None, page.offers, marked)
         self._written = dict([(path.name, written), *older[: _REMEMBERED - 1]])
         others = [entry for entry in self._recent.items() if entry[0] != path.name]
         messages = {message.id: message for message in page.messages}
@@ -92,9 +96,9 @@ class Shown:
     def wrote(self, document: Document) -> bool:
         return self._of(document) is not None
 
-    def recipe(self, document: Document) -> Recipe | None:
+    def view_command(self, document: Document) -> ViewCommand | None:
         written = self._of(document)
-        return written.recipe if written else None
+        return written.view_command if written else None
 
     def query(self, document: Document) -> str | None:
         """The search whose words it marks."""
@@ -144,7 +148,7 @@ class Editor(LanguageServer):
         self.transport = transport
         self.protocol.set_writer(transport)
         self.documents: dict[str, Document] = {}
-        self.shown = Shown(self.documents)
+        self.views = WrittenViews(self.documents)
         self.preferences: dict[str, Any] = {}
         self.has_plugin = False
         self.client_name = ""

@@ -16,14 +16,14 @@ from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
 from apx_ls.home.settings import load_settings
 from apx_ls.log.store import held_up
 from apx_ls.lsp import authors, transport
-from apx_ls.lsp.background import Upkeep
+from apx_ls.lsp.background import BackgroundJobs
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.frontend import EditorFront
+from apx_ls.lsp.frontend import EditorFrontend
 from apx_ls.lsp.live_views import LiveViews
 from apx_ls.lsp.questions import DECIDE, decide
 from apx_ls.lsp.showing import present, view_named
-from apx_ls.views.files import Recipe
+from apx_ls.views.files import ViewCommand
 
 EXPLAIN = "apx.explain"
 """Shows its argument, for clients that hide a disabled code action and so its reason."""
@@ -31,9 +31,9 @@ _ERROR = types.MessageType.Error
 
 
 class Executor:
-    def __init__(self, editor: Editor, live: LiveViews, upkeep: Upkeep) -> None:
-        self._editor, self._live, self._upkeep = editor, live, upkeep
-        self._running: dict[Any, EditorFront] = {}
+    def __init__(self, editor: Editor, live: LiveViews, background: BackgroundJobs) -> None:
+        self._editor, self._live, self._background = editor, live, background
+        self._running: dict[Any, EditorFrontend] = {}
         self._workers = ThreadPoolExecutor(32)
         # One writer keeps turns in the order in which they were sent.
         self._writer = ThreadPoolExecutor(1)
@@ -44,7 +44,7 @@ class Executor:
     def start(self, request: Any, params: Any) -> None:
         params = params if isinstance(params, dict) else {}
         name = str(params.get("command"))
-        frontend = EditorFront(self._editor, self._live, f"APX: {name.removeprefix('apx.')}")
+        frontend = EditorFrontend(self._editor, self._live, f"APX: {name.removeprefix('apx.')}")
         self._running[request] = frontend
         work = (request, name, params.get("arguments"), frontend)
         if name == "apx.log":
@@ -67,7 +67,7 @@ class Executor:
             time.sleep(0.01)
 
     def _answer(
-        self, request: Any, name: str, arguments: Any, frontend: EditorFront, after: Any = None
+        self, request: Any, name: str, arguments: Any, frontend: EditorFrontend, after: Any = None
     ) -> None:
         fail = self._editor.transport.fail
         try:
@@ -101,7 +101,7 @@ class Executor:
             stop_if_cancelled()
             wait([write], 0.02)
 
-    def _run(self, name: str, arguments: Any, frontend: EditorFront) -> dict[str, Any] | None:
+    def _run(self, name: str, arguments: Any, frontend: EditorFrontend) -> dict[str, Any] | None:
         if name == authors.TOGGLE:
             authors.toggle(self._editor)
             return None
@@ -119,10 +119,10 @@ class Executor:
         if isinstance(given.get("path"), str) and (path := path_of(given["path"])):
             given["path"] = str(path)
         frontend.project = project if with_view else None
-        frontend.recipe = None if replaced else Recipe(name, given)
+        frontend.view_command = None if replaced else ViewCommand(name, given)
         for warning in (project.warning, load_settings().warning):
             self._editor.warn_once(warning)
-        keeper = self._upkeep.attend(project)
+        jobs = self._background.attend(project)
         try:
             result: Result[dict[str, Any]] = COMMANDS[name].run(
                 self._editor.call(project, frontend), given
@@ -134,7 +134,7 @@ class Executor:
         finally:
             frontend.finish()
         if name in ("apx.recall", "apx.setupMeaning"):
-            keeper.embed()  # Someone is waiting for it, so it does not wait for a pause.
+            jobs.embed()  # Someone is waiting for it, so it does not wait for a pause.
         self._confirm(name, result)
         try:
             if frontend.view:
@@ -144,12 +144,12 @@ class Executor:
                 }
             if not with_view:
                 return result.data
-            recipe = Recipe(name, given)
+            view_command = ViewCommand(name, given)
             return result.data | present(
                 self._editor,
                 self._live,
                 project,
-                recipe,
+                view_command,
                 result,
                 show=frontend.show,
                 replaced=replaced,

@@ -15,28 +15,28 @@ from apx_ls.commands.call import Frontend
 from apx_ls.errors import ApxError, explain
 from apx_ls.lsp.editor import Editor, Progress
 from apx_ls.lsp.live_views import LiveView, LiveViews
-from apx_ls.lsp.questions import Question
-from apx_ls.lsp.running_turn import Underway, request_heading
+from apx_ls.lsp.questions import OpenQuestion
+from apx_ls.lsp.running_turn import RunningTurn, request_heading
 from apx_ls.lsp.showing import END
-from apx_ls.views.files import Recipe
+from apx_ls.views.files import ViewCommand
 from apx_ls.views.page import Page
 
 _DRAFT_SECONDS = 0.15
 _A_SCREEN = 15
 
 
-class EditorFront(Frontend):
+class EditorFrontend(Frontend):
     def __init__(self, editor: Editor, live: LiveViews, title: str) -> None:
         super().__init__()
         self.bar = Progress(editor, title, cancellable=True)
         self.project: Project | None = None
         self.show = True
         self.view: LiveView | None = None
-        self.recipe: Recipe | None = None
+        self.view_command: ViewCommand | None = None
         """Set where the command is to open a new view."""
         self.previewed: Path | None = None
         self._editor, self._live = editor, live
-        self._turn = Underway()
+        self._turn = RunningTurn()
         self._session = ""
         self._redraw: threading.Timer | None = None
 
@@ -47,10 +47,12 @@ class EditorFront(Frontend):
 
     def ask(self, question: str, options: list[str]) -> str | None:
         if not isinstance(question, Request):
-            return Question(question, options, None).put(self._editor, self.cancelled.is_set)
+            return OpenQuestion(question, options, None).put(self._editor, self.cancelled.is_set)
         if not (self.view and self.project):
-            return Question(question, options, None).put(self._editor, question.withdrawn.is_set)
-        asked = Question(question, options, partial(self._show_request, self.project, question))
+            return OpenQuestion(question, options, None).put(
+                self._editor, question.withdrawn.is_set
+            )
+        asked = OpenQuestion(question, options, partial(self._show_request, self.project, question))
         self._turn.request, self._turn.answers = question, asked.offers
         try:
             self._redraw_now()
@@ -77,17 +79,19 @@ class EditorFront(Frontend):
         self._redraw_soon()
 
     def preview(self, draw: Callable[[], Page]) -> None:
-        if self.project and self.recipe and self.show:
+        if self.project and self.view_command and self.show:
             with suppress(OSError):
                 page = draw()
-                self.previewed = self._editor.shown.write(self.project, page, None, self.recipe)
+                self.previewed = self._editor.views.write(
+                    self.project, page, None, self.view_command
+                )
                 self._editor.show(self.previewed.as_uri(), page.focus)
 
     def await_reply(self, session: str, author: str) -> None:
         if self.project is None:
             return
         self._turn.author, self._session = author, session
-        self._live.underway[session] = self._turn
+        self._live.running_turns[session] = self._turn
         self.view = self._live.converse(self.project, session)
         if self.show:
             line = END if self._editor.has_plugin else self.view.page.focus
@@ -100,8 +104,8 @@ class EditorFront(Frontend):
     def finish(self) -> None:
         self.bar.end()
         if self.view:
-            if self._live.underway.get(self._session) is self._turn:
-                del self._live.underway[self._session]
+            if self._live.running_turns.get(self._session) is self._turn:
+                del self._live.running_turns[self._session]
             for view in self._live.of_session(self._session):
                 view.refresh()
 

@@ -42,7 +42,7 @@ def _in_view(editor: Editor, call: Call, document: Document, line: int) -> list[
     section = section_at(document.sections, line)
     if section is None or not (line in (section.start, section.evidence) or line in section.steps):
         return []
-    message = editor.shown.message(call, document, section)
+    message = editor.views.message(call, document, section)
     if message is None:
         return []
     if line == section.start:

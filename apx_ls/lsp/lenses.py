@@ -49,13 +49,13 @@ def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, 
     kind = document.view_kind
     placed = [
         (line, each)
-        for line in editor.shown.offers(document)
+        for line in editor.views.offers(document)
         if not is_row(document.lines[line])
         for each in offered(editor, call, document, line)
     ]
     if kind == "sessions" and editor.client_name == "Neovim":
         return placed  # A lens takes a line there, and Enter opens a conversation.
-    query = editor.shown.query(document)
+    query = editor.views.query(document)
     for section in document.sections:
         if section.source and is_logged_here(call, section.source):
             placed.append((section.start, command(call, OPEN, "apx.chat", around=section.source)))

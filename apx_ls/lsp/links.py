@@ -15,7 +15,7 @@ from apx_ls.log.message import Message
 from apx_ls.lsp.documents import Document, location
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.showing import landing
-from apx_ls.views.files import Recipe
+from apx_ls.views.files import ViewCommand
 from apx_ls.views.outline import section_at
 from apx_ls.views.steps import step_on
 
@@ -50,12 +50,15 @@ def definition(editor: Editor, params: types.DefinitionParams) -> types.Location
         for start, end, path in _files_on(project, document.lines[line]):
             if start - 1 <= column <= end:
                 return location(path.as_uri(), 0)
-    recipe = _leads_to(editor, editor.call(project), document, line)
-    draw = recipe and COMMANDS[recipe.command].run(editor.call(project), recipe.arguments).page
+    view_command = _leads_to(editor, editor.call(project), document, line)
+    draw = (
+        view_command
+        and COMMANDS[view_command.command].run(editor.call(project), view_command.arguments).page
+    )
     if not draw:
         return None
     page = draw()
-    uri = editor.shown.write(project, page, recipe=recipe).as_uri()
+    uri = editor.views.write(project, page, view_command=view_command).as_uri()
     # A hit shows several lines, and the one under the cursor is the one to land on.
     words = document.lines[line].strip().strip("…")
     same = (at for at, _, _ in page.matches if at >= page.focus and words in page.lines[at])
@@ -63,19 +66,21 @@ def definition(editor: Editor, params: types.DefinitionParams) -> types.Location
     return types.Location(uri, landing(editor.new_document(uri, "", page.text), page, target))
 
 
-def _leads_to(editor: Editor, call: Call, document: Document, line: int) -> Recipe | None:
+def _leads_to(editor: Editor, call: Call, document: Document, line: int) -> ViewCommand | None:
     """The view behind a line: an offer's, a step in full, or a message's conversation."""
-    if offers := editor.shown.offers(document).get(line):
+    if offers := editor.views.offers(document).get(line):
         name = offers[0].command
-        return Recipe(name, offers[0].arguments) if name in _READING else None
+        return ViewCommand(name, offers[0].arguments) if name in _READING else None
     section = section_at(document.sections, line)
-    searched = {"query": editor.shown.query(document)}
-    if section and (step := step_at(editor.shown.message(call, document, section), document, line)):
-        return Recipe("apx.actions", {"message": section.message, "step": step}).changed(searched)
+    searched = {"query": editor.views.query(document)}
+    if section and (step := step_at(editor.views.message(call, document, section), document, line)):
+        return ViewCommand("apx.actions", {"message": section.message, "step": step}).changed(
+            searched
+        )
     message = section.message or section.source if section else _source_of_note(document, line)
     if message is None or document.view_kind == "chat":
         return None
-    return Recipe("apx.chat", {"around": message}).changed(searched)
+    return ViewCommand("apx.chat", {"around": message}).changed(searched)
 
 
 def step_at(message: Message | None, document: Document, line: int) -> int | None:

@@ -21,9 +21,9 @@ from apx_ls.log.project_log import Log, awaited_ids
 from apx_ls.log.watching import changes, log_folders
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.running_turn import Underway, draw_underway
+from apx_ls.lsp.running_turn import RunningTurn, draw_running_turn
 from apx_ls.views import files
-from apx_ls.views.files import Recipe
+from apx_ls.views.files import ViewCommand
 from apx_ls.views.page import Page
 from apx_ls.views.transcript import WAITING
 
@@ -41,23 +41,25 @@ class LiveView:
         editor: Editor,
         follower: Follower,
         draw: Draw | None = None,
-        recipe: Recipe | None = None,
+        view_command: ViewCommand | None = None,
         path: Path | None = None,
-        underway: dict[str | None, Underway] | None = None,
+        running_turns: dict[str | None, RunningTurn] | None = None,
     ) -> None:
         self._editor = editor
         self._lock = threading.Lock()
-        self._underway = {} if underway is None else underway
+        self._running_turns = {} if running_turns is None else running_turns
         self.held = self.closed = False
         self.dropped = threading.Event()
-        self._take(follower, draw, recipe)
+        self._take(follower, draw, view_command)
         self._generation: object = generation()
         self.page = self._draw()
-        self.path = editor.shown.write(follower.project, self.page, path, self._recipe)
+        self.path = editor.views.write(follower.project, self.page, path, self._view_command)
 
-    def replace(self, follower: Follower, draw: Draw | None, recipe: Recipe | None) -> None:
+    def replace(
+        self, follower: Follower, draw: Draw | None, view_command: ViewCommand | None
+    ) -> None:
         with self._lock:
-            self._take(follower, draw, recipe)
+            self._take(follower, draw, view_command)
             self.held = False
             self._write(self._draw())
 
@@ -97,15 +99,17 @@ class LiveView:
 
     def set_draft(self, draft: tuple[str, str] | None) -> None:
         """Who is answering, and the words so far."""
-        self._underway[self.follower.query.session] = Underway(*draft or ())
+        self._running_turns[self.follower.query.session] = RunningTurn(*draft or ())
 
-    def _take(self, follower: Follower, draw: Draw | None, recipe: Recipe | None) -> None:
+    def _take(
+        self, follower: Follower, draw: Draw | None, view_command: ViewCommand | None
+    ) -> None:
         self.follower, self._drawn = follower, draw or self._as_tail
         # It is written again after `forget`, so it must not hold words that were searched for.
-        self._recipe = recipe and recipe.changed({"query": None})
+        self._view_command = view_command and view_command.changed({"query": None})
 
     def _write(self, page: Page) -> None:
-        self._editor.shown.write(self.follower.project, page, self.path, self._recipe)
+        self._editor.views.write(self.follower.project, page, self.path, self._view_command)
         self.page = page
         self._editor.tell("apx/viewChanged", uri=self.path.as_uri())
 
@@ -116,8 +120,8 @@ class LiveView:
     def _draw(self) -> Page:
         page = self._drawn()
         if WAITING in page.lines:
-            turn = self._underway.get(self.follower.query.session, Underway())
-            draw_underway(page, awaited_ids(self.follower.project), turn)
+            turn = self._running_turns.get(self.follower.query.session, RunningTurn())
+            draw_running_turn(page, awaited_ids(self.follower.project), turn)
         return page
 
 
@@ -125,11 +129,15 @@ class LiveViews:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
         self._views: dict[str, LiveView] = {}
-        self.underway: dict[str | None, Underway] = {}
+        self.running_turns: dict[str | None, RunningTurn] = {}
         """This window's running turns, by conversation, for whichever view shows it."""
 
     def write(
-        self, project: Project, recipe: Recipe, result: Result[Any], path: Path | None = None
+        self,
+        project: Project,
+        view_command: ViewCommand,
+        result: Result[Any],
+        path: Path | None = None,
     ) -> tuple[Path, Page] | None:
         """A command's view, if it has one. Given a `path`, it takes that view's place."""
         if result.page is None:
@@ -137,10 +145,12 @@ class LiveViews:
         page = None if result.follower else result.page()
         if follower := result.follower or (page and page.follower):
             # A conversation costs nothing until it is opened.
-            view = self.start(follower, result.page, recipe, path, eager=bool(result.follower))
+            view = self.start(
+                follower, result.page, view_command, path, eager=bool(result.follower)
+            )
             written = view.path, view.page
         elif page:
-            written = self._editor.shown.write(project, page, path, recipe), page
+            written = self._editor.views.write(project, page, path, view_command), page
         if path:
             self._editor.tell("apx/viewChanged", uri=path.as_uri())
         if any(each.path == written[0] for each in list(self._editor.documents.values())):
@@ -149,17 +159,17 @@ class LiveViews:
 
     def converse(self, project: Project, session: str) -> LiveView:
         """The view in which a turn is awaited."""
-        recipe = Recipe("apx.chat", {"session": session})
-        draw = self._run(project, recipe).page
+        view_command = ViewCommand("apx.chat", {"session": session})
+        draw = self._run(project, view_command).page
         follower = draw().follower if draw else None
         assert follower, "a conversation's page always has one"
-        return self.start(follower, draw, recipe)
+        return self.start(follower, draw, view_command)
 
     def start(
         self,
         follower: Follower,
         draw: Draw | None = None,
-        recipe: Recipe | None = None,
+        view_command: ViewCommand | None = None,
         path: Path | None = None,
         eager: bool = True,
     ) -> LiveView:
@@ -168,9 +178,9 @@ class LiveViews:
             if view.closed:
                 self._views.pop(name, view).dropped.set()
             elif name == path.name if path else self._serves(view, follower, eager):
-                view.replace(follower, draw, recipe)
+                view.replace(follower, draw, view_command)
                 return view
-        view = LiveView(self._editor, follower, draw, recipe, path, self.underway)
+        view = LiveView(self._editor, follower, draw, view_command, path, self.running_turns)
         view.closed = not (eager or path)
         self._views[view.path.name] = view
         if follower.query.scope == "all":
@@ -195,7 +205,7 @@ class LiveViews:
                 view.closed = view.held = False
                 self._editor.redraws.soon(view.refresh)
         elif document.is_view and (
-            document.view_kind in ("live", "chat") or not self._editor.shown.wrote(document)
+            document.view_kind in ("live", "chat") or not self._editor.views.wrote(document)
         ):
             self._editor.redraws.soon(lambda: self._restore(document))
 
@@ -235,16 +245,18 @@ class LiveViews:
         return old == new and (eager or self._editor.has_plugin)
 
     def _restore(self, document: Document, only_if_changed: bool = False) -> None:
-        if document.path and (recipe := files.recipe_of(document.path)):
+        if document.path and (view_command := files.command_of_view(document.path)):
             project = self._editor.project_of(document)
-            result = self._run(project, recipe)
+            result = self._run(project, view_command)
             if not (only_if_changed and result.page and result.page().text == document.text):
-                self.write(project, recipe, result, document.path)
+                self.write(project, view_command, result, document.path)
 
-    def _run(self, project: Project, recipe: Recipe) -> Result[Any]:
-        if recipe.command not in COMMANDS:
-            raise ApxError(f"{recipe.command} is a command of another version.")
-        return COMMANDS[recipe.command].run(self._editor.call(project), recipe.arguments)
+    def _run(self, project: Project, view_command: ViewCommand) -> Result[Any]:
+        if view_command.command not in COMMANDS:
+            raise ApxError(f"{view_command.command} is a command of another version.")
+        return COMMANDS[view_command.command].run(
+            self._editor.call(project), view_command.arguments
+        )
 
     def _ask_again(self) -> None:
         """Its offers and matches may have changed, even where its text has not."""
@@ -265,7 +277,7 @@ def clear_views_on_forget(editor: Editor, live: LiveViews) -> None:
 
 
 def _clear(editor: Editor, live: LiveViews) -> None:
-    editor.shown.forget()
+    editor.views.forget()
     live.blank_deleted()
     editor.tell("apx/forgot")  # At once, since a redraw has no index to help it.
     live.redraw_all()

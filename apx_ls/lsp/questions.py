@@ -16,10 +16,10 @@ DECIDE = "apx.decide"
 """Answers an open question with `option` or, without one, shows what it is about."""
 _LATER = "Later"
 _ID = "apx-question-"
-_open: dict[str, "Question"] = {}
+_open: dict[str, "OpenQuestion"] = {}
 
 
-class Question:
+class OpenQuestion:
     def __init__(self, text: str, options: list[str], show: Callable[[], None] | None) -> None:
         self._id = _ID + os.urandom(6).hex()
         self._text, self._options, self._show = str(text), options, show

@@ -11,7 +11,7 @@ _YOUR_TURN = "_Waiting for your answer._"
 
 
 @define
-class Underway:
+class RunningTurn:
     """What only the process that runs the turn knows of it."""
 
     author: str = ""
@@ -21,7 +21,7 @@ class Underway:
     answers: list[Offer] = Factory(list)
 
 
-def draw_underway(page: Page, awaited: set[str], turn: Underway) -> None:
+def draw_running_turn(page: Page, awaited: set[str], turn: RunningTurn) -> None:
     """`awaited`: the ids of the prompts that some process is answering."""
     running = [message for message in page.messages if message.id in awaited]
     stop = [Offer("Stop", {"session": each.session}, "apx.cancel") for each in running[-1:]]

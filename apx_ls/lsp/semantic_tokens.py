@@ -25,7 +25,7 @@ def semantic_tokens(
     if isinstance(params, types.SemanticTokensRangeParams):
         wanted = range(params.range.start.line, params.range.end.line + 1)
     matches = defaultdict(list)
-    for line, start, end in editor.shown.matches(document):
+    for line, start, end in editor.views.matches(document):
         matches[line].append(Paint(line, start, end, "match"))
     paints = [each for found in matches.values() for each in found]
     for paint in _speech(document, wanted):

@@ -15,7 +15,7 @@ from apx_ls.cancelling import cancelled_when, stop_if_cancelled
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError, Cancelled
 from apx_ls.lsp import actions, authors, hover, lenses, links, semantic_tokens, symbols, transport
-from apx_ls.lsp.background import Upkeep
+from apx_ls.lsp.background import BackgroundJobs
 from apx_ls.lsp.capabilities import takes_code_actions
 from apx_ls.lsp.diagnostics import Diagnostics
 from apx_ls.lsp.documents import path_of
@@ -28,7 +28,7 @@ from apx_ls.lsp.transport import INVALID_PARAMS, INVALID_REQUEST, NOT_INITIALIZE
 _SECONDS_TO_FINISH = 8
 
 
-class Answers:
+class RequestRunner:
     """pygls cannot tell a handler that is running that its request was cancelled."""
 
     def __init__(self, editor: Editor) -> None:
@@ -70,10 +70,10 @@ class Server:
     def __init__(self) -> None:
         self._editor = editor = Editor(Transport())
         self._live = LiveViews(editor)
-        self._upkeep = Upkeep(editor, self._live)
-        self._executor = Executor(editor, self._live, self._upkeep)
+        self._background = BackgroundJobs(editor, self._live)
+        self._executor = Executor(editor, self._live, self._background)
         self._diagnostics = Diagnostics(editor)
-        self._answers = Answers(editor)
+        self._answers = RequestRunner(editor)
         self._initialized = self._shut_down = False
 
         options = types.CodeActionOptions(actions.KINDS)
@@ -94,7 +94,7 @@ class Server:
         editor.feature(types.INITIALIZE)(lambda params: self._initialize(params))
         editor.feature(types.SHUTDOWN)(lambda params: self._shutdown())
         for event in (types.INITIALIZED, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS):
-            editor.feature(event)(lambda params: self._upkeep.follow_workspace())
+            editor.feature(event)(lambda params: self._background.follow_workspace())
         # Registered so that they are advertised; `_route` hands them to the executor.
         for name in (*COMMANDS, EXPLAIN, DECIDE, authors.TOGGLE):
             editor.command(name)(lambda: None)
@@ -195,14 +195,14 @@ class Server:
 
     def _shutdown(self) -> None:
         self._shut_down = True
-        self._upkeep.stop()
+        self._background.stop()
 
     def _configure(self, settings: Any) -> None:
         if isinstance(settings, dict) and isinstance(settings.get("apx"), dict):
             self._editor.preferences = self._editor.preferences | settings["apx"]
             if debug.want(self._editor.preferences.get("verbose") is True):
-                self._upkeep.capture_only(set())  # A child learns of the change as it starts.
-            self._upkeep.follow_workspace()
+                self._background.capture_only(set())  # A child learns of the change as it starts.
+            self._background.follow_workspace()
             self._editor.refresh_lenses()
             authors.refresh_hints(self._editor)
             for document in self._editor.documents.values():
@@ -216,7 +216,7 @@ class Server:
 
     def _exit(self, status: int) -> NoReturn:
         self._executor.drain(_SECONDS_TO_FINISH)
-        self._upkeep.stop()
+        self._background.stop()
         os._exit(status)  # Threads that wait on the client must not keep the process.
 
 

@@ -12,7 +12,7 @@ from apx_ls.errors import ApxError, BadArgument
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.live_views import LiveViews
-from apx_ls.views.files import Recipe
+from apx_ls.views.files import ViewCommand
 from apx_ls.views.outline import outline
 from apx_ls.views.page import Page
 
@@ -24,7 +24,7 @@ def present(
     editor: Editor,
     live: LiveViews,
     project: Project,
-    recipe: Recipe,
+    view_command: ViewCommand,
     result: Result[Any],
     *,
     show: bool,
@@ -34,7 +34,7 @@ def present(
     """Write the view, and give the fields that it adds to the result."""
     # A plain client does not read a file again, so it is given a new one.
     in_place_of = (replaced.path if replaced else previewed) if editor.has_plugin else None
-    drawn = live.write(project, recipe, result, in_place_of)
+    drawn = live.write(project, view_command, result, in_place_of)
     if drawn is None:
         return {}
     path, page = drawn

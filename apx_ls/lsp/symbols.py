@@ -7,7 +7,7 @@ from apx_ls.commands.table import COMMANDS
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.showing import hit_ranges
 from apx_ls.views.escape import one_line
-from apx_ls.views.files import Recipe
+from apx_ls.views.files import ViewCommand
 from apx_ls.views.outline import unescaped
 
 
@@ -62,12 +62,12 @@ def workspace_symbols(
     projects = {editor.project(str(folder)) for folder in editor.folders} or {editor.project()}
     # Two checkouts of one project share a log.
     for project in {each.id: each for each in sorted(projects, key=lambda it: it.root)}.values():
-        recipe = Recipe("apx.search", {"query": params.query})
-        result = COMMANDS[recipe.command].run(editor.call(project), recipe.arguments)
+        view_command = ViewCommand("apx.search", {"query": params.query})
+        result = COMMANDS[view_command.command].run(editor.call(project), view_command.arguments)
         if not (result.data["messages"] and result.page):
             continue
         page = result.page()
-        uri = editor.shown.write(project, page, recipe=recipe).as_uri()
+        uri = editor.views.write(project, page, view_command=view_command).as_uri()
         places = hit_ranges(editor.new_document(uri, "markdown", page.text), page)
         named = f" · {one_line(project.name, 40)}" if len(projects) > 1 else ""
         for hit, words, place in zip(page.messages, result.data["excerpts"], places, strict=True):

@@ -55,7 +55,7 @@ def origin(message: Message) -> str:
     return " ".join(f"{message.channel}, {clock.local(message.time)}, {who}".split())[:200]
 
 
-class Asker(Protocol):
+class ContextSource(Protocol):
     @property
     def log(self) -> Log: ...
     @property
@@ -110,7 +110,7 @@ def briefing(project: Project, agent: Agent | None, sender: str | None = None) -
 
 
 def build_context(
-    caller: Asker,
+    caller: ContextSource,
     turn: Turn,
     brief: str,
     history: History,
@@ -167,7 +167,7 @@ def build_context(
     return context
 
 
-def _recalled(caller: Asker, turn: Turn, known: list[Message]) -> Recalled:
+def _recalled(caller: ContextSource, turn: Turn, known: list[Message]) -> Recalled:
     return recall(
         caller.log,
         turn.prompt or "",

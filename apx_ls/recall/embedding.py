@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apx_ls.errors import ApxError
-from apx_ls.recall.vector_files import GRAPH, PIECES, TOKENIZER, Model
+from apx_ls.recall.vector_files import GRAPH, PIECES, TOKENIZER, EmbeddingModel
 
 Vector = NDArray[np.float32]
 
@@ -17,7 +17,7 @@ _MOST_TOKENS = 384
 
 
 class Encoder:
-    def __init__(self, model: Model, folder: Path) -> None:
+    def __init__(self, model: EmbeddingModel, folder: Path) -> None:
         # Unless told before it loads, it keeps a device id in the home and reports to its maker.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
@@ -76,5 +76,5 @@ def _by_pieces(folder: Path) -> Callable[[str], list[int]]:
 
 
 @lru_cache(maxsize=1)
-def encoder_of(model: Model) -> Encoder:
+def encoder_of(model: EmbeddingModel) -> Encoder:
     return Encoder(model, model.folder)

@@ -21,7 +21,7 @@ from apx_ls.recall.vector_files import (
     NEEDS_EXTRA,
     PIECES,
     TOKENIZER,
-    Model,
+    EmbeddingModel,
     has_extra,
     model_file,
 )
@@ -47,7 +47,7 @@ _UNRELATED = (
 )
 
 
-def install(source: str, say: Callable[[str], None]) -> Model:
+def install(source: str, say: Callable[[str], None]) -> EmbeddingModel:
     """The model in use is replaced only by one that has been seen to run."""
     if not has_extra():
         raise ApxError(NEEDS_EXTRA)
@@ -102,7 +102,7 @@ def _from_hub(repository: str, scratch: Path, say: Callable[[str], None]) -> Fet
     )
 
 
-def _prepared(name: str, fetch: Fetch, draft: Path, say: Callable[[str], None]) -> Model:
+def _prepared(name: str, fetch: Fetch, draft: Path, say: Callable[[str], None]) -> EmbeddingModel:
     from apx_ls.recall.converting import can_convert, convert
 
     config = _settings(fetch, "config.json")
@@ -119,7 +119,7 @@ def _prepared(name: str, fetch: Fetch, draft: Path, say: Callable[[str], None]) 
     else:
         raise ApxError(f"{name} has no {GRAPH}, and no model.safetensors of a BERT encoder.")
     prompts = _settings(fetch, "config_sentence_transformers.json").get("prompts") or {}
-    model = Model(
+    model = EmbeddingModel(
         name=name,
         digest="",
         pools_first=bool(_settings(fetch, "1_Pooling/config.json").get("pooling_mode_cls_token")),
@@ -142,7 +142,7 @@ def _settings(fetch: Fetch, name: str) -> dict[str, Any]:
         raise ApxError(f"The model's {name} is not a JSON object: {error}") from None
 
 
-def _measured(model: Model, folder: Path) -> Model:
+def _measured(model: EmbeddingModel, folder: Path) -> EmbeddingModel:
     """Each model has its own scale: 0.5 is a near match for one, and chance for another."""
     from apx_ls.recall.embedding import Encoder
 

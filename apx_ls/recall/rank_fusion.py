@@ -37,7 +37,7 @@ def by_turn(matches: Iterable[tuple[int, float]]) -> dict[int, float]:
     return scores
 
 
-def fused(*rankings: dict[int, float]) -> list[tuple[int, float]]:
+def combine_rankings(*rankings: dict[int, float]) -> list[tuple[int, float]]:
     """Best first. Scores are added, not ranks, so that a clear winner of either keeps its lead."""
     total: dict[int, float] = defaultdict(float)
     for ranking in filter(None, rankings):

@@ -13,7 +13,14 @@ from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.recall.passages import passages_of
-from apx_ls.recall.rank_fusion import DEPTH, by_turn, fingerprint, fused, in_context, turn_of
+from apx_ls.recall.rank_fusion import (
+    DEPTH,
+    by_turn,
+    combine_rankings,
+    fingerprint,
+    in_context,
+    turn_of,
+)
 from apx_ls.recall.ranking import Ranking, Term, can_be_recalled, offer_best, terms_of
 from apx_ls.recall.vector_files import current_model
 
@@ -35,32 +42,32 @@ _PASSAGES = 300
 _RANKED_AGAIN = 20
 
 
-class Match(NamedTuple):
+class ScoredMessage(NamedTuple):
     score: float
     message: Message
     passage: str | None = None
     """Known where it matched by meaning."""
 
 
-def near_matches(near: "Sequence[Near]", query: Query) -> list[Match]:
+def near_matches(near: "Sequence[Near]", query: Query) -> list[ScoredMessage]:
     """The log has the last word: a vector counts only while its passage is still there."""
-    matches: dict[str, Match] = {}
+    matches: dict[str, ScoredMessage] = {}
     for each in near:
         if each.message in matches or not each.source:
             continue
         for message in filter(can_be_recalled, messages_named(each.source, [each.message], query)):
             passages = {fingerprint(passage): passage for passage in passages_of(message)}
             if each.passage in passages:
-                matches[each.message] = Match(each.score, message, passages[each.passage])
+                matches[each.message] = ScoredMessage(each.score, message, passages[each.passage])
     return list(matches.values())
 
 
-def best_of(matches: list[Match]) -> Match:
+def best_of(matches: list[ScoredMessage]) -> ScoredMessage:
     """An answer is of more use than a prompt that matches as well."""
     return max(matches, key=lambda m: m.score * (1 if m.message.is_prompt else _ANSWER_WEIGHT))
 
 
-def with_passage(match: Match, ranking: Ranking[Message]) -> Message:
+def with_passage(match: ScoredMessage, ranking: Ranking[Message]) -> Message:
     _, message, passage = match
     if passage is None:
         passage = max(passages_of(message) or [""], key=ranking.relevance)
@@ -140,7 +147,7 @@ def _notes(
         # Twice, since a title says what the note is about.
         ranking.count_in(key, f"{note.title}\n{note.title}\n{note.body}", note.time)
     meaning = by_turn((each.turn, each.score) for each in near if each.turn in notes)
-    return [notes[key] for key, _ in fused(dict(ranking.scored()), meaning)[:limit]]
+    return [notes[key] for key, _ in combine_rankings(dict(ranking.scored()), meaning)[:limit]]
 
 
 def _speech(
@@ -149,14 +156,16 @@ def _speech(
     ranking = Ranking[Message](terms, _SHORTLIST + 2 * limit)
     for source in sources:
         offer_best(source, query, ranking, _SHORTLIST + 2 * limit)
-    scored = [(turn_of(message), Match(score, message)) for message, score in ranking.scored()]
+    scored = [
+        (turn_of(message), ScoredMessage(score, message)) for message, score in ranking.scored()
+    ]
     worded, meant = defaultdict(list), defaultdict(list)
     for turn, match in scored:
         worded[turn].append(match)
     for each in near:
         meant[each.turn].append(each)
     words = by_turn((turn, match.score) for turn, match in scored)
-    ranked = fused(words, by_turn((each.turn, each.score) for each in near))
+    ranked = combine_rankings(words, by_turn((each.turn, each.score) for each in near))
     matches = ((score, near_matches(meant[turn], query) or worded[turn]) for turn, score in ranked)
     leaders = list(islice(((s, best_of(m)) for s, m in matches if m), limit + _RANKED_AGAIN))
     seen = set()

@@ -35,7 +35,7 @@ NOTES = "notes"
 
 
 @frozen(kw_only=True)
-class Model:
+class EmbeddingModel:
     name: str
     digest: str
     """Of its files and settings. Vectors made under another are of no use."""
@@ -70,30 +70,30 @@ def has_extra() -> bool:
     return all(map(find_spec, _LIBRARIES))
 
 
-def current_model() -> Model | None:
+def current_model() -> EmbeddingModel | None:
     """None unless one is set up and the libraries to run it are there."""
     try:
-        model = Model(**orjson.loads(model_file().read_bytes()))
+        model = EmbeddingModel(**orjson.loads(model_file().read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
     return model if has_extra() else None
 
 
-def shelf(store: Store, name: int | str) -> Path:
+def vector_file(store: Store, name: int | str) -> Path:
     return Path(f"{store.state}/vectors/{name}")
 
 
-def heading(model: Model, sources: str) -> bytes:
+def heading(model: EmbeddingModel, sources: str) -> bytes:
     return f"{_VERSION} {model.digest}|{sources}\n".encode()
 
 
-def sources_in(file: BinaryIO, model: Model) -> str | None:
+def sources_in(file: BinaryIO, model: EmbeddingModel) -> str | None:
     """Reads the heading. None if the rows are another model's, or another version's."""
     line, start = file.readline(1000), heading(model, "")[:-1]
     return line[len(start) : -1].decode("ascii", "replace") if line.startswith(start) else None
 
 
-def sources_of(path: Path, model: Model) -> str | None:
+def sources_of(path: Path, model: EmbeddingModel) -> str | None:
     try:
         with path.open("rb") as file:
             return sources_in(file, model)
@@ -101,10 +101,10 @@ def sources_of(path: Path, model: Model) -> str | None:
         return None
 
 
-def days_behind(store: Store, model: Model) -> list[int]:
+def days_behind(store: Store, model: EmbeddingModel) -> list[int]:
     """Newest first."""
     days = reversed(store.days())
-    return [d for d in days if sources_of(shelf(store, d), model) != store.signature(d)]
+    return [d for d in days if sources_of(vector_file(store, d), model) != store.signature(d)]
 
 
 def note_text(note: Note) -> str:
@@ -115,8 +115,8 @@ def notes_signature(notes: list[Note]) -> str:
     return digest("\0".join(note.id + note_text(note) for note in notes)) if notes else ""
 
 
-def notes_are_behind(log: Log, model: Model) -> bool:
-    recorded = sources_of(shelf(log.store, NOTES), model) or ""
+def notes_are_behind(log: Log, model: EmbeddingModel) -> bool:
+    recorded = sources_of(vector_file(log.store, NOTES), model) or ""
     return recorded != notes_signature(standing_notes(log.project))
 
 

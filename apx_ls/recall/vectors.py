@@ -22,7 +22,7 @@ from apx_ls.recall.embedding import encoder_of
 from apx_ls.recall.passages import passages_in, passages_of
 from apx_ls.recall.rank_fusion import fingerprint, turn_of
 from apx_ls.recall.ranking import can_be_recalled, ends_of
-from apx_ls.recall.vector_files import Model
+from apx_ls.recall.vector_files import EmbeddingModel
 
 Rows = NDArray[np.void]
 Text = tuple[str, int, int, list[str]]
@@ -32,7 +32,7 @@ _MOST_PASSAGES = 200
 _MOST_OF_A_QUESTION = 1000
 
 
-def read_shelf(path: Path, model: Model) -> tuple[str | None, Rows]:
+def read_vectors(path: Path, model: EmbeddingModel) -> tuple[str | None, Rows]:
     """What it was made from, and its rows. A missing or foreign one has neither."""
     row = _row(model)
     try:
@@ -46,7 +46,7 @@ def read_shelf(path: Path, model: Model) -> tuple[str | None, Rows]:
     return None, np.empty(0, row)
 
 
-def update(log: Log, model: Model, advanced: Callable[[float], None], wait: float) -> None:
+def update(log: Log, model: EmbeddingModel, advanced: Callable[[float], None], wait: float) -> None:
     """The notes, then the newest days first. `advanced` hears the share that is done.
 
     Raises Busy if another process is at it after `wait`.
@@ -62,28 +62,28 @@ def update(log: Log, model: Model, advanced: Callable[[float], None], wait: floa
             advanced((done := done + size) / total)
 
 
-def _update_notes(log: Log, model: Model) -> None:
+def _update_notes(log: Log, model: EmbeddingModel) -> None:
     generation, notes = forgotten.generation(), standing_notes(log.project)
     texts = [
         ("", turn_of(note), note.time, [*passages_in(vector_files.note_text(note))])
         for note in notes
     ]
-    path = vector_files.shelf(log.store, vector_files.NOTES)
+    path = vector_files.vector_file(log.store, vector_files.NOTES)
     _write(path, model, vector_files.notes_signature(notes), texts, generation)
 
 
-def _update_day(store: Store, day: int, model: Model) -> None:
+def _update_day(store: Store, day: int, model: EmbeddingModel) -> None:
     generation, signature = forgotten.generation(), store.signature(day)
     messages = filter(can_be_recalled, messages_on(Source(store), day))
     texts = [(each.id, turn_of(each), each.time, passages_of(each)) for each in messages]
-    _write(vector_files.shelf(store, day), model, signature, texts, generation)
+    _write(vector_files.vector_file(store, day), model, signature, texts, generation)
 
 
 def _write(
-    path: Path, model: Model, sources: str, texts: Iterable[Text], generation: object
+    path: Path, model: EmbeddingModel, sources: str, texts: Iterable[Text], generation: object
 ) -> None:
-    """Only passages that the shelf did not have are embedded."""
-    known = {int(r["passage"]): (r["scale"], r["vector"]) for r in read_shelf(path, model)[1]}
+    """Only passages that the file did not have are embedded."""
+    known = {int(r["passage"]): (r["scale"], r["vector"]) for r in read_vectors(path, model)[1]}
     rows = []
     for message_id, turn, time, passages in texts:
         del passages[_MOST_PASSAGES // 2 : -_MOST_PASSAGES // 2]
@@ -99,7 +99,7 @@ def _write(
         path.unlink(missing_ok=True)
 
 
-def _row(model: Model) -> np.dtype[np.void]:
+def _row(model: EmbeddingModel) -> np.dtype[np.void]:
     names = [("message", "S12"), ("turn", "<u8"), ("time", "<i8"), ("passage", "<u8")]
     return np.dtype([*names, ("scale", "<f4"), ("vector", "i1", model.size)])
 
@@ -116,26 +116,26 @@ class Near(NamedTuple):
 class Nearest:
     """It keeps no vectors between questions: the system's file cache does that."""
 
-    def __init__(self, model: Model, question: str, most: int) -> None:
+    def __init__(self, model: EmbeddingModel, question: str, most: int) -> None:
         self._model, self._most = model, most
         self._wanted = encoder_of(model).question(ends_of(question, _MOST_OF_A_QUESTION))
         self.days_behind = 0
 
     def notes(self, store: Store) -> list[Near]:
-        _, rows = read_shelf(vector_files.shelf(store, vector_files.NOTES), self._model)
+        _, rows = read_vectors(vector_files.vector_file(store, vector_files.NOTES), self._model)
         return self._best(iter([(rows, None)]))
 
     def speech(self, sources: list[Source], query: Query) -> list[Near]:
         return self._best(
-            (rows, source) for source in sources for rows in self._shelves(source, query)
+            (rows, source) for source in sources for rows in self._day_vectors(source, query)
         )
 
-    def _shelves(self, source: Source, query: Query) -> Iterator[Rows]:
+    def _day_vectors(self, source: Source, query: Query) -> Iterator[Rows]:
         allowed = _allowed(source, query)
         since, until = query.since, query.until
         for day in source.days(query):
             stop_if_cancelled()
-            made_from, rows = read_shelf(vector_files.shelf(source.store, day), self._model)
+            made_from, rows = read_vectors(vector_files.vector_file(source.store, day), self._model)
             self.days_behind += made_from != source.store.signature(day)
             if since is not None:
                 rows = rows[rows["time"] >= since]

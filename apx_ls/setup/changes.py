@@ -26,7 +26,7 @@ def server_command() -> list[str]:
     return [sys.executable, "-P", "-m", "apx_ls", "--stdio"]
 
 
-class Step(NamedTuple):
+class PlanStep(NamedTuple):
     """A change that another program makes."""
 
     text: str
@@ -37,7 +37,7 @@ class Step(NamedTuple):
 class Plan(NamedTuple):
     title: str
     edits: dict[Path, Edit]
-    steps: tuple[Step, ...] = ()
+    steps: tuple[PlanStep, ...] = ()
     summary: str = ""
     """Shown in place of the files' lines."""
     advice: str = ""

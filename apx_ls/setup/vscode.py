@@ -16,7 +16,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import machine_state
 from apx_ls.home.private import replace_file
-from apx_ls.setup.changes import Plan, Step
+from apx_ls.setup.changes import Plan, PlanStep
 
 EDITORS = (
     "code",
@@ -60,9 +60,9 @@ def plan(remove: bool) -> Plan:
         uninstall = partial(_run, [editor, "--uninstall-extension", EXTENSION], Path.home())
         if not remove:
             text = f"{'Update' if has_it else 'Install'} the APX extension in {name}."
-            steps.append(Step(text, install, str if has_it else uninstall))
+            steps.append(PlanStep(text, install, str if has_it else uninstall))
         elif has_it:
-            steps.append(Step(f"Uninstall the APX extension from {name}.", uninstall, install))
+            steps.append(PlanStep(f"Uninstall the APX extension from {name}.", uninstall, install))
         names += [name] * (has_it or not remove)
     if not (steps or remove):
         raise ApxError(f"`--list-extensions` fails for each of {', '.join(found)}.")

@@ -54,8 +54,8 @@ def excerpt(text: str, most_lines: int, width: int = 500) -> list[str]:
 
 
 def hover_lines(blame: Blame, row: int, author: Author) -> list[str]:
-    reply, commit = author.deed.reply, blame.lineage.commits[row].hash
-    facts = [f"**{label(agent_of(reply))}**", age(reply.time), clock.local(author.deed.time)]
+    reply, commit = author.edit.reply, blame.lineage.commits[row].hash
+    facts = [f"**{label(agent_of(reply))}**", age(reply.time), clock.local(author.edit.time)]
     lines = [" · ".join([*facts, f"`{commit:.8}`" if commit else "not committed"]), ""]
     for prompt in blame.requests.behind(reply)[:1]:
         lines += ["Request:", "", *excerpt(prompt.body, 5), ""]
@@ -66,7 +66,7 @@ def hover_lines(blame: Blame, row: int, author: Author) -> list[str]:
 
 def authors_page(path: str, blame: Blame, rows: range) -> Page:
     authors = [blame.authors[row] for row in rows]
-    replies = list(dict.fromkeys(author.deed.reply for author in authors if author))
+    replies = list(dict.fromkeys(author.edit.reply for author in authors if author))
     whole = len(rows) == len(blame.authors)
     place = path if whole else f"{path}:{rows.start + 1}-{rows.stop}"
     written = sum(map(bool, authors))
@@ -76,7 +76,7 @@ def authors_page(path: str, blame: Blame, rows: range) -> Page:
     numbers = {reply: number for number, reply in enumerate(replies, 1)}
     above: tuple[str | None, Message | None] = "", None
     for row, author in zip(rows, authors, strict=True):
-        commit, reply = blame.lineage.commits[row].hash, author.deed.reply if author else None
+        commit, reply = blame.lineage.commits[row].hash, author.edit.reply if author else None
         name = (commit or "")[:7] if commit != above[0] else ""
         gutter = "" if reply is None else f"{numbers[reply]:>3}"
         if reply and reply is not above[1]:

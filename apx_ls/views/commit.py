@@ -1,8 +1,8 @@
 """What made a commit or a range, fit to paste into a pull request."""
 
 from apx_ls import clock
-from apx_ls.blame.commits import Check, Conversation, Share
-from apx_ls.blame.git_history import Span
+from apx_ls.blame.commits import CommitConversation, FinalCheck, Share
+from apx_ls.blame.git_history import RevisionRange
 from apx_ls.blame.requests import Requests
 from apx_ls.log.message import Message
 from apx_ls.secrets.masking import mask_title
@@ -15,9 +15,9 @@ from apx_ls.views.transcript import YOU
 
 def commit_page(
     revision: str,
-    span: Span,
-    conversations: list[Conversation],
-    checks: list[Check],
+    span: RevisionRange,
+    conversations: list[CommitConversation],
+    checks: list[FinalCheck],
     requests: Requests,
 ) -> Page:
     if ".." in revision:
@@ -39,14 +39,14 @@ def commit_page(
                 page.lines += [f"_{clock.local(prompt.time)} · {_part(shares)}_", ""]
             said = excerpt(prompt.body, 6) if prompt.is_prompt else []
             page.lines += [*said, ""] if said else ["_Its prompt was not recorded._", ""]
-    if any(share.deeds for each in conversations for share in each.shares):
+    if any(share.edits for each in conversations for share in each.shares):
         page.lines += [RULE, "", "**Checks after the last edit**", ""]
         page.lines += [_check_line(check) for check in checks]
         page.lines += [] if checks else ["_None is recorded._"]
     return page
 
 
-def _share(span: Span, conversations: list[Conversation]) -> str:
+def _share(span: RevisionRange, conversations: list[CommitConversation]) -> str:
     if not span.commits:
         return "This range holds no commit."
     conversations = [each for each in conversations if not each.is_lead]
@@ -69,7 +69,7 @@ def _part(shares: list[Share]) -> str:
     return ", ".join(parts) or "only a lead: it changed these files, and wrote like lines"
 
 
-def _check_line(check: Check) -> str:
+def _check_line(check: FinalCheck) -> str:
     if check.passed is None:
         return f"- {code(check.command, 160)} ran; its result is not recorded"
     mark, outcome = (MARKS["ok"], "passed") if check.passed else (MARKS["failed"], "failed")

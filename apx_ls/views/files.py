@@ -26,15 +26,17 @@ _KEPT_SECONDS = 7 * 86_400
 _written = itertools.count()
 
 
-class Recipe(NamedTuple):
+class ViewCommand(NamedTuple):
     """The command that drew a view. It is kept beside it, so that any server can draw it again."""
 
     command: str
     arguments: dict[str, Any]
 
-    def changed(self, changes: dict[str, Any]) -> "Recipe":
+    def changed(self, changes: dict[str, Any]) -> "ViewCommand":
         merged = self.arguments | changes
-        return Recipe(self.command, {name: it for name, it in merged.items() if it is not None})
+        return ViewCommand(
+            self.command, {name: it for name, it in merged.items() if it is not None}
+        )
 
 
 def new_view_path(project: Project, name: str) -> Path:
@@ -52,13 +54,13 @@ def write_view(
     path: Path,
     page: Page,
     in_use: Iterable[Path | None],
-    recipe: Recipe | None = None,
+    view_command: ViewCommand | None = None,
 ) -> None:
     marker = path.with_name(".project")
     if not marker.exists():
         replace_file(marker, os.fsencode(project.root))
-    if recipe and recipe != recipe_of(path):
-        replace_file(_recipe_file(path), orjson.dumps(list(recipe)))
+    if view_command and view_command != command_of_view(path):
+        replace_file(_command_file(path), orjson.dumps(list(view_command)))
     try:
         replace_file(path, page.text.encode())
     except PermissionError:  # On Windows, a program keeps it open.
@@ -68,11 +70,11 @@ def write_view(
         _prune(path.parent, {each.name for each in in_use if each})
 
 
-def recipe_of(path: Path) -> Recipe | None:
+def command_of_view(path: Path) -> ViewCommand | None:
     with suppress(OSError, ValueError):
-        match orjson.loads(_recipe_file(path).read_bytes()):
+        match orjson.loads(_command_file(path).read_bytes()):
             case [str(command), dict(arguments)]:
-                return Recipe(command, arguments)
+                return ViewCommand(command, arguments)
     return None
 
 
@@ -94,14 +96,14 @@ def root_of_view(path: Path) -> Path:
 def clear_views(stays: Callable[[Path], bool]) -> Iterator[Path]:
     """Empty the views on the machine that `stays` picks, and give all other files, to delete.
 
-    An emptied one keeps its tab, and is drawn again from its recipe.
+    An emptied one keeps its tab, and is drawn again from its command.
     """
     for folder in apx_home().glob("projects/*/apx-ls/views/*"):
         kept = {folder / ".project"}
         for view in filter(stays, folder.glob(f"*{SUFFIX}")):
             with suppress(OSError):
                 os.truncate(view, 0)
-                kept |= {view, _recipe_file(view)}
+                kept |= {view, _command_file(view)}
         yield from {*folder.glob("*")} - kept
 
 
@@ -115,12 +117,12 @@ def _prune(folder: Path, in_use: set[str]) -> None:
 
 
 def remove_view(path: Path) -> None:
-    for file in (_recipe_file(path), path):
+    for file in (_command_file(path), path):
         with suppress(OSError):
             file.unlink()
 
 
-def _recipe_file(path: Path) -> Path:
+def _command_file(path: Path) -> Path:
     return path.with_suffix(".json")
 
 

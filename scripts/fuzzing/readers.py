@@ -9,7 +9,7 @@ from capture import samples, test_aider, test_cline
 from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS
 from apx_ls.capture.readers.aider import Aider
-from apx_ls.capture.readers.source import Source
+from apx_ls.capture.readers.source import Reader
 from apx_ls.home.settings import load_settings
 from fuzzing.stage import Stage, assert_storable, recordings
 
@@ -50,7 +50,7 @@ def follow(stage: Stage, data: bytes) -> None:
     capture_twice(stage, _path(stage))
 
 
-def read_bare(source: Source) -> None:
+def read_bare(source: Reader) -> None:
     """Capture would hide a reader's crash, which loses the rest of the file."""
     source.origin()
     for draft in source.read(lambda folder: True):

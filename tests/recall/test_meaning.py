@@ -15,7 +15,7 @@ from apx_ls.recall import embedding
 from apx_ls.recall.embedding import Encoder
 from apx_ls.recall.installing import install
 from apx_ls.recall.search import recall
-from apx_ls.recall.vector_files import DEFAULT, Model, current_model
+from apx_ls.recall.vector_files import DEFAULT, EmbeddingModel, current_model
 from support import peers
 from support.client import ResponseError
 from support.sandbox import eventually
@@ -110,9 +110,9 @@ def test_an_editor_offers_it_once_and_then_finds_other_words(sandbox, hub, serve
 def test_vectors_are_disposable_and_forget_reaches_them(sandbox, hub, inside):
     (logged, _) = sandbox.log({"reply": SLOW}, {"reply": "The physician prescribed antibiotics."})
     sandbox.run("setup", "meaning", peers.installed(ONNX))
-    (shelf,) = sandbox.apx_home.glob("projects/*/apx-ls/vectors/*")
-    before = shelf.read_bytes()
-    assert b"sluggish" not in before and shelf.stat().st_mode & 0o077 == 0
+    (vector_file,) = sandbox.apx_home.glob("projects/*/apx-ls/vectors/*")
+    before = vector_file.read_bytes()
+    assert b"sluggish" not in before and vector_file.stat().st_mode & 0o077 == 0
     slow = before[before.index(logged["ids"][0].encode()) :][40:424]
 
     def bodies():
@@ -121,13 +121,16 @@ def test_vectors_are_disposable_and_forget_reaches_them(sandbox, hub, inside):
 
     assert bodies() == [SLOW]
     sandbox.run("forget", logged["ids"][0], "--yes")
-    assert not any(slow in path.read_bytes() for path in shelf.parent.glob("*"))
-    shelf.parent.mkdir(exist_ok=True)
-    shelf.write_bytes(before)  # As from a backup: the log still has the last word.
+    assert not any(slow in path.read_bytes() for path in vector_file.parent.glob("*"))
+    vector_file.parent.mkdir(exist_ok=True)
+    vector_file.write_bytes(before)  # As from a backup: the log still has the last word.
     assert bodies() == []
-    shelf.write_bytes(before[:-5])
+    vector_file.write_bytes(before[:-5])
     sandbox.run("index")
-    assert len(shelf.read_bytes().partition(b"\n")[2]) == 424 and slow not in shelf.read_bytes()
+    assert (
+        len(vector_file.read_bytes().partition(b"\n")[2]) == 424
+        and slow not in vector_file.read_bytes()
+    )
 
     refused = sandbox.run("setup", "meaning", "nobody/nothing", check=False)
     assert refused.returncode == 1 and "nobody/nothing is no folder" in refused.stderr
@@ -145,7 +148,7 @@ def test_converted_weights_give_the_published_models_vectors_and_a_bad_model_is_
     reference.mkdir()
     shutil.copy(published / "tokenizer.json", reference)
     shutil.copy(published / "onnx" / "model_quantized.onnx", reference / "model.onnx")
-    theirs = Encoder(Model(name="", digest="", pools_first=False), reference)
+    theirs = Encoder(EmbeddingModel(name="", digest="", pools_first=False), reference)
     model = install(str(peers.installed(WEIGHTS)), print)
     ours = Encoder(model, model.folder)
     for text in (SLOW, FILLER * 10, "购物车"):

@@ -10,7 +10,7 @@ from typing import Any
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import SHARED, NotUnderstood, Source, home, opened
+from apx_ls.capture.readers.source import SHARED, NotUnderstood, Reader, home, opened
 from apx_ls.capture.readers.tools import hear_answers, note_creation, note_hunks
 from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
 
@@ -100,7 +100,7 @@ def _completed(draft: Draft, step: Fields, state: Any, time: int) -> None:
         hear_answers(draft, step["id"], zip(asked, answers, strict=False), time)
 
 
-class OpenCode(Source):
+class OpenCode(Reader):
     runtime = "opencode"
     patterns = ("opencode*.db", *[glob.escape(Path(_OWN_DATABASE).name)] * bool(_OWN_DATABASE))
 

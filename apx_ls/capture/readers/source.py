@@ -27,7 +27,7 @@ def opened(path: str) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True))
 
 
-class Source(ABC):
+class Reader(ABC):
     """One file of an agent's, which is only ever opened for reading."""
 
     runtime: ClassVar[str]
@@ -101,7 +101,7 @@ class NotUnderstood(ValueError):
 
 
 @cache
-def remote_of(agent: type[Source], path: str) -> str:
+def remote_of(agent: type[Reader], path: str) -> str:
     return agent(path).remote()
 
 

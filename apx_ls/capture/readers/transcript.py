@@ -13,7 +13,7 @@ from attrs import Factory, define
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, is_settled
-from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, Source
+from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, Reader
 from apx_ls.capture.values import Fields, text_at, time_of
 
 MAX_RECORD_BYTES = 128 * 1024 * 1024
@@ -46,7 +46,7 @@ class Bookmark:
     """A checksum of the two ends of that, which a rewritten file does not share."""
 
 
-class Transcript(Source):
+class Transcript(Reader):
     noise: ClassVar[re.Pattern[bytes] | None] = None
     """Found near the start of a line, it marks a record that is not worth parsing."""
     bookmark: Bookmark | None
