@@ -1,26 +1,122 @@
-"""One prompt and its outcome: the first is logged before any work, the second whatever happens."""
+"""Logging a prompt before any work and its outcome whatever happens, even from another process."""
 
 import asyncio
 import os
 import re
-from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack
+import threading
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
+from apx_ls import clock
 from apx_ls.agents.caller import Caller, unless_cancelled
-from apx_ls.agents.pending import answering, close_abandoned
 from apx_ls.capture.exactly_once import merge
 from apx_ls.capture.recording import record
-from apx_ls.db.find import locate
-from apx_ls.errors import ApxError, Cancelled, explain
+from apx_ls.db.find import find, locate
+from apx_ls.db.query import where
+from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
+from apx_ls.home.locks import locked
 from apx_ls.log import rows
 from apx_ls.log.message import Message
-from apx_ls.log.turn import Turn
+from apx_ls.log.project_log import Log, awaited_ids, marks_folder
+from apx_ls.log.turn import Status, Turn
 from apx_ls.secrets.masking import mask
 
+DIED = "apx-ls was stopped before the answer came"
+_SECONDS_TO_STOP = 15
+_LOOK_EVERY = 0.05
 _KEY_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+
+
+@contextmanager
+def answering(log: Log, prompt_id: str) -> Iterator[Callable[[], bool]]:
+    """Marks the prompt with an empty file, and holds a lock that ends with this process.
+
+    Gives a function that says whether someone has asked, by writing in the mark, for a stop.
+    """
+    mark = marks_folder(log.project) / prompt_id
+
+    def is_to_stop() -> bool:
+        with suppress(OSError):
+            return mark.stat().st_size > 0
+        return False
+
+    with locked(mark.with_suffix(".lock"), wait=1):
+        mark.touch(0o600)
+        yield is_to_stop
+        mark.unlink(missing_ok=True)
+    _tidy(mark)
+
+
+def attend(log: Log, prompt: Message, left: threading.Event) -> bool:
+    """For a caller that answers itself. True if it is to stop, and to log how far it came."""
+    with answering(log, prompt.id) as is_to_stop:
+        while not left.wait(_LOOK_EVERY):
+            if is_to_stop():
+                return True
+        with log.store.lock():
+            _close(log, prompt, "cancelled")
+    return False
+
+
+def stop(log: Log, session: str | None) -> tuple[int, int]:
+    """How many turns have ended, and how many are still running though they were told to stop."""
+    told = set()
+    for name in awaited_ids(log.project):
+        with suppress(BadArgument, FileNotFoundError):
+            if session in (None, locate(log.confined, name, "prompt")[1].session):
+                with (marks_folder(log.project) / name).open("r+b") as mark:
+                    mark.write(b"stop")
+                told.add(name)
+    close_abandoned(log)
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    while (running := told & awaited_ids(log.project)) and time.monotonic() < deadline:
+        time.sleep(_LOOK_EVERY)
+    return len(told - running), len(running)
+
+
+def close_abandoned(log: Log) -> int:
+    """Log a failure for each prompt whose process is gone, and say how many there were."""
+    closed = 0
+    for name in awaited_ids(log.project):
+        mark = marks_folder(log.project) / name
+        # A lock that is held belongs to a live process; a log that cannot be written, to next time.
+        with suppress(ApxError, OSError):
+            with locked(mark.with_suffix(".lock"), wait=0), log.store.lock():
+                with suppress(BadArgument):  # APX has deleted the thread.
+                    prompt = locate(log.confined, name, "prompt")[1]
+                    closed += mark.exists() and _close(log, prompt, "failed")
+                mark.unlink(missing_ok=True)
+            _tidy(mark)
+    return closed
+
+
+def _close(log: Log, prompt: Message, status: Status) -> bool:
+    name = prompt.turn
+    with closing(find(log.confined, where(since=prompt.time + 1))) as later:
+        if prompt.is_forgotten or any(each.turn == name for each in later):
+            return False
+    failure = Turn(
+        status=status,
+        error=DIED if status == "failed" else None,
+        channel=prompt.channel,
+        agent=prompt.recipient or prompt.agent,
+        sender=prompt.author if prompt.thread else None,
+        meta={key: prompt.meta.get(key) for key in ("runtime", "session_id", "route", "twins")},
+    )
+    # Next to its prompt, where the agent's own record of the turn will look for it.
+    ended = max(prompt.time + 1, min(clock.now(), prompt.time + 60_000))
+    log.store.append(rows.reply_rows(failure, name, ended, 0))
+    return True
+
+
+def _tidy(mark: Path) -> None:
+    with suppress(OSError):
+        mark.with_suffix(".lock").unlink()
 
 
 class Exchange:

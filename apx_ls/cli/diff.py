@@ -8,7 +8,7 @@ import click
 from apx_ls.cli.flags import Subcommand
 from apx_ls.cli.printing import print_json, say
 from apx_ls.cli.terminal import run_command
-from apx_ls.views.diff import NOTHING
+from apx_ls.views.blame import NOTHING
 from apx_ls.views.escape import visible
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}

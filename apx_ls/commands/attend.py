@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
-from apx_ls.agents.pending import attend
+from apx_ls.agents.exchange import attend
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
 from apx_ls.errors import BadArgument

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
-from apx_ls.agents.pending import stop
+from apx_ls.agents.exchange import stop
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError

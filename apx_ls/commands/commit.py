@@ -10,7 +10,7 @@ from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.message import MessageJson
 from apx_ls.shapes import argument
-from apx_ls.views.commit import commit_page
+from apx_ls.views.blame import commit_page
 
 
 @dataclass(kw_only=True)

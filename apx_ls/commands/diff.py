@@ -15,8 +15,7 @@ from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message
 from apx_ls.recall.masking import title_among
 from apx_ls.shapes import argument
-from apx_ls.views.authors import agent_of, first_words
-from apx_ls.views.diff import diff_page, gaps
+from apx_ls.views.blame import agent_of, diff_page, first_words, gaps
 from apx_ls.views.escape import label, one_line
 from apx_ls.views.page import Page
 

@@ -9,7 +9,7 @@ from apx_ls.commands.source_files import lines_in, no_such_file, path_in
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message
 from apx_ls.shapes import argument
-from apx_ls.views.authors import agent_of, annotation, authors_page, first_words, request_of
+from apx_ls.views.blame import agent_of, annotation, authors_page, first_words, request_of
 
 
 @dataclass(kw_only=True)

@@ -27,7 +27,7 @@ from apx_ls.errors import ApxError, BadArgument, Cancelled
 from apx_ls.home.private import replace_file
 from apx_ls.log.message import Message, text_of
 from apx_ls.log.store import Store
-from apx_ls.recall.handover import handover_brief
+from apx_ls.recall.history import handover_brief
 from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import argument
 from apx_ls.views.labels import project_folder

@@ -22,9 +22,17 @@ from apx_ls.secrets.scanning import find_secrets
 from apx_ls.steps.changes import has_edits
 from apx_ls.views.conversation import RESUME
 from apx_ls.views.escape import INDENT, one_line, shown_lines
-from apx_ls.views.outline import Section, section_at
+from apx_ls.views.outline import (
+    Place,
+    Section,
+    all_words,
+    as_code,
+    as_said,
+    language_at,
+    section_at,
+    selected_words,
+)
 from apx_ls.views.page import is_row
-from apx_ls.views.selection import Place, all_words, as_code, as_said, language_at, selected_words
 
 SAVE = "Save as project note"
 DIFF = "Show diff"

@@ -28,7 +28,7 @@ def inlay_hints(editor: Editor, params: types.InlayHintParams) -> list[types.Inl
     blame = _blame(editor.call(editor.project_of(document)), document)
     if blame is None:
         return []
-    from apx_ls.views.authors import annotation
+    from apx_ls.views.blame import annotation
 
     hints, above = [], None
     for row, author in enumerate(blame.authors[: params.range.end.line + 1]):
@@ -47,7 +47,7 @@ def on_line(editor: Editor, call: Call, document: Document, row: int) -> list[st
     blame = _blame(call, document)
     if not (blame and row < len(blame.authors) and (author := blame.authors[row])):
         return []
-    from apx_ls.views.authors import hover_lines
+    from apx_ls.views.blame import hover_lines
 
     if editor.preferences.get("commandLinks"):
         ways = " · ".join(map(_link, _ways_on(call, author)))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from apx_ls.agents.pending import close_abandoned
+from apx_ls.agents.exchange import close_abandoned
 from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.refresh import start_daily_capture
 from apx_ls.commands.child_processes import Job

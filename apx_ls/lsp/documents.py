@@ -12,8 +12,7 @@ from pygls.uris import to_fs_path
 
 from apx_ls.secrets.scanning import LINE_BREAK
 from apx_ls.views import files
-from apx_ls.views.outline import Section, outline
-from apx_ls.views.selection import Place
+from apx_ls.views.outline import Place, Section, outline
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 

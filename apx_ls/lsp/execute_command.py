@@ -19,9 +19,8 @@ from apx_ls.lsp import authors, transport
 from apx_ls.lsp.background import BackgroundJobs
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.frontend import EditorFrontend
+from apx_ls.lsp.frontend import DECIDE, EditorFrontend, decide
 from apx_ls.lsp.live_views import LiveViews
-from apx_ls.lsp.questions import DECIDE, decide
 from apx_ls.lsp.showing import present, view_named
 from apx_ls.views.files import ViewCommand
 

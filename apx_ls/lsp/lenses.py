@@ -16,8 +16,8 @@ from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.execute_command import EXPLAIN
 from apx_ls.views.escape import counted, one_line
+from apx_ls.views.outline import all_words
 from apx_ls.views.page import is_row
-from apx_ls.views.selection import all_words
 
 _COUNTS = re.compile(r" \+[\d,]+ −[\d,]+$")
 ELSEWHERE = "The conversation is on another machine, or was deleted"

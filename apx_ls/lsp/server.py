@@ -21,8 +21,8 @@ from apx_ls.lsp.diagnostics import Diagnostics
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.execute_command import EXPLAIN, Executor
+from apx_ls.lsp.frontend import DECIDE, took_answer
 from apx_ls.lsp.live_views import LiveViews, clear_views_on_forget
-from apx_ls.lsp.questions import DECIDE, took_answer
 from apx_ls.lsp.transport import INVALID_PARAMS, INVALID_REQUEST, NOT_INITIALIZED, Transport
 
 _SECONDS_TO_FINISH = 8

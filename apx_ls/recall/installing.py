@@ -144,7 +144,7 @@ def _settings(fetch: Fetch, name: str) -> dict[str, Any]:
 
 def _measured(model: EmbeddingModel, folder: Path) -> EmbeddingModel:
     """Each model has its own scale: 0.5 is a near match for one, and chance for another."""
-    from apx_ls.recall.embedding import Encoder
+    from apx_ls.recall.vectors import Encoder
 
     encoder = Encoder(model, folder)
     questions, passages = map(encoder.question, _QUESTIONS), list(map(encoder.passage, _UNRELATED))

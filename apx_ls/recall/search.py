@@ -13,15 +13,19 @@ from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.recall.passages import passages_of
-from apx_ls.recall.rank_fusion import (
+from apx_ls.recall.ranking import (
     DEPTH,
+    Ranking,
+    Term,
     by_turn,
+    can_be_recalled,
     combine_rankings,
     fingerprint,
     in_context,
+    offer_best,
+    terms_of,
     turn_of,
 )
-from apx_ls.recall.ranking import Ranking, Term, can_be_recalled, offer_best, terms_of
 from apx_ls.recall.vector_files import current_model
 
 if TYPE_CHECKING:

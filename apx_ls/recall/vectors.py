@@ -1,7 +1,9 @@
-"""Keeping the vectors up to date, and finding the passages nearest to a question."""
+"""Embedding texts, keeping their vectors up to date, and finding those nearest to a question."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,24 +14,89 @@ from apx_ls.apc.notes import standing_notes
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.db.find import Source, find_rows, messages_on
 from apx_ls.db.query import Query
+from apx_ls.errors import ApxError
 from apx_ls.home import forgotten, private
 from apx_ls.home.locks import locked
 from apx_ls.log.ids import day_of
 from apx_ls.log.project_log import Log
 from apx_ls.log.store import Store
 from apx_ls.recall import vector_files
-from apx_ls.recall.embedding import encoder_of
 from apx_ls.recall.passages import passages_in, passages_of
-from apx_ls.recall.rank_fusion import fingerprint, turn_of
-from apx_ls.recall.ranking import can_be_recalled, ends_of
-from apx_ls.recall.vector_files import EmbeddingModel
+from apx_ls.recall.ranking import can_be_recalled, ends_of, fingerprint, turn_of
+from apx_ls.recall.vector_files import GRAPH, PIECES, TOKENIZER, EmbeddingModel
 
+Vector = NDArray[np.float32]
+_MOST_TOKENS = 384
 Rows = NDArray[np.void]
 Text = tuple[str, int, int, list[str]]
 """A message's id, its turn, its time and its passages."""
 _MOST_PASSAGES = 200
 """Of one message, from its two ends. What is longer is a pasted file, and is found by its words."""
 _MOST_OF_A_QUESTION = 1000
+
+
+class Encoder:
+    def __init__(self, model: EmbeddingModel, folder: Path) -> None:
+        # Unless told before it loads, it keeps a device id in the home and reports to its maker.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        self._model = model
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        onnxruntime.disable_telemetry_events()
+        try:
+            self._ids_of = (_by_pieces if (folder / PIECES).exists() else _by_tokenizer)(folder)
+            self._session = onnxruntime.InferenceSession(
+                folder / GRAPH, options, providers=["CPUExecutionProvider"]
+            )
+            self.passage("A model that loads may still take other inputs.")
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise ApxError(f"The model {model.name} does not run: {error!s:.300}") from None
+
+    def question(self, text: str) -> Vector:
+        return self._embed(self._model.question_prefix + text)
+
+    def passage(self, text: str) -> Vector:
+        return self._embed(self._model.passage_prefix + text)
+
+    def _embed(self, text: str) -> Vector:
+        """One text at a time: on one thread a batch only adds padding and memory."""
+        ids = np.array([self._ids_of(text)], np.int64)
+        known = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        inputs = {each.name: known[each.name] for each in self._session.get_inputs()}
+        states = np.atleast_2d(self._session.run(None, inputs)[0][0])
+        pooled = states[0] if self._model.pools_first else states.mean(axis=0)
+        return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
+
+
+def _by_tokenizer(folder: Path) -> Callable[[str], list[int]]:
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer.padding, tokenizer.truncation = None, Truncation(_MOST_TOKENS)
+    compiled = tokenizer.compile()
+    return lambda text: compiled.encode(text).ids
+
+
+def _by_pieces(folder: Path) -> Callable[[str], list[int]]:
+    """XLM-RoBERTa's vocabulary, for which `tokenizers` takes 350 MB. Its ids are one higher."""
+    from sentencepiece import SentencePieceProcessor
+
+    pieces = SentencePieceProcessor(model_proto=(folder / PIECES).read_bytes())
+    start, end, unknown = 0, 2, 3
+
+    def ids_of(text: str) -> list[int]:
+        found = pieces.encode(text)[: _MOST_TOKENS - 2]
+        return [start, *(piece + 1 if piece else unknown for piece in found), end]
+
+    return ids_of
+
+
+@lru_cache(maxsize=1)
+def encoder_of(model: EmbeddingModel) -> Encoder:
+    return Encoder(model, model.folder)
 
 
 def read_vectors(path: Path, model: EmbeddingModel) -> tuple[str | None, Rows]:

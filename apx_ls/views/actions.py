@@ -4,7 +4,7 @@ from apx_ls.db.query import Query
 from apx_ls.log.message import Message
 from apx_ls.log.steps import Step
 from apx_ls.views.escape import indented, label, shown_lines
-from apx_ls.views.matches import best_line, matches_in
+from apx_ls.views.hits import best_line, matches_in
 from apx_ls.views.page import Offer, Page
 from apx_ls.views.steps import group_heading, step_details, step_line
 from apx_ls.views.transcript import heading, in_order

@@ -5,9 +5,8 @@ from apx_ls.db.query import Query
 from apx_ls.log.message import Message
 from apx_ls.recall.masking import title_among
 from apx_ls.views.escape import label
-from apx_ls.views.hits import matching_steps
+from apx_ls.views.hits import best_line, matches_in, matching_steps
 from apx_ls.views.labels import plain_title
-from apx_ls.views.matches import best_line, matches_in
 from apx_ls.views.outline import outline
 from apx_ls.views.page import RULE, Offer, Page
 from apx_ls.views.transcript import transcript_page

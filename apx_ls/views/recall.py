@@ -8,9 +8,8 @@ from apx_ls.log.message import Message
 from apx_ls.recall.ranking import terms_of
 from apx_ls.recall.search import Coverage, Recalled
 from apx_ls.views.escape import code, counted, indented, label, one_line, shown_lines
-from apx_ls.views.hits import GAP
+from apx_ls.views.hits import GAP, matches_in
 from apx_ls.views.labels import Labels
-from apx_ls.views.matches import matches_in
 from apx_ls.views.notes import note_lines
 from apx_ls.views.page import Offer, Page
 from apx_ls.views.transcript import heading

@@ -11,8 +11,8 @@ from unittest import mock
 from apx_ls.apc.project import open_project
 from apx_ls.log.project_log import Log
 from apx_ls.recall import vectors
-from apx_ls.recall.embedding import Encoder
 from apx_ls.recall.vector_files import current_model
+from apx_ls.recall.vectors import Encoder
 from benchmark import corpus
 from benchmark.measuring import check, milliseconds, peak_megabytes, report, usage
 from benchmark.stage import Stage, megabytes

@@ -8,7 +8,7 @@ from capture.reading import capture, command
 from capture.samples import Claude, write
 
 from apx_ls.errors import ApxError, BadArgument
-from apx_ls.recall.handover import MAX_CHARS
+from apx_ls.recall.history import MAX_CHARS
 from support.agents import ClaudeCode, Codex
 from support.repository import Repository
 from support.sandbox import APX_LS, eventually

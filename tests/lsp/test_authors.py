@@ -4,7 +4,7 @@ import json
 
 from apx_ls.apc.project import open_project
 from apx_ls.commands.call import Call
-from apx_ls.mcp.tools import TOOLS
+from apx_ls.mcp.server import TOOLS
 from support.secrets import GITHUB_TOKEN
 from support.story import ASKED, DISCOUNT, Story, reformatted_and_moved, write
 

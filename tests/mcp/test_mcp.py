@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from apx_ls.mcp.tools import MAX_ANSWER
+from apx_ls.mcp.server import MAX_ANSWER
 from support.gemini import Gemini, write
 from support.repository import Repository
 from support.sandbox import APX_LS

@@ -11,11 +11,11 @@ from apx_ls.apc.project import open_project
 from apx_ls.db.query import Query
 from apx_ls.errors import ApxError
 from apx_ls.log.project_log import Log
-from apx_ls.recall import embedding
-from apx_ls.recall.embedding import Encoder
+from apx_ls.recall import vectors
 from apx_ls.recall.installing import install
 from apx_ls.recall.search import recall
 from apx_ls.recall.vector_files import DEFAULT, EmbeddingModel, current_model
+from apx_ls.recall.vectors import Encoder
 from support import peers
 from support.client import ResponseError
 from support.sandbox import eventually
@@ -171,6 +171,6 @@ def test_converted_weights_give_the_published_models_vectors_and_a_bad_model_is_
 
 def test_the_default_models_two_vocabularies_give_the_same_tokens():
     folder = peers.installed(f"models/{DEFAULT}")
-    light, published = embedding._by_pieces(folder), embedding._by_tokenizer(folder)
+    light, published = vectors._by_pieces(folder), vectors._by_tokenizer(folder)
     for text in (SLOW, (FILLER * 10).strip(), "购物车的徽章？", "Почему `add_ﬁle()`\n\n\U0001f9ff"):
         assert light(text) == published(text)

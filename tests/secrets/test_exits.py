@@ -10,7 +10,7 @@ from apx_ls.capture.hooks import HOOKS, SESSION_START
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError
-from apx_ls.mcp.tools import TOOLS
+from apx_ls.mcp.server import TOOLS
 from apx_ls.views.files import new_view_path
 from support.repository import Repository
 from support.secrets import GITHUB_TOKEN, ONLY_KINGFISHER_KNOWS, noise

@@ -1,0 +1,202 @@
+"""Views of who changed what: a file's authors, a commit's conversations, and a diff."""
+
+from apx_ls import clock
+from apx_ls.blame.attribution import Author
+from apx_ls.blame.commits import CommitConversation, FinalCheck, Share
+from apx_ls.blame.diffs import Diff
+from apx_ls.blame.git_history import RevisionRange
+from apx_ls.blame.line_diff import signed_counts
+from apx_ls.blame.lines import Blame
+from apx_ls.blame.requests import Requests
+from apx_ls.db.titles import WIDTH, title_from
+from apx_ls.log.message import Message
+from apx_ls.log.steps import Step
+from apx_ls.secrets.masking import mask_title
+from apx_ls.secrets.scanning import shortened
+from apx_ls.views.escape import (
+    INDENT,
+    code,
+    counted,
+    indented,
+    label,
+    one_line,
+    shown_lines,
+    visible,
+)
+from apx_ls.views.page import RULE, Page
+from apx_ls.views.steps import MARKS
+from apx_ls.views.transcript import YOU
+
+_UNITS = {"year": 525_600, "month": 43_200, "week": 10_080, "day": 1440, "hour": 60, "minute": 1}
+_GUTTER = 46
+NOTHING = "No edit is recorded."
+_MOST_GAPS = 10
+
+
+def age(time: int) -> str:
+    minutes = (clock.now() - time) // 60_000
+    unit = next((name for name, size in _UNITS.items() if minutes >= size), None)
+    return f"{counted(minutes // _UNITS[unit], unit)} ago" if unit else "just now"
+
+
+def agent_of(reply: Message) -> str:
+    """A subagent's own name, such as `general-purpose`, would not say whose it is."""
+    name = (reply.origin.parent_session and reply.origin.runtime) or reply.author
+    return one_line(name, 24)
+
+
+def first_words(text: str, width: int = WIDTH) -> str:
+    return visible(shortened(mask_title(title_from(text)), width))
+
+
+def request_of(blame: Blame, reply: Message) -> str:
+    return next((prompt.body for prompt in blame.requests.behind(reply)), reply.body)
+
+
+def annotation(blame: Blame, reply: Message) -> str:
+    asked = first_words(request_of(blame, reply), 60)
+    return " · ".join(filter(None, [f"{agent_of(reply)}, {age(reply.time)}", asked]))
+
+
+def excerpt(text: str, most_lines: int, width: int = 500) -> list[str]:
+    lines = [line for line in shown_lines(shortened(text.strip(), width)) if line.strip()]
+    return indented(lines[:most_lines] + ["…"] * (len(lines) > most_lines))
+
+
+def hover_lines(blame: Blame, row: int, author: Author) -> list[str]:
+    reply, commit = author.edit.reply, blame.lineage.commits[row].hash
+    facts = [f"**{label(agent_of(reply))}**", age(reply.time), clock.local(author.edit.time)]
+    lines = [" · ".join([*facts, f"`{commit:.8}`" if commit else "not committed"]), ""]
+    for prompt in blame.requests.behind(reply)[:1]:
+        lines += ["Request:", "", *excerpt(prompt.body, 5), ""]
+    if author.reason:
+        lines += ["The agent said:", "", *excerpt(author.reason, 4), ""]
+    return [*lines, f"_{author.explanation}_", ""]
+
+
+def authors_page(path: str, blame: Blame, rows: range) -> Page:
+    authors = [blame.authors[row] for row in rows]
+    replies = list(dict.fromkeys(author.edit.reply for author in authors if author))
+    whole = len(rows) == len(blame.authors)
+    place = path if whole else f"{path}:{rows.start + 1}-{rows.stop}"
+    written = sum(map(bool, authors))
+    summary = f"Agents are known to have written {written:,} of {counted(len(rows), 'line')}."
+    lines = [f"# Who wrote {code(place, 200)}", "", f"_{summary}_", ""]
+    lines += [f"_{label(blame.caveat, 300)}_", ""] if blame.caveat else []
+    numbers = {reply: number for number, reply in enumerate(replies, 1)}
+    above: tuple[str | None, Message | None] = "", None
+    for row, author in zip(rows, authors, strict=True):
+        commit, reply = blame.lineage.commits[row].hash, author.edit.reply if author else None
+        name = (commit or "")[:7] if commit != above[0] else ""
+        gutter = "" if reply is None else f"{numbers[reply]:>3}"
+        if reply and reply is not above[1]:
+            gutter += f" {annotation(blame, reply)}"
+        gutter = gutter if len(gutter) <= _GUTTER else f"{gutter[: _GUTTER - 1]}…"
+        text = visible(blame.lineage.lines[row][:500]).expandtabs(4)
+        number = str(row + 1).rjust(len(str(rows.stop)))
+        lines.append(f"{INDENT}{name:7}{gutter:{_GUTTER}} {number} │ {text}".rstrip())
+        above = commit, reply
+    for reply, turn in numbers.items():
+        when = clock.local(reply.time)
+        lines += ["", f"## {turn}. {label(agent_of(reply))} · {when} · `{reply.id}`", ""]
+        lines.append(f"_Request: {label(first_words(request_of(blame, reply)))}_")
+    return Page(f"lines {path.rpartition('/')[2]}", lines, replies)
+
+
+def commit_page(
+    revision: str,
+    span: RevisionRange,
+    conversations: list[CommitConversation],
+    checks: list[FinalCheck],
+    requests: Requests,
+) -> Page:
+    if ".." in revision:
+        title = f"{code(revision)}: {counted(len(span.commits), 'commit')}"
+    else:
+        title = f"`{span.tip:.8}`: {label(mask_title(span.subjects[span.commits[0]]))}"
+    page = Page(f"commit {revision}", [f"# What made {title}", "", _share(span, conversations), ""])
+    for conversation in conversations:
+        turns: dict[Message, list[Share]] = {}
+        for share in conversation.shares:
+            turns.setdefault([*requests.behind(share.reply), share.reply][0], []).append(share)
+        first = next(iter(turns))
+        who = f"{YOU} → {label(agent_of(conversation.shares[0].reply))}"
+        day = clock.local(first.time, "%Y-%m-%d")
+        page.lines += [f"## {who} · {day} · {_part(conversation.shares)} · `{first.id}`", ""]
+        page.messages.append(first)
+        for prompt, shares in turns.items():
+            if len(turns) > 1:
+                page.lines += [f"_{clock.local(prompt.time)} · {_part(shares)}_", ""]
+            said = excerpt(prompt.body, 6) if prompt.is_prompt else []
+            page.lines += [*said, ""] if said else ["_Its prompt was not recorded._", ""]
+    if any(share.edits for each in conversations for share in each.shares):
+        page.lines += [RULE, "", "**Checks after the last edit**", ""]
+        page.lines += [_check_line(check) for check in checks]
+        page.lines += [] if checks else ["_None is recorded._"]
+    return page
+
+
+def _share(span: RevisionRange, conversations: list[CommitConversation]) -> str:
+    if not span.commits:
+        return "This range holds no commit."
+    conversations = [each for each in conversations if not each.is_lead]
+    if not conversations:
+        return f"No recorded turn is known to have had a part in its {counted(span.added, 'line')}."
+    written, talks = sum(each.added for each in conversations), len(conversations)
+    if not span.added:
+        return f"It adds no line of text. {counted(talks, 'conversation')} had a part in it."
+    return (
+        f"Agents wrote {written:,} of {counted(span.added, 'added line')} "
+        f"({written * 100 // span.added}%), in {counted(talks, 'conversation')}."
+    )
+
+
+def _part(shares: list[Share]) -> str:
+    added, removed = sum(each.added for each in shares), sum(each.removed for each in shares)
+    parts = [counted(added, "line")] * bool(added)
+    parts += [f"removed {counted(removed, 'line')}"] * bool(removed and not added)
+    parts += ["committed"] * any(each.committed for each in shares)
+    return ", ".join(parts) or "only a lead: it changed these files, and wrote like lines"
+
+
+def _check_line(check: FinalCheck) -> str:
+    if check.passed is None:
+        return f"- {code(check.command, 160)} ran; its result is not recorded"
+    mark, outcome = (MARKS["ok"], "passed") if check.passed else (MARKS["failed"], "failed")
+    return f"- {mark} {code(check.command, 160)} {outcome}"
+
+
+def gaps(diff: Diff) -> list[tuple[str | None, str, str]]:
+    """Why it may be incomplete: a path or None for any, what happened to it, and the command."""
+    found = {
+        (path, "changed" if path else "may have changed files", _cause(step)): None
+        for path, step in diff.unseen
+    }
+    return list(found)
+
+
+def diff_page(name: str, title: str, diff: Diff) -> Page:
+    counts = [file.counts for file in diff.files]
+    totals = signed_counts(sum(each[0] for each in counts), sum(each[1] for each in counts))
+    summary = f"{counted(len(counts), 'file')}, {totals}" if counts else f"_{NOTHING}_"
+    lines = [f"# {title}", "", summary, ""]
+    unseen = gaps(diff)
+    for path, what, cause in unseen[:_MOST_GAPS]:
+        lines += [
+            f"_Incomplete: {code(cause, 120)} {what} {code(path or '', 200)}".rstrip() + "._",
+            "",
+        ]
+    if len(unseen) > _MOST_GAPS:
+        lines += [
+            f"_Incomplete in {len(unseen) - _MOST_GAPS:,} more ways; `--json` lists all._",
+            "",
+        ]
+    for file, count in zip(diff.files, counts, strict=True):
+        lines += [f"## {label(file.path, 200)} · {signed_counts(*count)}", ""]
+        lines += [line for remark in file.remarks for line in (f"_{remark}_", "")]
+        lines += [*indented(shown_lines("\n".join(file.hunks))), ""]
+    return Page(f"diff {name}", lines)
+
+
+def _cause(step: Step) -> str:
+    return step.get("command") or step["tool"]
