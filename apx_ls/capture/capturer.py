@@ -239,7 +239,7 @@ class Capturer:
                 report("")
             bundles = bundled(stale)
             if hurry and sum(bundle.size for bundle in bundles[1:]) > worker.WORTH_BYTES:
-                with closing(worker.shared(self._capture_apart, bundles)) as outcomes:
+                with closing(worker.parallel_map(self._capture_apart, bundles)) as outcomes:
                     for bundle, (turns, marks) in zip(bundles, outcomes, strict=True):
                         new, done = new + turns, done + len(bundle.files)
                         self.marks.files |= marks

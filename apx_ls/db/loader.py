@@ -175,7 +175,7 @@ def _mapped(
     from apx_ls.home import worker
 
     shares = hurry and size > worker.WORTH_BYTES
-    return worker.shared(work, tasks) if shares else map(work, tasks)
+    return worker.parallel_map(work, tasks) if shares else map(work, tasks)
 
 
 def _in_transactions(db: Database, items: Iterable[Any]) -> Iterator[Any]:

@@ -1,16 +1,16 @@
-"""Sharing a long job, which a person waits for, with one more process."""
+"""Sharing a long job, which a person waits for, with one worker process."""
 
 import gc
 import os
-import pickle
-import subprocess
+import signal
 import sys
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import ExitStack, chdir, contextmanager, suppress
+from multiprocessing import get_context, parent_process
+from typing import Any, TypeVar
 
 from apx_ls import debug
 
@@ -19,78 +19,81 @@ Outcome = TypeVar("Outcome")
 
 WORTH_BYTES = 16 * 1024 * 1024
 """A job over less than this ends before another Python has started."""
+_MOST_SENT = 2
 _MOST_WAITING = 8
+_work: Callable[[Any], Any]
+"""In the worker: the job, which is sent once."""
 
 
-def shared(
+def parallel_map(
     work: Callable[[Task], Outcome], tasks: Iterable[Task]
 ) -> Generator[Outcome, None, None]:
-    """As `map`. What fails over there is done again here, so `work` must bear repeating."""
+    """As `map`. What fails in the worker is done again here, so `work` must bear repeating."""
+    waiting: deque[tuple[Task, Future[Outcome]]] = deque()
+
+    def first() -> Outcome:
+        task, future = waiting.popleft()
+        if fault := future.exception():
+            debug.note("worker failed", why=type(fault).__name__)
+            return work(task)
+        return future.result()
+
+    with _pool(work) as pool:
+        for count, task in enumerate(tasks):
+            future = None
+            # The first is done here, since the worker is still starting.
+            if pool and count and sum(not each.done() for _, each in waiting) < _MOST_SENT:
+                with suppress(BrokenExecutor):
+                    future = pool.submit(_run, task)
+            if future is None:
+                future = Future()
+                future.set_result(work(task))
+            waiting.append((task, future))
+            while waiting and (waiting[0][1].done() or len(waiting) > _MOST_WAITING):
+                yield first()
+        while waiting:
+            yield first()
+
+
+@contextmanager
+def _pool(work: Callable[[Any], Any]) -> Iterator[ProcessPoolExecutor | None]:
+    """None where no process can be started, as in a sandbox without semaphores."""
     with ExitStack() as stack:
-        # Without -P, Python would import modules from the repository that it runs in.
-        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-        helper = subprocess.Popen(command, stdin=pipe, stdout=pipe)
-        stack.callback(helper.communicate)  # Closing its input ends it, if it still lives.
-        courier = ThreadPoolExecutor(1)
-        stack.callback(courier.shutdown, cancel_futures=True)
-        # The courier needs the interpreter for each pipeful, and the helper waits for it.
+        pool: Any
+        try:
+            arguments = work, os.getcwd()
+            # A new Python imports from its working folder, which is an untrusted repository.
+            # PYTHONSAFEPATH would not do: the worker inherits the -E that pipx starts us with.
+            with chdir(os.path.dirname(os.__file__)):
+                pool = ProcessPoolExecutor(1, get_context("spawn"), _start, arguments)
+                stack.callback(pool.shutdown, cancel_futures=True)
+                pool.submit(int)  # This starts the worker.
+            # With this end open, the pool waits for ever for a result that a kill cut short.
+            pool._result_queue._writer.close()
+            debug.note("worker started")
+        except (OSError, NotImplementedError) as error:
+            debug.note("worker failed", why=type(error).__name__)
+            pool = None
+        # The pool's threads need the interpreter for each pipeful, and the worker waits for them.
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.0002)
-
-        unsent = [work]
-
-        def there(task: Task) -> Outcome:
-            assert helper.stdin and helper.stdout
-            helper.stdin.write(b"".join(map(pickle.dumps, [*unsent, task])))
-            helper.stdin.flush()
-            unsent.clear()
-            outcome: Outcome = pickle.load(helper.stdout)
-            return outcome
-
-        waiting: deque[tuple[Task, Future[Outcome]]] = deque()
-
-        left = iter(tasks)
-
-        def offer(count: int) -> None:
-            waiting.extend((task, courier.submit(there, task)) for task in islice(left, count))
-
-        def take_one_back() -> bool:
-            for at, (task, future) in enumerate(waiting):
-                if future.cancel():
-                    waiting[at] = task, Future()
-                    waiting[at][1].set_result(work(task))
-                    return True
-            return False
-
-        def first() -> Outcome:
-            # The helper is offered them all, so that it never waits while this process is busy.
-            while not waiting[0][1].done() and take_one_back():
-                pass
-            task, future = waiting.popleft()
-            if fault := future.exception():
-                debug.note("second core failed", why=type(fault).__name__)
-                return work(task)
-            return future.result()
-
-        opening = list(islice(left, 1))
-        offer(_MOST_WAITING)
-        yield from map(work, opening)  # Here, since the helper is still starting.
-        while waiting:
-            outcome = first()
-            offer(1)
-            yield outcome
+        yield pool
 
 
-def _serve() -> None:
+def _start(work: Callable[[Any], Any], folder: str) -> None:
+    global _work
+    _work = work
+    os.chdir(folder)
     gc.set_threshold(50_000)  # As in the command itself.
-    try:
-        work = pickle.load(sys.stdin.buffer)
-        while True:
-            pickle.dump(work(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-    finally:
-        os._exit(0)  # In silence: the other process meets the same trouble, and reports it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports it.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
-if __name__ == "__main__":
-    _serve()
+def _end_with_parent() -> None:
+    if parent := parent_process():
+        parent.join()
+        os._exit(0)
+
+
+def _run(task: Any) -> Any:
+    return _work(task)

@@ -49,8 +49,8 @@ def test_two_cores_log_and_index_what_one_does(inside):
     assert [capturer.marks.files[path].turns for path in files] == [1] * 8
     assert inside.run("index").stdout.startswith("Indexed")
     assert inside.run("index").stdout == "The index is up to date.\n"
-    assert noted.read_text().count("spawned program=") == 2
-    assert "second core failed" not in noted.read_text()
+    assert noted.read_text().count("worker started") == 2
+    assert "worker failed" not in noted.read_text()
     for day in range(8):
         hits = command(inside, "apx.search", query=f"in:tools run-{day} line(2499)")["messages"]
         assert [hit["session"] for hit in hits] == [f"s{day}"]
