@@ -14,7 +14,7 @@ from apx_ls.apc.project import Project, find_root, main_checkout, open_project, 
 from apx_ls.capture.capturer import Capturer, Progress
 from apx_ls.capture.catalog import Agent, Catalog, chosen
 from apx_ls.capture.health import find_drift
-from apx_ls.capture.readers.source import SHARED
+from apx_ls.capture.readers.reader import SHARED
 from apx_ls.errors import ApxError, Cancelled, explain
 from apx_ls.home.identity import has_declined, path_id, remembered
 from apx_ls.home.path_case import real_path
@@ -170,7 +170,9 @@ def capture_all(
             files = worked_in.files | found.unplaced | inside.files
             outcome["turns"] = capturer.capture(files, within)
             warnings |= {drift.agent: drift.message for drift in find_drift(capturer, files)}
-            found.gone = {p: at for p, at in found.gone.items() if p not in capturer.marks.files}
+            found.gone = {
+                p: at for p, at in found.gone.items() if p not in capturer.checkpoints.files
+            }
         except Cancelled:
             raise
         except (ApxError, OSError) as error:

@@ -14,12 +14,12 @@ from apx_ls import clock, debug
 from apx_ls.apc.project import Project
 from apx_ls.capture import last_capture
 from apx_ls.capture.catalog import Agent, Catalog
-from apx_ls.capture.checkpoints import Mark, Marks
+from apx_ls.capture.checkpoints import Checkpoint, Checkpoints
 from apx_ls.capture.exactly_once import merge
 from apx_ls.capture.logged_turns import START_UP, same_agent
 from apx_ls.capture.places import Places
 from apx_ls.capture.readers.draft import Draft
-from apx_ls.capture.readers.source import MISSHAPEN, SHARED, VARIABLES, Reader, remote_of
+from apx_ls.capture.readers.reader import MISSHAPEN, SHARED, VARIABLES, Reader, remote_of
 from apx_ls.capture.readers.transcript import Bookmark, Transcript
 from apx_ls.capture.refresh import progress_file
 from apx_ls.errors import explain
@@ -31,7 +31,7 @@ from apx_ls.log.project_log import Log
 from apx_ls.log.turn import Turn
 
 _FIELD = re.compile(r"^(started|completed|runtime): *(.*)$", re.MULTILINE)
-_LOGGING = 3000
+_RUN_LOGGING_MS = 3000
 _SLACK = 600_000
 _BUNDLE_BYTES = 6 * 1024 * 1024
 Progress = Callable[[str, float], None]
@@ -45,7 +45,7 @@ _FOLLOWED = 8
 _MANY = 100
 
 
-def running(project: Project, since: int) -> list[tuple[str, int]]:
+def _recent_runs(project: Project, since: int) -> list[tuple[str, int]]:
     """The runtime and start of each run since then whose rows may still be to come."""
     runs = []
     for path in project_folder(project.id).glob("agents/*/sessions/*.md"):
@@ -53,7 +53,7 @@ def running(project: Project, since: int) -> list[tuple[str, int]]:
             written = path.stat().st_mtime_ns // 1_000_000
             if written >= since:
                 fields = dict(reversed(_FIELD.findall(path.read_text(encoding="utf-8"))))
-                if not fields["completed"] or clock.now() < written + _LOGGING:
+                if not fields["completed"] or clock.now() < written + _RUN_LOGGING_MS:
                     runs.append((fields["runtime"], clock.parse(fields["started"])))
     return runs
 
@@ -65,7 +65,7 @@ def is_among(turn: Turn, runs: list[tuple[str, int]]) -> bool:
     )
 
 
-class Stale(NamedTuple):
+class _StaleFile(NamedTuple):
     began: int
     written: int
     path: str
@@ -77,13 +77,13 @@ class Stale(NamedTuple):
 class Bundle:
     """No turn of its files is in those of another."""
 
-    files: list[Stale]
+    files: list[_StaleFile]
     """Oldest first, since a turn that forks share belongs to the file that is read first."""
     size: int = 0
     ended: int = 0
 
 
-def bundled(stale: Iterable[Stale]) -> list[Bundle]:
+def bundled(stale: Iterable[_StaleFile]) -> list[Bundle]:
     """The first is as small as it can be, so that it shows soon."""
     bundles: list[Bundle] = []
     for each in sorted(_overlapping(stale), key=lambda each: each.ended, reverse=True):
@@ -95,7 +95,7 @@ def bundled(stale: Iterable[Stale]) -> list[Bundle]:
     return bundles
 
 
-def _overlapping(stale: Iterable[Stale]) -> list[Bundle]:
+def _overlapping(stale: Iterable[_StaleFile]) -> list[Bundle]:
     """A copy keeps its time, so only an agent's files that overlap in time can share a turn."""
     found: list[Bundle] = []
     latest: dict[str, Bundle] = {}
@@ -117,7 +117,7 @@ def _overlapping(stale: Iterable[Stale]) -> list[Bundle]:
 class _Reading:
     source: Reader
     origin: str
-    mark: Mark = Factory(Mark)
+    checkpoint: Checkpoint = Factory(Checkpoint)
     written: int = 0
     keys: set[str] = Factory(set)
     open: dict[str, Draft] = Factory(dict)
@@ -125,7 +125,7 @@ class _Reading:
 
     def again_at(self, time: int, draft: Draft) -> None:
         self.open[draft.key] = draft
-        self.mark.due = min(self.mark.due or time, time)
+        self.checkpoint.due = min(self.checkpoint.due or time, time)
 
     def bookmark(self) -> dict[str, Any] | None:
         """None while a turn before it is still to be logged."""
@@ -148,7 +148,7 @@ class Capturer:
     def __init__(self, project: Project, settings: Settings, wait: float | None = None) -> None:
         """With `wait`, it raises Busy if the log is locked for so many seconds when it starts."""
         self.project, self.settings, self._wait = project, settings, wait
-        self.marks = Marks(project)
+        self.checkpoints = Checkpoints(project)
         self.places = Places(project)
         self._followed: dict[str, _Reading] = {}
         self._batch: list[_Offer] = []
@@ -158,15 +158,15 @@ class Capturer:
     def turn_ended(self, path: str, time: int) -> None:
         """A hook has said so. It is the end mark, where the file has none."""
         self._ended[path] = time
-        if (mark := self.marks.files.get(path)) and mark.due:
-            mark.due = time
+        if (checkpoint := self.checkpoints.files.get(path)) and checkpoint.due:
+            checkpoint.due = time
 
     def ours(self, files: dict[str, Agent]) -> list[tuple[int, str, str]]:
         """The start, path and working folder of this project's files, oldest first."""
         found = []
         for path, agent in files.items():
             with suppress(Exception):  # Whose it is cannot be told, so it is not ours.
-                folder, began = self.marks.origin(path, agent)
+                folder, began = self.checkpoints.origin(path, agent)
                 if folder == SHARED or self.places.is_ours(folder, partial(remote_of, agent, path)):
                     found.append((began, path, folder))
         return sorted(found)
@@ -174,8 +174,10 @@ class Capturer:
     def due(self) -> list[str]:
         """The files to look at though no event names them: macOS sends none while one is open."""
         now = clock.now()
-        waited_for = [path for path, mark in self.marks.files.items() if 0 < mark.due <= now]
-        followed = [each for each in self._followed.values() if each.mark.signature]
+        waited_for = [
+            path for path, checkpoint in self.checkpoints.files.items() if 0 < checkpoint.due <= now
+        ]
+        followed = [each for each in self._followed.values() if each.checkpoint.signature]
         return waited_for + [each.source.path for each in followed if self._changed(each.source)]
 
     def capture_everything(
@@ -185,24 +187,32 @@ class Capturer:
         files = dict(catalog.signatures)
         for path in catalog.files:
             # A session may say whose it is only with its first prompt.
-            if path in self.marks.files or not self.marks.has_origin(path):
+            if path in self.checkpoints.files or not self.checkpoints.has_origin(path):
                 files[path] = last_capture.signature(path)
             if catalog.files[path].runtime == "opencode":  # A database changes by its journal.
                 files[f"{path}-wal"] = last_capture.signature(f"{path}-wal")
         new = self.capture(catalog.files, progress, hurry)
-        marks = {path: mark for path, mark in self.marks.files.items() if path in catalog.files}
+        checkpoints = {
+            path: checkpoint
+            for path, checkpoint in self.checkpoints.files.items()
+            if path in catalog.files
+        }
         for path in catalog.files:
-            if path in marks:
-                files.setdefault(path, marks[path].signature)
-            elif self.marks.has_origin(path):  # It is another project's.
+            if path in checkpoints:
+                files.setdefault(path, checkpoints[path].signature)
+            elif self.checkpoints.has_origin(path):  # It is another project's.
                 files.pop(path, None)
-        life = clock.DAY if all(mark.signature for mark in marks.values()) else _AFTER_A_FAILURE
+        life = (
+            clock.DAY
+            if all(checkpoint.signature for checkpoint in checkpoints.values())
+            else _AFTER_A_FAILURE
+        )
         seen = {
-            "expires": min([clock.now() + life, *(m.due for m in marks.values() if m.due)]),
+            "expires": min([clock.now() + life, *(m.due for m in checkpoints.values() if m.due)]),
             "variables": {name: os.environ.get(name) for name in VARIABLES},
             "files": files,
             "folders": catalog.listings,
-            "days": self.marks.days,
+            "days": self.checkpoints.days,
         }
         last_capture.save(self.project, seen)
         return new
@@ -211,10 +221,10 @@ class Capturer:
         self, files: dict[str, Agent], progress: Progress | None = None, hurry: bool = False
     ) -> int:
         """How many turns were new. In a `hurry`, a large import takes a second core."""
-        if self.marks.drop_outdated():
+        if self.checkpoints.drop_outdated():
             self._followed.clear()
         stale = [
-            Stale(began, written, path, folder, files[path])
+            _StaleFile(began, written, path, folder, files[path])
             for began, path, folder in self.ours(files)
             if (written := self._changed(files[path](path)))
         ]
@@ -239,10 +249,10 @@ class Capturer:
                 report("")
             bundles = bundled(stale)
             if hurry and sum(bundle.size for bundle in bundles[1:]) > worker.WORTH_BYTES:
-                with closing(worker.parallel_map(self._capture_apart, bundles)) as outcomes:
-                    for bundle, (turns, marks) in zip(bundles, outcomes, strict=True):
+                with closing(worker.parallel_map(self._capture_in_worker, bundles)) as outcomes:
+                    for bundle, (turns, checkpoints) in zip(bundles, outcomes, strict=True):
                         new, done = new + turns, done + len(bundle.files)
-                        self.marks.files |= marks
+                        self.checkpoints.files |= checkpoints
                         advanced()
                 return new
             for bundle in bundles:
@@ -254,7 +264,7 @@ class Capturer:
         finally:
             # After a failure, what was read and not logged is read again.
             self._batch, self._read = [], []
-            self.marks.save()
+            self.checkpoints.save()
             if stale:
                 with suppress(OSError):
                     reports.unlink()
@@ -263,15 +273,15 @@ class Capturer:
         """A second process makes one of its own."""
         return Capturer, (self.project, self.settings)
 
-    def _capture_apart(self, bundle: Bundle) -> tuple[int, dict[str, Mark]]:
-        """Saving the marks is left to the process that gathers them all."""
+    def _capture_in_worker(self, bundle: Bundle) -> tuple[int, dict[str, Checkpoint]]:
+        """Saving the checkpoints is left to the process that gathers them all."""
         new = self._capture(bundle, lambda done: None)
-        return new, {file.path: self.marks.files[file.path] for file in bundle.files}
+        return new, {file.path: self.checkpoints.files[file.path] for file in bundle.files}
 
     def _capture(self, bundle: Bundle, advanced: Callable[[int], None]) -> int:
         new = held = 0
         for done, (*_, path, folder, agent) in enumerate(bundle.files):
-            reading = self._followed.pop(path, None) or self._take_up(agent(path), folder)
+            reading = self._followed.pop(path, None) or self._resume(agent(path), folder)
             for offer in self._offers(reading):
                 self._batch.append(offer)
                 held, reading.source.bytes_read = held + reading.source.bytes_read, 0
@@ -281,33 +291,35 @@ class Capturer:
             self._read.append(reading)
         return new + self._flush()
 
-    def _take_up(self, source: Reader, folder: str) -> _Reading:
-        mark = self.marks.files.get(source.path)
-        if mark and mark.bookmark and isinstance(source, Transcript):
+    def _resume(self, source: Reader, folder: str) -> _Reading:
+        checkpoint = self.checkpoints.files.get(source.path)
+        if checkpoint and checkpoint.bookmark and isinstance(source, Transcript):
             try:
-                bookmark = Bookmark(**mark.bookmark)
-                if mark.due or os.path.getsize(source.path) > bookmark.end:
+                bookmark = Bookmark(**checkpoint.bookmark)
+                if checkpoint.due or os.path.getsize(source.path) > bookmark.end:
                     source.resume(bookmark)
-                    return _Reading(source, folder, Mark(replied=mark.replied))
+                    return _Reading(source, folder, Checkpoint(replied=checkpoint.replied))
             except (OSError, *MISSHAPEN):
                 source = type(source)(source.path)
         return _Reading(source, folder)
 
     def _changed(self, source: Reader) -> int:
         """When it was written, if it needs reading; else 0."""
-        mark = self.marks.files.get(source.path)
+        checkpoint = self.checkpoints.files.get(source.path)
         try:
             signature, written = source.stat()
         except OSError:
-            self.marks.files.pop(source.path, None)
+            self.checkpoints.files.pop(source.path, None)
             return 0
-        stale = not mark or mark.signature != signature or 0 < mark.due <= clock.now()
+        stale = (
+            not checkpoint or checkpoint.signature != signature or 0 < checkpoint.due <= clock.now()
+        )
         return (written or 1) if stale else 0
 
     def _offers(self, reading: _Reading) -> Iterator[_Offer]:
-        source, before = reading.source, reading.mark.signature
-        last = self.marks.files.get(source.path, Mark())
-        reading.mark = mark = Mark(replied=last.replied, days=last.days)
+        source, before = reading.source, reading.checkpoint.signature
+        last = self.checkpoints.files.get(source.path, Checkpoint())
+        reading.checkpoint = checkpoint = Checkpoint(replied=last.replied, days=last.days)
         waiting, reading.open = reading.open, {}
         try:
             signature, written = source.stat()
@@ -316,19 +328,24 @@ class Capturer:
                 waiting.pop(draft.key, None)
                 if not draft.withdrawn:
                     reading.keys.add(draft.key)
-                mark.days = sorted({*mark.days, *_days(draft)})
-                mark.replied |= draft.has_answer or bool(draft.steps)
+                checkpoint.days = sorted({*checkpoint.days, *_days(draft)})
+                checkpoint.replied |= draft.has_answer or bool(draft.steps)
                 yield _Offer(reading, draft, self._turn(reading, draft, written))
             for draft in waiting.values():
                 yield _Offer(reading, draft, self._turn(reading, draft, written))
-            mark.signature, mark.problems = signature, source.problems
+            checkpoint.signature, checkpoint.problems = signature, source.problems
         except Exception as error:  # Whatever is wrong with one file, it must stop no other.
             reason = explain(error) if isinstance(error, OSError) else str(error)
-            mark.problems = source.problems | {f"cannot be read ({reason:.200})": [0, 1]}
+            checkpoint.problems = source.problems | {f"cannot be read ({reason:.200})": [0, 1]}
             reading.source = type(source)(source.path)
         skipped = source.turns_skipped if isinstance(source, Transcript) else 0
-        mark.turns, mark.version = skipped + len(reading.keys), source.version
-        debug.note("read session", path=source.path, turns=mark.turns, problems=len(mark.problems))
+        checkpoint.turns, checkpoint.version = skipped + len(reading.keys), source.version
+        debug.note(
+            "read session",
+            path=source.path,
+            turns=checkpoint.turns,
+            problems=len(checkpoint.problems),
+        )
 
     def _turn(self, reading: _Reading, draft: Draft, written: int) -> Turn:
         over = False
@@ -352,8 +369,8 @@ class Capturer:
         for _, offers in groupby(sorted(self._batch, key=_day), key=_day):
             new += self._merge(list(offers))
         for reading in self._read:
-            reading.mark.bookmark = reading.bookmark()
-            self.marks.files[reading.source.path] = reading.mark
+            reading.checkpoint.bookmark = reading.bookmark()
+            self.checkpoints.files[reading.source.path] = reading.checkpoint
             self._followed[reading.source.path] = reading
         latest = sorted(self._followed.items(), key=lambda item: item[1].written)
         self._followed = dict(latest[-_FOLLOWED:])
@@ -363,7 +380,7 @@ class Capturer:
     def _merge(self, offers: list[_Offer]) -> int:
         now = clock.now()
         recent = any(offer.draft.time > now - ABANDONED for offer in offers)
-        runs = running(self.project, now - ABANDONED) if recent else []
+        runs = _recent_runs(self.project, now - ABANDONED) if recent else []
         later = [offer for offer in offers if runs and is_among(offer.turn, runs)]
         ready = [offer for offer in offers if offer not in later]
         limit = self.settings.log.tool_result_bytes

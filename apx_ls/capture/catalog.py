@@ -9,7 +9,7 @@ from pathlib import Path
 from attrs import Factory, define
 
 from apx_ls.capture.last_capture import Listing, list_folder, signature
-from apx_ls.capture.readers.source import Reader
+from apx_ls.capture.readers.reader import Reader
 from apx_ls.capture.registry import KNOWN
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.paths import settings_file

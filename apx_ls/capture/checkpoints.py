@@ -11,12 +11,12 @@ from apx_ls import clock
 from apx_ls.apc.project import Project
 from apx_ls.capture import losses
 from apx_ls.capture.last_capture import EDITION, DayEnd, state_folder
-from apx_ls.capture.readers.source import Reader
+from apx_ls.capture.readers.reader import Reader
 from apx_ls.home.private import replace_file
 
 
 @define
-class Mark:
+class Checkpoint:
     signature: str = ""
     due: int = 0
     """When to look again though nothing changes, since a turn is still open; 0 for never."""
@@ -30,15 +30,15 @@ class Mark:
     bookmark: dict[str, Any] | None = None
 
 
-class Marks:
+class Checkpoints:
     def __init__(self, project: Project) -> None:
         self._project, self._folder = project, state_folder(project)
         self._new_origins = False
         self.days: dict[str, DayEnd]
-        """The log as it was when the files had been read: their marks hold only while it grows."""
+        """The log as it was when the files had been read: checkpoints hold only while it grows."""
         try:
             files, days = self._load("files")
-            self.files = {path: Mark(**mark) for path, mark in files.items()}
+            self.files = {path: Checkpoint(**checkpoint) for path, checkpoint in files.items()}
             self.days = {path: (at, int(size), tail) for path, (at, size, tail) in days.items()}
             self._origins = {
                 path: (at, began) for path, (at, began) in self._load("origins").items()
@@ -64,7 +64,11 @@ class Marks:
             return False
         losses.forget_again(self._project, paths)
         near = {clock.day_number(Path(path).stem) + step for path in paths for step in (-1, 0, 1)}
-        self.files = {path: mark for path, mark in self.files.items() if near.isdisjoint(mark.days)}
+        self.files = {
+            path: checkpoint
+            for path, checkpoint in self.files.items()
+            if near.isdisjoint(checkpoint.days)
+        }
         self.days = {path: end for path, end in self.days.items() if path not in paths}
         return True
 
@@ -75,12 +79,14 @@ class Marks:
             if self._new_origins or not (self._folder / "origins.json").exists():
                 self._write("origins", self._origins)
                 self._new_origins = False
-            files = {path: asdict(mark, recurse=False) for path, mark in self.files.items()}
+            files = {
+                path: asdict(checkpoint, recurse=False) for path, checkpoint in self.files.items()
+            }
             self._write("files", [files, self.days])
 
     def keep(self, paths: set[str]) -> None:
         """Drop the files that the agents have deleted."""
-        self.files = {path: mark for path, mark in self.files.items() if path in paths}
+        self.files = {path: checkpoint for path, checkpoint in self.files.items() if path in paths}
         self._origins = {path: origin for path, origin in self._origins.items() if path in paths}
 
     def _load(self, name: str) -> Any:

@@ -157,8 +157,8 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
         new: list[rows.Row] = []
         results = {}
         elsewhere: dict[str, dict[str, Turn]] = {}
-        barred = _entangled_with_forgotten(latest, known, route)
-        barred |= _begun_by_forgotten(latest, nearby) - known.keys()
+        barred = _overlapping_forgotten(latest, known, route)
+        barred |= _subagents_of_forgotten(latest, nearby) - known.keys()
         awaited = awaited_ids(log.project) if route == "file" else set()
         for name, turn in latest.items():
             if name in barred:
@@ -186,7 +186,7 @@ def _name(route: Route, key: str) -> str:
     return rows.turn_name(f"{route}:{key}")
 
 
-def _entangled_with_forgotten(
+def _overlapping_forgotten(
     turns: dict[str, Turn], known: dict[str, Logged], route: Route
 ) -> set[str]:
     """A better reader may split a forgotten turn, or join it to another: neither is written."""
@@ -201,7 +201,7 @@ def _entangled_with_forgotten(
     return barred
 
 
-def _begun_by_forgotten(turns: dict[str, Turn], logged: list[Logged]) -> set[str]:
+def _subagents_of_forgotten(turns: dict[str, Turn], logged: list[Logged]) -> set[str]:
     """Subagents that are first read after the turn that started them was forgotten."""
     gone = [
         (each.field("session_id"), each.first.time, each.reply.time)

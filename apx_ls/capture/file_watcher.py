@@ -34,7 +34,7 @@ _RENEW_SECONDS = 2
 _SILENCE_SECONDS = 7
 _TICK_MS = 500
 _BUSIEST = 16
-_IN_TURN = 48
+_POLLED_PER_TICK = 48
 _DAY_NS = 86_400 * 10**9
 Report = Callable[[dict[str, Any]], None]
 _RESCAN_SECONDS = 300
@@ -48,7 +48,7 @@ class Lease:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._name = f"{socket.gethostname()} {os.getpid()}"
-        self._heard = stamp(str(path)), time.monotonic()
+        self._last_renewal = stamp(str(path)), time.monotonic()
 
     @property
     def is_ours(self) -> bool:
@@ -67,9 +67,9 @@ class Lease:
                     return True
             except psutil.NoSuchProcess:
                 return True
-        if (renewed := stamp(str(self._path))) != self._heard[0]:
-            self._heard = renewed, time.monotonic()
-        return time.monotonic() - self._heard[1] > _SILENCE_SECONDS
+        if (renewed := stamp(str(self._path))) != self._last_renewal[0]:
+            self._last_renewal = renewed, time.monotonic()
+        return time.monotonic() - self._last_renewal[1] > _SILENCE_SECONDS
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -103,7 +103,7 @@ def to_watch(catalog: Catalog, ours: Iterable[str]) -> set[str]:
     return watched
 
 
-class Lookout:
+class _FolderMonitor:
     def __init__(self, catalog: Catalog, watched: set[str]) -> None:
         self._folders, self._watched = set(catalog.folders), watched
         self._known = {*catalog.folders, *catalog.files}
@@ -111,7 +111,7 @@ class Lookout:
         # A session may say whose it is only with its first prompt.
         files = {path: stamp(path) for path in catalog.files if not self.watches(path)}
         self._stamps |= {p: s for p, s in files.items() if s[0] > time.time_ns() - _DAY_NS}
-        self._turns = cycle(list(self._stamps))
+        self._rotation = cycle(list(self._stamps))
         self._busiest = self._newest(self._stamps)
         self._recent_writes = RecentWrites()
 
@@ -134,14 +134,14 @@ class Lookout:
                 ignore_permission_denied=True,
             ):
                 deleted = {path for change, path in events if change == watchfiles.Change.deleted}
-                changed = self._recent_writes.after(path for _, path in events) | self._look()
+                changed = self._recent_writes.after(path for _, path in events) | self._poll()
                 yield changed, not deleted.isdisjoint(self._folders)
         time.sleep(1)
         yield set(), True
 
-    def _look(self) -> set[str]:
+    def _poll(self) -> set[str]:
         changed: set[str] = set()
-        for path in {*self._busiest, *islice(self._turns, _IN_TURN)}:
+        for path in {*self._busiest, *islice(self._rotation, _POLLED_PER_TICK)}:
             before, self._stamps[path] = self._stamps[path], stamp(path)
             # A folder's time may be too coarse to show a second new file.
             if path in self._folders and (before != self._stamps[path] or is_fresh(before)):
@@ -168,7 +168,7 @@ class Watcher:
     def __init__(self, project: Project, agent: str | None, report: Report) -> None:
         self._project, self._agent, self._report = project, agent, report
         self._automatic = self._progressing = False
-        self._said = ""
+        self._last_notice = ""
         self._drift_due: float | None = None
 
     def run(self, automatic: bool) -> None:
@@ -189,7 +189,7 @@ class Watcher:
             except BrokenPipeError:
                 raise
             except (ApxError, OSError) as error:
-                self._say(f"Capture is paused. {explain(error)}")
+                self._report_notice(f"Capture is paused. {explain(error)}")
                 time.sleep(_RETRY_SECONDS)
 
     def _lead(self, lease: Lease) -> None:
@@ -200,19 +200,19 @@ class Watcher:
         catalog = self._scan(capturer, first=True)
         while True:
             watched = _to_watch(catalog, capturer)
-            lookout, folders = Lookout(catalog, watched), catalog.folders.keys()
+            monitor, folders = _FolderMonitor(catalog, watched), catalog.folders.keys()
             next_scan = 0.0  # The first pass over new watches finds what was written before them.
-            for changed, folder_gone in lookout.changes():
+            for changed, folder_gone in monitor.changes():
                 if not lease.is_ours or forgotten.generation() != generation:
                     return
-                files, new_folder = _sorted_out(catalog, changed)
+                files, new_folder = _classify(catalog, changed)
                 catalog.files |= files
                 files = {path: files[path] for _, path, _ in capturer.ours(files)}
-                moved = folder_gone or new_folder or not all(map(lookout.watches, files))
+                moved = folder_gone or new_folder or not all(map(monitor.watches, files))
                 files |= {p: catalog.files[p] for p in capturer.due() if p in catalog.files}
                 due = moved or time.monotonic() > next_scan or load_settings() != capturer.settings
-                due = due or bool(rewritten(capturer.marks.days))
-                if (due or files or not self._project.capturable) and self._is_another():
+                due = due or bool(rewritten(capturer.checkpoints.days))
+                if (due or files or not self._project.capturable) and self._project_changed():
                     return
                 if due:
                     catalog, next_scan = self._scan(capturer), time.monotonic() + _RESCAN_SECONDS
@@ -221,7 +221,7 @@ class Watcher:
                     if moved or not same or _to_watch(catalog, capturer) != watched:
                         break
                 elif files:
-                    self._tell(capturer.capture(files, self._progress))
+                    self._report_turns(capturer.capture(files, self._progress))
                 self._look_for_drift(capturer, catalog, bool(changed))
 
     def _look_for_drift(self, capturer: Capturer, catalog: Catalog, changed: bool) -> None:
@@ -234,7 +234,7 @@ class Watcher:
                 if drift.is_news():
                     self._report({"notice": drift.message})
 
-    def _is_another(self) -> bool:
+    def _project_changed(self) -> bool:
         return self._reopened() != self._project
 
     def _reopened(self) -> Project:
@@ -251,35 +251,35 @@ class Watcher:
             self._introduce()
         catalog = Catalog.of(agents, self._project.root)
         if len(agents) == len(AGENTS):
-            capturer.marks.keep(set(catalog.files))
+            capturer.checkpoints.keep(set(catalog.files))
         if off or self._agent:
             turns = capturer.capture(catalog.files, self._progress)
         else:
             turns = capturer.capture_everything(catalog, self._progress)
-        self._tell(turns, always=first)
+        self._report_turns(turns, always=first)
         self._drift_due = 0
-        self._said = ""
+        self._last_notice = ""
         return catalog
 
     def _progress(self, text: str, fraction: float) -> None:
         self._report({"progress": round(fraction, 3), "text": text})
         self._progressing = True
 
-    def _tell(self, turns: int, always: bool = False) -> None:
+    def _report_turns(self, turns: int, always: bool = False) -> None:
         if turns or always or self._progressing:
             self._report({"turns": turns})
         self._progressing = False
 
-    def _say(self, notice: str) -> None:
-        if notice != self._said:
+    def _report_notice(self, notice: str) -> None:
+        if notice != self._last_notice:
             self._report({"notice": notice})
-        self._said = notice
+        self._last_notice = notice
 
     def _introduce(self) -> None:
         """Once on this machine."""
         marker = paths.machine_state() / "capture-announced"
         with suppress(FileExistsError), open(marker, "x", opener=private.opener):
-            self._say(
+            self._report_notice(
                 f"apx-ls logs this project's conversations with {', '.join(AGENTS)}, and other "
                 "projects' once a day, on this machine only. "
                 "To stop it, put `enabled = false` under `[capture]` in "
@@ -291,7 +291,7 @@ def _to_watch(catalog: Catalog, capturer: Capturer) -> set[str]:
     return to_watch(catalog, (path for _, path, _ in capturer.ours(catalog.files)))
 
 
-def _sorted_out(catalog: Catalog, changed: set[str]) -> tuple[dict[str, Agent], bool]:
+def _classify(catalog: Catalog, changed: set[str]) -> tuple[dict[str, Agent], bool]:
     """The agents' files among the changes, and whether there is a new folder to look into."""
     files, new_folder = {}, False
     for path in changed:

@@ -15,8 +15,8 @@ from typing import NamedTuple
 from apx_ls.apc.project import Project
 from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS, Agent, Catalog, chosen, homes_of
-from apx_ls.capture.checkpoints import Mark
-from apx_ls.capture.readers.source import SHARED, opened
+from apx_ls.capture.checkpoints import Checkpoint
+from apx_ls.capture.readers.reader import SHARED, opened
 from apx_ls.capture.registry import KNOWN
 from apx_ls.errors import ApxError
 from apx_ls.home import paths, private
@@ -33,7 +33,7 @@ _FEW_TURNS = 3
 _MOST_LINES = 20
 
 
-class Glimpse(NamedTuple):
+class _Probe(NamedTuple):
     path: str
     version: str = ""
     records: int = 0
@@ -43,11 +43,11 @@ class Glimpse(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def glimpse(path: str, signature: str, root: str) -> Glimpse:
+def _probe(path: str, signature: str, root: str) -> _Probe:
     with open(path, "rb") as file:
         head = file.read(_EDGE_BYTES)
         if head.startswith(b"SQLite format"):
-            return _of_database(path, root)
+            return _probe_database(path, root)
         lines, tail = head.count(b"\n"), b""
         for piece in iter(partial(file.read, _EDGE_BYTES), b""):
             lines, tail = lines + piece.count(b"\n"), tail[-_EDGE_BYTES:] + piece
@@ -57,10 +57,10 @@ def glimpse(path: str, signature: str, root: str) -> Glimpse:
     spellings = (json.dumps(root, ensure_ascii=plain) for plain in (True, False))
     named = any(each.encode(errors="replace") in head for each in spellings)
     records = lines if path.endswith(".jsonl") else 0
-    return Glimpse(path, version, records, _ANSWER.search(edges) is not None, named)
+    return _Probe(path, version, records, _ANSWER.search(edges) is not None, named)
 
 
-def _of_database(path: str, root: str) -> Glimpse:
+def _probe_database(path: str, root: str) -> _Probe:
     """By any table of sessions that has their folders."""
     tables = (
         "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' "
@@ -76,8 +76,8 @@ def _of_database(path: str, root: str) -> Glimpse:
             for row in map(dict, database.execute(f'SELECT * FROM "{quoted}" ORDER BY rowid DESC')):
                 # A session that has used no tokens was only opened.
                 if root in row.values() and row.get("tokens_output") != 0:
-                    return Glimpse(path, _as_version(row.get("version")), 0, True, True)
-    return Glimpse(path)
+                    return _Probe(path, _as_version(row.get("version")), 0, True, True)
+    return _Probe(path)
 
 
 def installed_version(agent: Agent) -> str:
@@ -123,26 +123,34 @@ def find_drift(capturer: Capturer, files: dict[str, Agent]) -> list[Drift]:
     by_agent: dict[Agent, list[str]] = {}
     for path, agent in files.items():
         by_agent.setdefault(agent, []).append(path)
-    found = (_judged(agent, [*_latest(capturer, agent, own)]) for agent, own in by_agent.items())
+    found = (_drift_in(agent, [*_latest(capturer, agent, own)]) for agent, own in by_agent.items())
     return [drift for drift in found if drift]
 
 
-def _latest(capturer: Capturer, agent: Agent, files: list[str]) -> Iterator[tuple[Glimpse, Mark]]:
+def _latest(
+    capturer: Capturer, agent: Agent, files: list[str]
+) -> Iterator[tuple[_Probe, Checkpoint]]:
     """The project's newest files, with those that name it though the reader cannot place them."""
     root = str(capturer.project.root)
-    marks = {path: capturer.marks.files[path] for path in files if path in capturer.marks.files}
-    unplaced = [path for path in files if path not in marks and not _origin(capturer, agent, path)]
-    for path in _newest([*marks, *_newest(unplaced)]):
+    checkpoints = {
+        path: capturer.checkpoints.files[path]
+        for path in files
+        if path in capturer.checkpoints.files
+    }
+    unplaced = [
+        path for path in files if path not in checkpoints and not _origin(capturer, agent, path)
+    ]
+    for path in _newest([*checkpoints, *_newest(unplaced)]):
         with suppress(OSError):
-            seen = glimpse(path, agent(path).stat()[0], root)
-            if seen.names_project or _origin(capturer, agent, path) not in ("", SHARED):
-                mark = marks.get(path, Mark())
-                yield seen._replace(version=seen.version or mark.version), mark
+            probe = _probe(path, agent(path).stat()[0], root)
+            if probe.names_project or _origin(capturer, agent, path) not in ("", SHARED):
+                checkpoint = checkpoints.get(path, Checkpoint())
+                yield probe._replace(version=probe.version or checkpoint.version), checkpoint
 
 
 def _origin(capturer: Capturer, agent: Agent, path: str) -> str:
     try:
-        return capturer.marks.origin(path, agent)[0]
+        return capturer.checkpoints.origin(path, agent)[0]
     except Exception:  # A reader that meets a new format may fail in any way.
         return ""
 
@@ -155,13 +163,13 @@ def _newest(files: list[str]) -> list[str]:
     return sorted(written, key=written.__getitem__, reverse=True)[:_NEWEST]
 
 
-def _judged(agent: Agent, latest: list[tuple[Glimpse, Mark]]) -> Drift | None:
-    version = next((seen.version for seen, _ in latest if seen.version), "")
-    latest = [(seen, mark) for seen, mark in latest if seen.version in (version, "")]
-    records = sum(seen.records for seen, _ in latest)
-    skipped = sum(count for _, mark in latest for _, count in mark.problems.values())
-    answered = [(seen, mark) for seen, mark in latest if seen.has_answer]
-    turns = sum(mark.turns for _, mark in latest)
+def _drift_in(agent: Agent, latest: list[tuple[_Probe, Checkpoint]]) -> Drift | None:
+    version = next((probe.version for probe, _ in latest if probe.version), "")
+    latest = [(probe, checkpoint) for probe, checkpoint in latest if probe.version in (version, "")]
+    records = sum(probe.records for probe, _ in latest)
+    skipped = sum(count for _, checkpoint in latest for _, count in checkpoint.problems.values())
+    answered = [(probe, checkpoint) for probe, checkpoint in latest if probe.has_answer]
+    turns = sum(checkpoint.turns for _, checkpoint in latest)
     if answered and not turns:
         symptom = "no turn comes out of them"
     elif records and skipped > max(1, records / 2):
@@ -171,7 +179,7 @@ def _judged(agent: Agent, latest: list[tuple[Glimpse, Mark]]) -> Drift | None:
     elif (
         (answered or skipped)
         and turns >= _FEW_TURNS
-        and not any(mark.replied for _, mark in latest)
+        and not any(checkpoint.replied for _, checkpoint in latest)
     ):
         symptom = "no reply comes out of them"
     else:
@@ -220,16 +228,24 @@ def _describe(agent: Agent, capturer: Capturer) -> list[str]:
     for home in homes:
         files = dict.fromkeys(catalog.under(home), agent)
         ours = [path for _, path, _ in capturer.ours(files)]
-        marks = {path: capturer.marks.files[path] for path in ours if path in capturer.marks.files}
-        unread = f", {len(ours) - len(marks):,} not read yet" if len(marks) < len(ours) else ""
-        turns = sum(mark.turns for mark in marks.values())
+        checkpoints = {
+            path: capturer.checkpoints.files[path]
+            for path in ours
+            if path in capturer.checkpoints.files
+        }
+        unread = (
+            f", {len(ours) - len(checkpoints):,} not read yet"
+            if len(checkpoints) < len(ours)
+            else ""
+        )
+        turns = sum(checkpoint.turns for checkpoint in checkpoints.values())
         counted = f"{turns:,} turns from {len(ours):,} of {len(files):,} session files{unread}"
         lines.append(f"{agent.label()}: {counted}, in {home}")
         problems = [
             f"{agent.label()}: not understood: {path}{f':{line}' if line else ''}: {reason}"
             + (f" ({count:,} records)" if count > 1 else "")
-            for path, mark in marks.items()
-            for reason, (line, count) in mark.problems.items()
+            for path, checkpoint in checkpoints.items()
+            for reason, (line, count) in checkpoint.problems.items()
         ]
         lines += problems[:_MOST_LINES]
         if problems[_MOST_LINES:]:

@@ -122,8 +122,8 @@ def twins(turns: dict[str, Turn], route: str, logged: list[Logged]) -> dict[str,
         start, end = span(turn)
         first, last = (bisect_left(free, at, key=_start) for at in (start - NEAR, end + NEAR))
         for at in range(first, last):
-            if doubts := _doubts(turn, route, free[at]):
-                pairs.append((doubts, at, name))
+            if mismatch := _mismatch(turn, route, free[at]):
+                pairs.append((mismatch, at, name))
     found: dict[str, Logged] = {}
     taken = set()
     for _, at, name in sorted(pairs):
@@ -147,7 +147,7 @@ def _start(logged: Logged) -> int:
     return logged.first.time
 
 
-def _doubts(turn: Turn, route: str, logged: Logged) -> tuple[int, ...] | None:
+def _mismatch(turn: Turn, route: str, logged: Logged) -> tuple[int, ...] | None:
     """What speaks against their being one turn, weightiest first. None if they are not."""
     parent = logged.field("parent_session")
     if bool(parent) != bool(turn.parent_session):
@@ -160,23 +160,23 @@ def _doubts(turn: Turn, route: str, logged: Logged) -> tuple[int, ...] | None:
     same_calls = any(not call.isdigit() for call in calls)
     same_words = _same_words(turn.prompt or "", logged)
     # The same words in the same conversation may have waited in a queue.
-    apart = _apart(turn, route, logged, NEAR if together and same_words else START_UP)
+    gap = _time_gap(turn, route, logged, NEAR if together and same_words else START_UP)
     known = known_as(turn.runtime or "")
     slack = NEAR if known and known.rough_times else _SLACK
     if parent and not together:
         # Routes name a subagent's conversation differently, and siblings run at the same time.
-        matched = parent == turn.parent_session and (same_words or (logged.forgotten and not apart))
+        matched = parent == turn.parent_session and (same_words or (logged.forgotten and not gap))
     elif together:
         # A prompt can be reworded on its way, as when an agent expands a slash command.
-        matched = same_calls or apart == 0 or (same_words and apart <= slack)
+        matched = same_calls or gap == 0 or (same_words and gap <= slack)
     elif sessions and turn.session:
-        matched = same_calls and same_words and apart <= slack
+        matched = same_calls and same_words and gap <= slack
     else:
         agent = logged.field("runtime") or logged.first.recipient
         alike = same_agent(agent, turn.runtime or "") and (same_words or logged.forgotten)
-        matched = alike and apart <= slack
+        matched = alike and gap <= slack
     distance = abs(_start(logged) - span(turn)[0])
-    return (not together, apart > 0, not same_calls, not same_words, distance) if matched else None
+    return (not together, gap > 0, not same_calls, not same_words, distance) if matched else None
 
 
 def _same_words(prompt: str, logged: Logged) -> bool:
@@ -186,17 +186,17 @@ def _same_words(prompt: str, logged: Logged) -> bool:
     return bool(shorter) and shorter in longer
 
 
-def _apart(turn: Turn, route: str, logged: Logged, patience: int) -> int:
+def _time_gap(turn: Turn, route: str, logged: Logged, patience: int) -> int:
     """An agent writes a prompt down while its caller waits. By how much is that not so?"""
     start, end = span(turn)
     if route != "file" and "file" in logged.names:
         return _outside(_start(logged), start, end if turn.finished else start + patience)
     until = logged.reply.time if logged.reply else _start(logged) + patience
-    apart = _outside(start, _start(logged), until)
+    gap = _outside(start, _start(logged), until)
     if logged.reply and "" in logged.names:
         # `apx run` stamps both halves when the agent has exited, in whole seconds.
-        return min(apart, _outside(end, until - START_UP, until + 1000) + 1)
-    return apart
+        return min(gap, _outside(end, until - START_UP, until + 1000) + 1)
+    return gap
 
 
 def _outside(time: int, start: int, end: int) -> int:

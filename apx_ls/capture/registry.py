@@ -10,7 +10,7 @@ from attrs import field, frozen
 from apx_ls.capture import hooks
 
 if TYPE_CHECKING:
-    from apx_ls.capture.readers.source import Reader
+    from apx_ls.capture.readers.reader import Reader
 
 # A session's id comes from the log, so it must not be able to pass for an option.
 _PLAIN_ID = re.compile(r"\w[\w.-]*", re.ASCII)

@@ -22,12 +22,16 @@ def capture_turn(projects: list[Project], transcript: str, ended: int) -> None:
         catalog, capturer = Catalog.of(chosen(settings), project.root), Capturer(project, settings)
         capturer.turn_ended(transcript, ended)
         capturer.capture_everything(catalog)
-        if transcript in catalog.files and transcript in capturer.marks.files:
+        if transcript in catalog.files and transcript in capturer.checkpoints.files:
             waiting.append((capturer, {transcript: catalog.files[transcript]}))
     # An agent may write a turn's last records only after all its hooks have returned.
     for capturer, files in waiting:
         for _ in range(_POLLS):
-            if not ((mark := capturer.marks.files.get(transcript)) and mark.due and is_on()):
+            if not (
+                (checkpoint := capturer.checkpoints.files.get(transcript))
+                and checkpoint.due
+                and is_on()
+            ):
                 break
             time.sleep(_POLL_SECONDS)
             if transcript in capturer.due():

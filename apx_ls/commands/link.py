@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from apx_ls.apc.project import MARKER, Project, open_project
 from apx_ls.capture.catalog import AGENTS, Catalog
-from apx_ls.capture.checkpoints import Marks
+from apx_ls.capture.checkpoints import Checkpoints
 from apx_ls.capture.last_capture import state_folder
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
@@ -42,10 +42,10 @@ def _is_left(project: Project, folder: Path) -> bool:
 
 
 def _had_sessions(project: Project, folder: Path) -> bool:
-    marks = Marks(project)
+    checkpoints = Checkpoints(project)
     for path, agent in Catalog.of(AGENTS.values(), project.root).files.items():
         try:
-            if Path(marks.origin(path, agent)[0]).is_relative_to(folder):
+            if Path(checkpoints.origin(path, agent)[0]).is_relative_to(folder):
                 return True
         except Exception:  # Whatever is wrong with one file, another may tell.
             continue

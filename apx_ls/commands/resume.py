@@ -16,7 +16,7 @@ from apx_ls.apc.notes import standing_notes
 from apx_ls.apc.project import Project
 from apx_ls.apc.worktrees import Worktrees
 from apx_ls.capture.catalog import Catalog
-from apx_ls.capture.readers.source import MISSHAPEN, SHARED, Reader
+from apx_ls.capture.readers.reader import MISSHAPEN, SHARED, Reader
 from apx_ls.capture.registry import KNOWN, KnownAgent, known_as
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result

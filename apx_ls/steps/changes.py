@@ -37,7 +37,7 @@ class Change:
 
 
 @define
-class Work:
+class TraceChanges:
     changes: list[Change] = Factory(list)
     unseen: list[tuple[Step, str]] = Factory(list)
     """Files that a step changed without recording how."""
@@ -45,9 +45,9 @@ class Work:
     """From one path to another."""
 
 
-def work_in(trace: list[Step], wanted: Callable[[str], object] = bool) -> Work:
+def work_in(trace: list[Step], wanted: Callable[[str], object] = bool) -> TraceChanges:
     """It may leave out the paths that are not `wanted`."""
-    work = Work()
+    work = TraceChanges()
     typed: dict[int, list[ShellWrite]] = {}
     for step, write in shell_writes(trace):
         typed.setdefault(id(step), []).append(write)

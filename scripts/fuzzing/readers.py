@@ -9,7 +9,7 @@ from capture import samples, test_aider, test_cline
 from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS
 from apx_ls.capture.readers.aider import Aider
-from apx_ls.capture.readers.source import Reader
+from apx_ls.capture.readers.reader import Reader
 from apx_ls.home.settings import load_settings
 from fuzzing.stage import Stage, assert_storable, recordings
 
@@ -65,9 +65,13 @@ def capture_twice(stage: Stage, path: Path) -> None:
 
 def _captured(stage: Stage, path: Path) -> list[str]:
     capturer = Capturer(stage.project, load_settings())
-    capturer.marks.files.clear()
+    capturer.checkpoints.files.clear()
     capturer.capture({str(path): AGENTS[stage.target]})
-    problems = [reason for mark in capturer.marks.files.values() for reason in mark.problems]
+    problems = [
+        reason
+        for checkpoint in capturer.checkpoints.files.values()
+        for reason in checkpoint.problems
+    ]
     assert not any(reason.startswith("cannot be read") for reason in problems), problems
     return [message.id for message in stage.logged()]
 

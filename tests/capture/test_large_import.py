@@ -46,7 +46,7 @@ def test_two_cores_log_and_index_what_one_does(inside):
     assert inside.rows() == alone
     capturer = Capturer(open_project(inside.project), load_settings())
     files = Catalog.of(AGENTS.values(), inside.project).files
-    assert [capturer.marks.files[path].turns for path in files] == [1] * 8
+    assert [capturer.checkpoints.files[path].turns for path in files] == [1] * 8
     assert inside.run("index").stdout.startswith("Indexed")
     assert inside.run("index").stdout == "The index is up to date.\n"
     assert noted.read_text().count("worker started") == 2

@@ -1,1 +1,1 @@
-"""One module for each agent's files. A new agent is a `Reader`, listed in `capture/catalog.py`."""
+"""One module for each agent's files. A new agent is a `Reader`, listed in the registry."""

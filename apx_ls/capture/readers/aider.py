@@ -11,7 +11,7 @@ from typing import Literal
 
 from apx_ls.apc.git import GitRefused, git
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import Reader
+from apx_ls.capture.readers.reader import Reader
 from apx_ls.capture.readers.tools import edits_of, hunks_in
 from apx_ls.capture.values import time_of
 from apx_ls.log.steps import Edit

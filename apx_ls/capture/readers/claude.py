@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.tools import exit_codes
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
@@ -220,14 +220,14 @@ def settle_step(step: Fields, block: Fields, details: object) -> None:
     settle(step, output, "denied" if refused else "failed", codes[0] if codes else None)
 
 
-def said_through(tool: str, args: object) -> str:
+def _agent_words_in(tool: str, args: object) -> str:
     """What the agent tells the person by calling a tool."""
     if tool == "AskUserQuestion":
         return "\n\n".join(text_at(each, "question") for each in objects_at(args, "questions"))
     return text_at(args, "plan") if tool == "ExitPlanMode" else ""
 
 
-def heard_through(step: Fields, block: Fields, details: object) -> Iterator[tuple[str, str]]:
+def _user_words_in(step: Fields, block: Fields, details: object) -> Iterator[tuple[str, str]]:
     """What the person put into a call's result, each with the question that it answers."""
     if step["status"] == "denied":
         comment = _COMMENT.fullmatch(words_in(block.get("content")))
@@ -415,7 +415,7 @@ class ClaudeCode(Transcript):
                 self._report(call, block, details, time)
             if step := self.step(lane, call):
                 settle_step(step, block, details if len(results) == 1 else None)
-                heard += heard_through(step, block, details)
+                heard += _user_words_in(step, block, details)
         if len(results) < len(blocks) and not record.get("isMeta"):
             beside = speech_in([block for block in blocks if block.get("type") == "text"])
             heard += [(beside.text, "")] if beside.kind == "typed" else []
@@ -564,7 +564,7 @@ class ClaudeCode(Transcript):
                 draft.say(text_at(block, "text"))
             elif block.get("type") == "tool_use":
                 tool, args = text_at(block, "name"), block.get("input")
-                if told := said_through(tool, args):
+                if told := _agent_words_in(tool, args):
                     draft.remark(told)
                 draft.call(text_at(block, "id"), tool, args)
         if (counted := (lane, response, message.get("usage"))) != self._counted:

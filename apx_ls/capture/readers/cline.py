@@ -6,7 +6,7 @@ from typing import Any
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, home
+from apx_ls.capture.readers.reader import MISSHAPEN, NotUnderstood, home
 from apx_ls.capture.readers.tools import note_creation
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, at, decoded, objects_at, text_at, time_of, words_in

@@ -12,7 +12,7 @@ from attrs import Factory, define
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, is_settled, settle
-from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.tools import (
     command_line,
     edits_of,

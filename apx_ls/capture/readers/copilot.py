@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, home
+from apx_ls.capture.readers.reader import MISSHAPEN, NotUnderstood, home
 from apx_ls.capture.readers.tools import READERS, WRITERS, hear_answers
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, at, decoded, objects_at, path_of, text_at, time_of

@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import Factory, asdict, define
 
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, at, decoded, text_at, time_of
 from apx_ls.log.usage import count_of
@@ -74,7 +74,7 @@ def _count(draft: Draft, response: str, counts: Counter[str], summed: bool = Fal
     )
 
 
-def call(draft: Draft, data: Fields) -> None:
+def _call(draft: Draft, data: Fields) -> None:
     tool, args = text_at(data, "toolName"), decoded(data.get("arguments"))
     if tool == "exit_plan_mode":
         draft.remark(text_at(args, "summary"))
@@ -240,7 +240,7 @@ class CopilotCli(Transcript):
             return
         if kind == "tool.execution_start":
             draft.touch(time)
-            call(draft, data)
+            _call(draft, data)
         elif kind in ("session.error", "subagent.failed"):
             draft.end("failed", text_at(data, "message") or text_at(data, "error"))
         elif kind == "abort":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, frames_in, objects_at, text_at, time_of, words_in
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.tools import exit_codes, hear_answers, note_creation, note_hunks
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, at, decoded, objects_at, text_at, time_of, words_in

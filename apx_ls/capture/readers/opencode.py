@@ -10,7 +10,7 @@ from typing import Any
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.source import SHARED, NotUnderstood, Reader, home, opened
+from apx_ls.capture.readers.reader import SHARED, NotUnderstood, Reader, home, opened
 from apx_ls.capture.readers.tools import hear_answers, note_creation, note_hunks
 from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
 

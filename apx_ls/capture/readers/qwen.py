@@ -4,7 +4,7 @@ from pathlib import Path
 
 from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.gemini import note_outcome, settle_response, typed_in
-from apx_ls.capture.readers.source import NotUnderstood, home
+from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
 

@@ -13,7 +13,7 @@ from attrs import Factory, define
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, is_settled
-from apx_ls.capture.readers.source import MISSHAPEN, NotUnderstood, Reader
+from apx_ls.capture.readers.reader import MISSHAPEN, NotUnderstood, Reader
 from apx_ls.capture.values import Fields, text_at, time_of
 
 MAX_RECORD_BYTES = 128 * 1024 * 1024
