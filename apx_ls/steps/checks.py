@@ -1,11 +1,13 @@
 """Which checks a step runs, such as the tests, and whether the last run failed."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from apx_ls import lazily
 from apx_ls.jsontext import strings_in
 from apx_ls.log.steps import Step, outcome_of
+from apx_ls.steps.shell import statements
 
 NAMES = {
     "tests": (
@@ -25,10 +27,9 @@ _WRAPPER = lazily.pattern(
     r"""(?: [-/]\w+)*? (?:-l?c|-command|/c) +(['"]?)(.*)\1\s*""",
     re.IGNORECASE | re.DOTALL,
 )
-_HERE_DOCUMENT = lazily.pattern(r"""<<-? ?['"]?(\w+)['"]?(?:(.*)\n(?s:.*?)(?:\n\s*\1\b|\Z))?""")
-_QUOTED = lazily.pattern(r""""(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)
-_SEGMENTS = lazily.pattern(r"&&|\|\||[;|\n]")
-_LEAD_IN = lazily.pattern(r"^(?:[\s(&{!]|(?:then|else|do|if) |(?:\$env:)?\w+ ?= ?(?:\$\(|\S*))+")
+_LEAD_IN = lazily.pattern(r"^(?:(?:!|if|\$env:\w+ ?= ?\S*)(?: |$))+")
+# A backslash within a word parts a Windows path. Elsewhere it is the shell's escape.
+_PATH_BACKSLASH = lazily.pattern(r"\\(?=[\w.])")
 _WINDOWS_PROGRAM = lazily.pattern(r"\.(?:exe|cmd|bat|ps1)\b", re.IGNORECASE)
 _NEVER_FAILS = lazily.pattern(
     r"(?i:cd|pushd|export|source|\.|set|echo|printf|tail|head|tee|cat|sleep|sort|uniq|cut|tr|true"
@@ -79,8 +80,7 @@ def kinds_run(step: Step) -> list[str]:
             return []
         return sorted(kinds_named(tool)) or [OTHER]
     kinds = []
-    for part in _SEGMENTS.split(_bare(step["command"][:10_000])):
-        segment = _LEAD_IN.sub("", part)
+    for segment in _commands_in(step["command"][:10_000]):
         if _CHECKS_NOTHING.match(segment):
             kinds.append("")
         elif not _NEVER_FAILS.match(segment):
@@ -88,13 +88,14 @@ def kinds_run(step: Step) -> list[str]:
     return kinds
 
 
-def _bare(command: str) -> str:
-    """Without the shell around it, and without the text that it only hands on."""
-    if wrapped := _WRAPPER.fullmatch(command):
-        command = wrapped[2]
-    command = _HERE_DOCUMENT.sub(lambda found: found[2] or "", command)
-    command = _QUOTED.sub(lambda found: re.sub(r"[\s;|&]", "_", found[0][1:-1]), command)
-    return _WINDOWS_PROGRAM.sub("", command).replace("\\\n", " ").replace("\\", "/")
+def _commands_in(script: str) -> Iterator[str]:
+    """Each as its words with a space between, without the shell that the script was given to."""
+    if wrapped := _WRAPPER.fullmatch(script):
+        script = wrapped[2]
+    for statement in statements(_PATH_BACKSLASH.sub("/", script)):
+        # A word of several lines is inline code, which names no program.
+        words = ("code" if "\n" in word else "_".join(word.split()) for word in statement.words)
+        yield _LEAD_IN.sub("", _WINDOWS_PROGRAM.sub("", " ".join(words)))
 
 
 def _kind_of_program(command: str) -> str:

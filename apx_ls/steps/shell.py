@@ -11,9 +11,11 @@ from apx_ls import lazily
 from apx_ls.log.steps import Step
 from apx_ls.steps.patches import FilePatch, read_patch
 
+# `$(…)` and `<(…)` are parts of a word. Only in an assignment is the status their command's.
+_SUBSTITUTION = r"(?<!=)[$<]\((?:[^()]++|\([^()]*+\))*+\)"
 _TOKEN = lazily.pattern(
-    r"""\#[^\n]*|\\\n|(?P<sign>&&|\|\||<<<|<<-?|\d?>&[\d-]|[\d&]?>[>|]?|[;|&\n<()])"""
-    r"""|(?P<word>(?:[^\s'"\\;&|<>()]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++)""",
+    r"""\#[^\n]*|\\\n|(?P<sign>&&|\|\||<<<|<<-?|\d?>&[\d-]|[\d&]?>[>|]?|<(?!\()|[;|&\n()])"""
+    rf"""|(?P<word>(?:{_SUBSTITUTION}|[^\s'"\\;&|<>()$]++|\$|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++)""",
     re.DOTALL,
 )
 # How agents quote a commit's message. Its own quotes would end the word early.
