@@ -12,9 +12,8 @@ from apx_ls.cli.printing import print_json, print_lines, print_result
 from apx_ls.cli.terminal import open_call, run_command
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
-from apx_ls.db.filters import FILTERS
 from apx_ls.db.follower import Follower
-from apx_ls.db.query import as_one_term
+from apx_ls.db.query import as_one_term, query_syntax
 
 _MOST_FOLLOWED = 20_000
 
@@ -35,12 +34,7 @@ def tail(project: str | None, as_json: bool, **arguments: Any) -> None:
 
 
 def _narrowing() -> str:
-    terms = {
-        name if ":" in name else f"{name}:{each.metavar}": each.help
-        for name, each in FILTERS.items()
-        if each.in_query
-    }
-    terms["in:tools"] = "Search tool traces, in place of speech."
+    terms = query_syntax()
     return "\b\nIn a query:\n" + "\n".join(f"  {term:14}{help}" for term, help in terms.items())
 
 

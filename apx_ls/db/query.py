@@ -108,6 +108,16 @@ def _filtered(query: Query, name: str | None, value: str) -> Query | None:
     return None
 
 
+def query_syntax() -> dict[str, str]:
+    """Each filter as it is typed in a query, such as `since:DATE`, with its help."""
+    syntax = {
+        name if ":" in name else f"{name}:{each.metavar}": each.help
+        for name, each in FILTERS.items()
+        if each.in_query
+    }
+    return syntax | {"in:tools": "Search tool traces, in place of speech."}
+
+
 def as_one_term(argument: str) -> str:
     """A command-line argument as query text: one with a space in it is a phrase."""
     if len(argument.split()) == 1 == len(f"x{argument}x".split()) and argument[0] not in '"“':

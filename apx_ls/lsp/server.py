@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import threading
 import time
 from contextlib import suppress
@@ -12,7 +13,9 @@ from lsprotocol import types
 
 from apx_ls import __version__, debug
 from apx_ls.cancelling import cancelled_when, stop_if_cancelled
+from apx_ls.commands.arguments import Filters
 from apx_ls.commands.table import COMMANDS
+from apx_ls.db.query import query_syntax
 from apx_ls.errors import ApxError, Cancelled
 from apx_ls.lsp import actions, authors, hover, lenses, links, semantic_tokens, symbols, transport
 from apx_ls.lsp.background import BackgroundJobs
@@ -24,6 +27,7 @@ from apx_ls.lsp.execute_command import EXPLAIN, Executor
 from apx_ls.lsp.frontend import DECIDE, took_answer
 from apx_ls.lsp.live_views import LiveViews, clear_views_on_forget
 from apx_ls.lsp.transport import INVALID_PARAMS, INVALID_REQUEST, NOT_INITIALIZED, Transport
+from apx_ls.shapes import fields_of
 
 _SECONDS_TO_FINISH = 8
 
@@ -168,6 +172,8 @@ class Server:
                 root, inside = editor.root_of(params["path"], Path(params["workingFolder"]))
                 answer = {"root": str(root), "inside": inside}
                 editor.transport.send({"id": message["id"], "result": answer})
+            case "apx/filters":
+                editor.transport.send({"id": message["id"], "result": _filters()})
             case None if took_answer(message):
                 pass
             case method if method in editor.handlers:
@@ -218,6 +224,12 @@ class Server:
         self._executor.drain(_SECONDS_TO_FINISH)
         self._background.stop()
         os._exit(status)  # Threads that wait on the client must not keep the process.
+
+
+def _filters() -> dict[str, list[str]]:
+    """For clients' hints and completions, so that they keep no list of their own."""
+    terms = [re.sub(":[A-Z]+$", ":", term) for term in query_syntax()]
+    return {"arguments": list(fields_of(Filters)), "terms": terms}
 
 
 def _is_alive(process: int) -> bool:

@@ -19,7 +19,7 @@ from apx_ls.capture.refresh import refresh, start_daily_capture
 from apx_ls.commands.arguments import NAMED_FILTERS
 from apx_ls.commands.call import Call, Frontend
 from apx_ls.commands.table import COMMANDS
-from apx_ls.db.query import parse_query
+from apx_ls.db.query import parse_query, query_syntax
 from apx_ls.db.text import fold
 from apx_ls.errors import ApxError, BadArgument, explain
 from apx_ls.shapes import about, fields_of, is_required
@@ -28,7 +28,7 @@ MAX_ANSWER = 30_000
 """In characters."""
 _NARROWEST = 120
 USUAL_LIMIT, MAX_LIMIT = 10, 50
-_FILTERS = (*(name for name in NAMED_FILTERS if name != "session"), "limit")
+_FILTERS = (*NAMED_FILTERS, "limit")
 _LIMIT = f"How many: {USUAL_LIMIT} unless given, {MAX_LIMIT} at most. Fewer come more whole."
 _JSON_TYPES: dict[object, str] = {int: "integer", bool: "boolean"}
 INSTRUCTIONS = (
@@ -159,10 +159,9 @@ TOOLS = {
     ),
     "search": Tool(
         "apx.search",
-        ("query", "regex", "session", "cursor", *_FILTERS),
+        ("query", "regex", "cursor", *_FILTERS),
         "Find messages that hold every word of the query, newest first. Quotes make a phrase. "
-        "file:NAME, tool:NAME, is:failed and is:cancelled narrow it; "
-        "in:tools searches tool calls instead.",
+        "These narrow it:\n" + "\n".join(map(" ".join, query_syntax().items())),
     ),
     "sessions": Tool("apx.sessions", _FILTERS, "List the latest conversations, with their ids."),
     "digest": Tool(
@@ -173,7 +172,7 @@ TOOLS = {
     ),
     "conversation": Tool(
         "apx.chat",
-        ("around", "session", "thread", "since", "until", "limit"),
+        ("around", "thread", *_FILTERS),
         "Read a conversation, oldest first: around a message, or the end of a session or thread.",
     ),
     "file_history": Tool(

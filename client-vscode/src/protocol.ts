@@ -1,6 +1,6 @@
 // The server's commands and notifications, as far as this client reads them.
 
-import { NotificationType } from "vscode-languageclient";
+import { NotificationType, RequestType0 } from "vscode-languageclient";
 
 export interface Message {
   id: string;
@@ -149,3 +149,4 @@ export const statusChanged = new NotificationType<IndexStatus>("apx/status");
 export const logChanged = new NotificationType<{ root: string }>("apx/logChanged");
 export const forgot = new NotificationType<object>("apx/forgot");
 export const viewChanged = new NotificationType<{ uri: string }>("apx/viewChanged");
+export const listFilters = new RequestType0<{ terms: string[] }, void>("apx/filters");

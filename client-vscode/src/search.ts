@@ -6,6 +6,7 @@ import { reporting } from "./dialogs";
 import { Find, Found, showFinder } from "./finder";
 import { messageItem } from "./pickers";
 import { askForProject, currentProject, hasSeveralFolders, inProject } from "./project";
+import { listFilters } from "./protocol";
 import { recall } from "./recall";
 import { Server } from "./server";
 import { label } from "./text";
@@ -18,7 +19,7 @@ const PROJECT = {
 };
 
 export async function search(server: Server, chosenProject?: string): Promise<void> {
-  await server.ready();
+  const { terms } = await (await server.ready()).sendRequest(listFilters);
   const project = chosenProject ?? (await currentProject());
   const picker = vscode.window.createQuickPick<Found>();
   let limit = FIRST_HITS;
@@ -67,7 +68,7 @@ export async function search(server: Server, chosenProject?: string): Promise<vo
   };
 
   picker.title = inProject("Search messages", project);
-  picker.placeholder = 'Words, "a phrase", agent:, file:, tool:, since:3d, is:failed, in:tools';
+  picker.placeholder = `Words, "a phrase", ${terms.join(" ")}`;
   picker.buttons = hasSeveralFolders() ? [REGEX, PROJECT] : [REGEX];
   picker.onDidChangeValue(() => (limit = FIRST_HITS));
   const again = showFinder(picker, find);

@@ -7,11 +7,13 @@ import re
 import signal
 import time
 from shutil import which
+from string import ascii_uppercase
 
 import pytest
 from playwright.sync_api import expect
 
 from apx_ls import clock
+from apx_ls.db.query import query_syntax
 from support.gemini import Gemini, Tool, edit
 from support.openai_endpoint import Hold, OpenAIEndpoint, Status
 from support.rows import append, row
@@ -82,6 +84,8 @@ def test_tail_search_select_and_save(window, sandbox):
     expect(window.line("make lint")).to_be_visible()
 
     window.command("APX: Search Messages")
+    hint = window.field("Search messages").get_attribute("placeholder")
+    assert all(term.rstrip(ascii_uppercase) in hint for term in query_syntax())
     window.field("Search messages").press_sequentially("agent:codex ROUNDED")
     window.choose("Totals are rounded once")
     expect(window.line("# Why a cent off?")).to_be_visible()

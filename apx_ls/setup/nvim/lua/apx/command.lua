@@ -10,19 +10,7 @@ local NAMES = vim.tbl_keys(subcommands)
 table.sort(NAMES)
 
 local DATES = { "today", "yesterday", "3d" }
-local QUERY_WORDS = {
-  "channel:",
-  "agent:",
-  "tool:",
-  "file:",
-  "since:",
-  "until:",
-  "branch:",
-  "is:failed",
-  "is:cancelled",
-  "is:unbacked",
-  "in:tools",
-}
+local NO_FILTERS = { arguments = {}, terms = {} }
 
 local function from_server(command, pick)
   return function()
@@ -86,13 +74,17 @@ local function typed(name, value)
   return name == "limit" and value:match("^%d+$") and tonumber(value) or value
 end
 
+local function options_of(subcommand, filters)
+  return vim.list_extend(vim.list_slice(subcommand.options or {}), filters.arguments)
+end
+
 --- Options come first; the rest of the line is text, taken as typed. A channel may come anywhere.
-local function parse(subcommand, line)
+local function parse(subcommand, line, filters)
   local arguments, rest = {}, {}
   while line ~= "" do
     local word, after = line:match("^(%S+)%s*(.*)")
-    local name, value = word:match("^(%a+)=(.+)")
-    if vim.list_contains(subcommand.options or {}, name) then
+    local name, value = word:match("^([%a_]+)=(.+)")
+    if vim.list_contains(options_of(subcommand, filters), name) then
       arguments[name] = typed(name, value)
     elseif subcommand.text == "channel" then
       table.insert(rest, word)
@@ -122,14 +114,21 @@ function M.run(given)
   elseif not subcommand then
     return require("apx.plain").run(name, line)
   end
-  local arguments, text = parse(subcommand, line)
-  if text and not subcommand.text then
-    return server.warn((":Apx %s does not take `%s`. See :help :Apx-%s."):format(name, text, name))
-  elseif text then
-    arguments[subcommand.text] = text
+  local place = project.current()
+  local function run(filters)
+    local arguments, text = parse(subcommand, line, filters)
+    if text and not subcommand.text then
+      return server.warn((":Apx %s does not take `%s`. See :help :Apx-%s."):format(name, text, name))
+    elseif text then
+      arguments[subcommand.text] = text
+    end
+    arguments.project = place
+    subcommand.run(arguments, vim.tbl_extend("force", given, { bang = given.bang or bang == "!" }))
   end
-  arguments.project = project.current()
-  subcommand.run(arguments, vim.tbl_extend("force", given, { bang = given.bang or bang == "!" }))
+  if subcommand.filters and line:find("=") then
+    return server.filters(server.or_report(run))
+  end
+  run(NO_FILTERS)
 end
 
 local function candidates(subcommand, lead)
@@ -139,15 +138,16 @@ local function candidates(subcommand, lead)
       return name .. sign .. value
     end, values(name))
   end
+  local filters = subcommand.filters and server.wait(server.filters, 2000) or NO_FILTERS
   local words = vim.tbl_map(function(option)
     return option .. "="
-  end, subcommand.options or {})
+  end, options_of(subcommand, filters))
   if subcommand.text == "path" or subcommand.text == "folder" then
     return vim.list_extend(words, vim.fn.getcompletion(lead, "file"))
   end
   return vim.list_extend(
     words,
-    subcommand == subcommands.search and QUERY_WORDS or values(subcommand.text)
+    subcommand == subcommands.search and filters.terms or values(subcommand.text)
   )
 end
 

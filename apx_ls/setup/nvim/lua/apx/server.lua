@@ -64,10 +64,20 @@ function M.run(name, arguments, on_result)
   M.send(name, arguments, M.or_report(on_result or function() end))
 end
 
---- Run a command and wait, for completion and health checks. Returns the result, or nil and why.
-function M.run_now(name, arguments, milliseconds)
+--- The filters that the server knows: `arguments` for commands, and `terms` for a query.
+function M.filters(callback)
+  clients.with_client(project.current(), function(failure, client)
+    if failure then
+      return callback(failure)
+    end
+    client:request("apx/filters", vim.empty_dict(), callback)
+  end)
+end
+
+--- Wait for a request, for completion and health checks. Returns the result, or nil and why.
+function M.wait(request, milliseconds)
   local answer
-  M.send(name, arguments, function(failure, result)
+  request(function(failure, result)
     answer = { failure = failure, result = result }
   end)
   vim.wait(milliseconds, function()
@@ -75,6 +85,12 @@ function M.run_now(name, arguments, milliseconds)
   end, 10)
   answer = answer or { failure = { message = "the server did not answer in time" } }
   return answer.result, answer.failure and answer.failure.message
+end
+
+function M.run_now(name, arguments, milliseconds)
+  return M.wait(function(callback)
+    M.send(name, arguments, callback)
+  end, milliseconds)
 end
 
 local function turns_in(place)

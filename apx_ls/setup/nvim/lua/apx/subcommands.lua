@@ -1,13 +1,12 @@
 -- What each word after `:Apx` does.
 -- `options` are the `name=value` words it takes, and `text` is the field for the rest of the line.
+-- With `filters` it also takes the filters that the server lists.
 
 local asking = require("apx.asking")
 local listing = require("apx.listing")
 local selection = require("apx.selection")
 local server = require("apx.server")
 local view = require("apx.view")
-
-local FILTERS = { "channel", "agent", "session", "branch", "since", "until", "scope", "limit" }
 
 --- Open a command's view or, after `!`, fill the quickfix list.
 local function show(command, arguments, given)
@@ -58,7 +57,8 @@ end
 return {
   tail = {
     summary = "Follow the latest messages",
-    options = { "follow", unpack(FILTERS) },
+    options = { "follow" },
+    filters = true,
     text = "channel",
     run = function(arguments, given)
       arguments.follow = arguments.follow ~= false and not given.bang
@@ -67,7 +67,8 @@ return {
   },
   search = {
     summary = "Search the log",
-    options = { "regex", unpack(FILTERS) },
+    options = { "regex" },
+    filters = true,
     text = "query",
     run = query("Search the log: ", function(arguments, given)
       show("apx.search", arguments, given)
@@ -75,7 +76,7 @@ return {
   },
   recall = {
     summary = "Find the notes and speech that bear on a question",
-    options = FILTERS,
+    filters = true,
     text = "query",
     run = query("Recall: ", function(arguments, given)
       if given.bang then
@@ -92,7 +93,8 @@ return {
   },
   chat = {
     summary = "Open a conversation",
-    options = { "thread", unpack(FILTERS) },
+    options = { "thread" },
+    filters = true,
     text = "around",
     run = function(arguments)
       arguments.around = arguments.around
@@ -106,14 +108,14 @@ return {
   },
   sessions = {
     summary = "List conversations and threads",
-    options = FILTERS,
+    filters = true,
     run = function(arguments)
       server.run("apx.sessions", arguments)
     end,
   },
   digest = {
     summary = "Show what happened this week, and its cost",
-    options = FILTERS,
+    filters = true,
     text = "since",
     run = function(arguments)
       server.run("apx.digest", arguments)
