@@ -7,9 +7,9 @@ import time
 
 import pytest
 from capture.recordings import install
-from click.testing import CliRunner
 
 from apx_ls.cli.main import apx_ls
+from apx_ls.cli.parser import dispatch
 from support import peers
 from support.repository import Repository
 from support.sandbox import copy_tree
@@ -32,10 +32,6 @@ def fits(value, pattern):
     return value == pattern
 
 
-def run(*arguments):
-    return CliRunner().invoke(apx_ls, arguments, catch_exceptions=False)
-
-
 def lay(sandbox, case, worktree):
     copy_tree(case / "project", sandbox.project)
     if worktree:
@@ -50,20 +46,23 @@ def lay(sandbox, case, worktree):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_case(inside, name, monkeypatch):
+def test_a_case(inside, name, monkeypatch, capsys):
+    def run(*arguments):
+        dispatch(apx_ls, "apx-ls", list(arguments))
+        return capsys.readouterr().out
+
     case = peers.fixture(name)
     expected = json.loads((case / "expected.json").read_bytes())
     inside.project = inside.project.rename(inside.folder / "shop")
     lay(inside, case, expected.get("worktree"))
     monkeypatch.chdir(inside.project)
-    assert run("capture").exit_code == 0
+    run("capture")
     for check in expected["checks"]:
-        done = run(*check["run"], *[] if "prints" in check else ["--json"])
-        assert done.exit_code == 0, done.output
+        printed = run(*check["run"], *[] if "prints" in check else ["--json"])
         if "prints" in check:
-            assert check["prints"] in done.stdout
+            assert check["prints"] in printed
             continue
-        rows = [json.loads(line) for line in done.stdout.splitlines()]
+        rows = [json.loads(line) for line in printed.splitlines()]
         fitting = [row for row in rows if fits(row, check.get("has", {}))]
         if "count" in check:
             assert len(fitting) == check["count"], check

@@ -6,7 +6,6 @@ from dataclasses import fields, is_dataclass
 import pytest
 
 from apx_ls.cli.main import SUBCOMMANDS
-from apx_ls.cli.plain import PLAIN
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.table import COMMANDS
 from apx_ls.home.settings import Settings
@@ -30,7 +29,8 @@ def test_the_reference_lists_every_command_with_its_arguments():
         listed |= names(Filters) if "filters" in rows[name] else set()
         assert listed == names(command.arguments), name
         assert re.findall(r"\*\*`(\w+)`", rows[name]) == list(filter(None, [command.bare])), name
-    assert [name for name in {*SUBCOMMANDS, *PLAIN} if f"`{name}" not in page("commands.md")] == []
+    subcommands = [name for listed in SUBCOMMANDS.values() for name in listed]
+    assert [name for name in subcommands if f"`{name}" not in page("commands.md")] == []
 
 
 def test_the_settings_page_lists_every_setting():

@@ -1,15 +1,13 @@
-"""`apx-ls acp`: the recording proxy."""
+"""`apx-ls acp`: the recording proxy. An editor waits for it, so it imports little."""
 
 from collections.abc import Iterator
 
-import click
-
 from apx_ls.capture.acp.proxy import Piece, become
+from apx_ls.cli.parser import Option, subcommand
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
-def acp(command: tuple[str, ...]) -> None:
+@subcommand(Option("command", metavar="COMMAND…"), dashes="flags first")
+def acp(command: list[str]) -> None:
     """Run an ACP agent for an editor, and log its turns.
 
     Put `apx-ls acp --` before the agent's command: apx-ls acp -- gemini --acp
@@ -21,4 +19,4 @@ def acp(command: tuple[str, ...]) -> None:
 
         listen(command[0], pieces)
 
-    become(list(command), listener)
+    become(command, listener)

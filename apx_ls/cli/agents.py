@@ -1,26 +1,26 @@
-"""`exec`, `run`, `send` and `compact`: the subcommands that talk to a model or an agent."""
+"""The subcommands that talk to a model or an agent: exec, run, send, resume and the like."""
 
 import io
+import os
 import signal
+import subprocess
 import sys
-from contextlib import redirect_stdout
 from typing import Any
-
-import click
 
 from apx_ls.agents.caller import Request
 from apx_ls.apc.agents import find_agent
-from apx_ls.cli.flags import Subcommand
-from apx_ls.cli.printing import print_json, print_lines, say
-from apx_ls.cli.terminal import Terminal, open_call
+from apx_ls.cli.parser import Option, subcommand
+from apx_ls.cli.printing import DIFF_COLOURS, print_json, print_lines, say, write
+from apx_ls.cli.terminal import Terminal, is_watched, open_call, plain, run_command
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS, MAX_ARGUMENT_BYTES
-from apx_ls.errors import Cancelled
-from apx_ls.views.escape import one_line, shown_lines, visible
+from apx_ls.errors import ApxError, Cancelled
+from apx_ls.views.escape import indented, one_line, shown_lines, visible
 from apx_ls.views.steps import step_line
 
-prompt_argument = click.argument("words", metavar="[PROMPT]…", nargs=-1)
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_PROMPT = Option("words", metavar="[PROMPT]…")
+
+cancel = plain("apx.cancel")
 
 
 class _Streaming(Terminal):
@@ -34,74 +34,66 @@ class _Streaming(Terminal):
 
     def draft(self, text: str) -> None:
         if self._live and text.startswith(self.printed):
-            click.echo(visible(text[len(self.printed) :]), nl=False)
+            write(visible(text[len(self.printed) :]), end="")
             self.printed, self._in_line = text, True
 
     def progress(self, text: str, fraction: float | None = None) -> None:
         if self._live:
             self.end_line()
-            click.secho(one_line(text), dim=True, err=True)
+            say(one_line(text), err=True, style="dim")
 
     def ask(self, question: str, options: list[str]) -> str | None:
         self.end_line()
-        if isinstance(question, Request) and question.detail not in question and _is_watched():
+        if isinstance(question, Request) and question.detail not in question and is_watched():
             for line in shown_lines(question.detail):
-                colour = _DIFF_COLOURS.get(line[:1]) if question.language == "diff" else None
-                click.secho(f"    {line}", fg=colour, err=True)
+                colour = DIFF_COLOURS.get(line[:1]) if question.language == "diff" else None
+                say(f"    {line}", err=True, style=colour)
             question = question.subject
         return super().ask(question, options)
 
     def end_line(self) -> None:
         if self._in_line:
-            click.echo()
+            write("")
         self._in_line = False
 
 
-@click.command(cls=Subcommand, of="apx.exec")
-@prompt_argument
-def exec(words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any) -> None:
+@subcommand(_PROMPT, of="apx.exec")
+def exec(words: list[str], project: str | None, as_json: bool, **arguments: Any) -> None:
     """Ask a model one quick question. Without PROMPT, it is read from standard input."""
     call = open_call(project)
     _converse(call, "apx.exec", as_json, arguments | _question(call, words, arguments["agent"]))
 
 
-@click.command(cls=Subcommand, of="apx.run")
-@prompt_argument
-def run(words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any) -> None:
+@subcommand(_PROMPT, of="apx.run")
+def run(words: list[str], project: str | None, as_json: bool, **arguments: Any) -> None:
     """Run a coding agent on a task. Without PROMPT, it is read from standard input."""
     call = open_call(project)
     _converse(call, "apx.run", as_json, arguments | _question(call, words, arguments["agent"]))
 
 
-@click.command(cls=Subcommand, of="apx.send")
-@click.argument("words", metavar="[MESSAGE]…", nargs=-1)
-@click.option("--deliver", is_flag=True, hidden=True, expose_value=False)  # APX's; we always do.
-def send(words: tuple[str, ...], project: str | None, as_json: bool, **arguments: Any) -> None:
+@subcommand(Option("words", metavar="[MESSAGE]…"), Option("deliver", "--deliver"), of="apx.send")
+def send(words: list[str], project: str | None, as_json: bool, **arguments: Any) -> None:
     """Write from one agent to another: a project agent, or a runtime such as codex."""
+    del arguments["deliver"]  # APX has this flag, and we always deliver.
     arguments["body"] = _text(words)
     _converse(open_call(project), "apx.send", as_json, arguments)
 
 
-@click.command(cls=Subcommand, of="apx.compact")
-@click.argument("conversation", required=False)
+@subcommand(Option("conversation", metavar="[CONVERSATION]"), of="apx.compact")
 def compact(conversation: str | None, project: str | None, as_json: bool, **arguments: Any) -> None:
     """Summarise the older speech of a session or a thread. The originals stay."""
     arguments["session"] = arguments["session"] or conversation
     _converse(open_call(project), "apx.compact", as_json, arguments)
 
 
-def _is_watched() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def _text(words: tuple[str, ...]) -> str:
-    if words == ("-",) or not (words or sys.stdin.isatty()):
+def _text(words: list[str]) -> str:
+    if words == ["-"] or not (words or sys.stdin.isatty()):
         data = sys.stdin.buffer.read(MAX_ARGUMENT_BYTES + 1)
         return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").rstrip("\n")
     return " ".join(words)
 
 
-def _question(call: Call, words: tuple[str, ...], agent: str | None) -> dict[str, str]:
+def _question(call: Call, words: list[str], agent: str | None) -> dict[str, str]:
     """APX also takes the agent before a quoted prompt: `exec reviewer "Is this safe?"`."""
     if len(words) == 2 and not agent and find_agent(call.project, words[0]):
         return {"agent": words[0], "prompt": _text(words[1:])}
@@ -131,7 +123,47 @@ def _converse(call: Call, command: str, as_json: bool, arguments: dict[str, Any]
     if not frontend.printed.rstrip().endswith(reply["body"]):
         say(reply["body"])
     if reply["trace"]:
-        with redirect_stdout(sys.stderr):  # Standard output is the reply alone.
-            print_lines([f"- {step_line(step)}" for step in reply["trace"]])
+        # Standard output is the reply alone.
+        print_lines([f"- {step_line(step)}" for step in reply["trace"]], err=True)
     if command in ("apx.exec", "apx.run"):
         say(f"Continue with --session {reply['session']}", err=True)
+
+
+@subcommand(of="apx.history")
+def history(project: str | None, as_json: bool, **arguments: Any) -> None:
+    """Print a thread's speech, as TO sees it."""
+    turns = run_command("apx.history", project, **arguments).data["history"]
+    if as_json:
+        print_json(turns)
+        return
+    for turn in turns:
+        print_lines([f"## {turn['role']}", "", *indented(shown_lines(turn["content"])), ""])
+
+
+@subcommand(
+    Option("only_print", "--print", "Show the command and brief; run nothing."), of="apx.resume"
+)
+def resume(
+    project: str | None, as_json: bool, only_print: bool, session: str, runtime: str | None
+) -> None:
+    """Pick a conversation up again, in its own agent or another."""
+    answer = run_command("apx.resume", project, session=session, runtime=runtime).data
+    if as_json:
+        print_json([answer])
+        return
+    if only_print:
+        say("\n\n".join(filter(None, ["\n".join(answer["report"]), answer["brief"]])).rstrip())
+        return
+    if answer["command"] is None:
+        raise ApxError(f"{answer['report'][0]} Name one with --with.")
+    if answer["program"] is None:
+        raise ApxError(f"`{answer['command'][0]}` is not on PATH. Install it, or use --with AGENT.")
+    say(answer["report"][0], err=True)
+    command = [answer["program"], *answer["command"][1:]]
+    os.chdir(answer["folder"])
+    os.environ["PWD"] = answer["folder"]  # Some agents believe it over their working folder.
+    if os.name == "nt":  # Its exec returns to the shell at once.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call(command))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that.
+    os.execv(command[0], command)

@@ -1,7 +1,7 @@
-"""`apx-ls hook AGENT EVENT [--home APX_HOME]`: what an agent's hooks run, with its JSON on stdin.
+"""What an agent's hooks run: `apx-ls hook AGENT EVENT [--home APX_HOME]`, and `apx-ls brief`.
 
-The agent waits, so `main.py` comes here before it imports click, and a handler imports what it
-needs. A new event is a row in `HANDLERS`, and one in the agents' `events` in `capture/hooks.py`.
+The agent waits, so each handler imports only what it needs. A new event is a row in `HANDLERS`,
+and one in the agents' `events` in `capture/hooks.py`.
 """
 
 import json
@@ -14,6 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from apx_ls.capture.hooks import HOOKS, SESSION_START, TURN_END, Hook
+from apx_ls.cli.parser import PROJECT, Option, subcommand
+from apx_ls.cli.printing import print_json, write
+from apx_ls.views.escape import visible
 
 
 class Event(NamedTuple):
@@ -27,7 +30,6 @@ def _session_start(event: Event) -> str:
     from apx_ls.apc.brief import brief_text
     from apx_ls.apc.project import find_root
     from apx_ls.capture.refresh import start_daily_capture
-    from apx_ls.views.escape import visible
 
     start_daily_capture()
     roots = (find_root(folder) or folder.resolve() for folder in map(Path, event.folders))
@@ -46,7 +48,7 @@ HANDLERS: dict[str, Callable[[Event], str]] = {SESSION_START: _session_start, TU
 """Each returns the text to put before the model, if any."""
 
 
-def run(arguments: list[str]) -> None:
+def run_hook(arguments: list[str]) -> None:
     """Never fails, since to an agent an exit status can mean "block this"."""
     try:
         agent, name, *options = [*arguments, "", ""]
@@ -55,7 +57,6 @@ def run(arguments: list[str]) -> None:
             return
         if options[:1] == ["--home"] and not os.environ.get("APX_HOME"):
             os.environ["APX_HOME"] = options[1]
-        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # As in `main`, for Windows.
         if text := HANDLERS[name](_event(HOOKS[agent])):
             print(HOOKS[agent].answer(name, text), flush=True)
     except Exception as error:
@@ -70,3 +71,27 @@ def _event(hook: Hook) -> Event:
     named = [re.sub(r"^/(?=[A-Za-z]:/)", "", folder) for folder in named]
     folders = [*named, os.environ.get(hook.project_variable, "")]
     return Event([*filter(os.path.isdir, dict.fromkeys(folders))], fields)
+
+
+@subcommand(
+    Option("hook", "--hook", "Answer as this agent's hook must.", "AGENT", choices=sorted(HOOKS)),
+    PROJECT,
+    Option("as_json", "--json", "Print the text and its notes as an object."),
+)
+def brief(hook: str | None, project: str | None, as_json: bool) -> None:
+    """Print the notes that stand, for an agent's first prompt."""
+    if project or as_json:
+        from apx_ls.cli.terminal import run_command
+
+        answer = run_command("apx.brief", project).data
+        if as_json:
+            print_json([answer])
+            return
+        text = answer["text"]
+    else:
+        from apx_ls.apc.brief import brief_text
+        from apx_ls.apc.project import find_root
+
+        text = brief_text(find_root(Path.cwd()) or Path.cwd().resolve())
+    if text := visible(text):
+        write(HOOKS[hook].answer(SESSION_START, text) if hook else text)

@@ -6,18 +6,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import click
-
 from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.refresh import refresh
-from apx_ls.cli.printing import say
+from apx_ls.cli.parser import Subcommand
+from apx_ls.cli.printing import (
+    print_answer,
+    read_line,
+    say,
+    show_status,
+)
 from apx_ls.commands.call import Call, Frontend, Result
 from apx_ls.commands.table import COMMANDS
-from apx_ls.errors import BadArgument
+from apx_ls.db import loader
+from apx_ls.errors import BadArgument, Cancelled
 from apx_ls.home.identity import apx_folders
-from apx_ls.views.escape import one_line, visible
 
-_status = ""
+_WORTH_INDEXING = 8 * 1024 * 1024
 
 
 class Terminal(Frontend):
@@ -30,29 +34,26 @@ class Terminal(Frontend):
             say(f"apx-ls: {notice}", err=True)
 
     def ask(self, question: str, options: list[str]) -> str | None:
-        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        if not is_watched():
             return None
-        click.echo(visible(question), err=True)
-        for number, option in enumerate(options, 1):
-            click.echo(f"  {number}. {visible(option)}", err=True)
-        chosen: int = click.prompt("Choose", type=click.IntRange(1, len(options)), err=True)
-        return options[chosen - 1]
+        say(question, err=True)
+        numbered = {str(number): option for number, option in enumerate(options, 1)}
+        for number, option in numbered.items():
+            say(f"  {number}. {option}", err=True)
+        while (chosen := read_line("Choose: ")) not in numbered:
+            if chosen is None:
+                raise Cancelled("Nothing was chosen.")
+            say(f"Type a number from 1 to {len(options)}.", err=True)
+        return numbered[chosen]
 
     def offer(self, question: str, yes: str, no: str, act: Callable[[], str]) -> None:
-        with suppress(click.Abort):
+        with suppress(Cancelled):
             if self.ask(question, [yes, no]) == yes:
                 say(act(), err=True)
 
 
-def show_status(text: str) -> None:
-    """On a terminal only, in a line that the next one replaces."""
-    global _status
-    if sys.stderr.isatty() and text != _status:
-        import shutil  # Slow to import.
-
-        line = one_line(text, shutil.get_terminal_size().columns - 1)
-        click.echo(f"\r\x1b[K{line}", nl=False, err=True)
-        _status = text
+def is_watched() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def open_call(project: str | None, frontend: Frontend | None = None) -> Call:
@@ -64,6 +65,24 @@ def open_call(project: str | None, frontend: Frontend | None = None) -> Call:
 
 def run_command(name: str, project: str | None, /, **arguments: Any) -> Result[Any]:
     return COMMANDS[name].run(open_call(project), arguments)
+
+
+def plain(command: str, rows: str | None = None) -> Subcommand:
+    """A subcommand that only prints its command's answer. `rows` is as in `print_answer`."""
+
+    def run(project: str | None, as_json: bool, **arguments: Any) -> None:
+        print_answer(run_command(command, project, **arguments), rows, as_json)
+
+    return Subcommand(run, f"{COMMANDS[command].summary}.", of=command)
+
+
+def index_in_background(call: Call, unembedded: bool = False) -> None:
+    """Keeps search fast, and recall whole, for those who never open an editor."""
+    waiting = sum(map(loader.backlog, call.log.visible_stores))
+    if unembedded or waiting > _WORTH_INDEXING:
+        from apx_ls.commands.child_processes import start_detached
+
+        start_detached(call.project, "index", "--no-wait")
 
 
 def _folder(project: str | None) -> Path:

@@ -26,10 +26,6 @@ class Command(NamedTuple):
     summary: str
     bare: str | None = None
     """The field that a bare string stands for."""
-    cli: str | None = None
-    """Its subcommand, where that needs no code of its own in `cli/`."""
-    rows: str | None = None
-    """The list in its result that `--json` prints, if not the whole result."""
     verbatim: bool = False
     """A view of the log itself. Every other result is masked, and so is all that an agent gets."""
     reads: bool = True
@@ -85,10 +81,8 @@ COMMANDS = {
     "apx.search": Command("search", "Search the log", "query", verbatim=True),
     "apx.chat": Command("chat", "Show a conversation", "around", verbatim=True),
     "apx.actions": Command("actions", "Show a reply's actions in full", "message", verbatim=True),
-    "apx.sessions": Command(
-        "sessions", "List conversations and threads", cli="sessions", rows="sessions"
-    ),
-    "apx.digest": Command("digest", "Show what happened this week, and its cost", cli="digest"),
+    "apx.sessions": Command("sessions", "List conversations and threads"),
+    "apx.digest": Command("digest", "Show what happened this week, and its cost"),
     "apx.resume": Command("resume", "Pick a conversation up again", "session"),
     "apx.channels": Command("channels", "List the channels"),
     "apx.history": Command("history", "Give what one agent remembers of a thread"),
@@ -104,13 +98,11 @@ COMMANDS = {
     "apx.exec": Command("exec", "Ask a model", "prompt", verbatim=True, waits=True),
     "apx.run": Command("run", "Run a coding agent", "prompt", verbatim=True, waits=True),
     "apx.send": Command("send", "Write from one agent to another", verbatim=True, waits=True),
-    "apx.cancel": Command("cancel", "Stop the running turns", cli="cancel", reads=False),
+    "apx.cancel": Command("cancel", "Stop the running turns", reads=False),
     "apx.attend": Command(
         "attend", "Keep a turn open while the editor answers it", "message", reads=False
     ),
-    "apx.settings": Command(
-        "settings", "Name the settings file, made if need be", cli="settings", reads=False
-    ),
+    "apx.settings": Command("settings", "Name the settings file, made if need be", reads=False),
     "apx.agents": Command("agents", "List project agents and runtimes", reads=False),
     "apx.context": Command("context", "Give the context that a prompt would carry", "prompt"),
     "apx.recall": Command("recall", "Find the notes and speech that bear on a question", "query"),
@@ -126,13 +118,9 @@ COMMANDS = {
     ),
     "apx.export": Command("export", "Export a conversation with secrets masked", "session"),
     "apx.init": Command("init", "Set the project up for notes", reads=False),
-    "apx.link": Command(
-        "link", "Attach this folder to its project's log", "folder", cli="link", reads=False
-    ),
-    "apx.merge": Command(
-        "merge", "Take in the log of another machine", "home", cli="merge", reads=False
-    ),
-    "apx.doctor": Command("doctor", "Report on the project, the log and the index", cli="doctor"),
+    "apx.link": Command("link", "Attach this folder to its project's log", "folder", reads=False),
+    "apx.merge": Command("merge", "Take in the log of another machine", "home", reads=False),
+    "apx.doctor": Command("doctor", "Report on the project, the log and the index"),
     "apx.forget": Command(
         "forget", "Remove a message, a conversation or a text", "message", waits=True
     ),

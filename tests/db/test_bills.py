@@ -75,7 +75,7 @@ def test_a_users_price_stands_for_a_missing_one_and_over_the_list(inside):
     assert (cost_of(inside, "Own-3.5"), cost_of(inside, "claude-opus-4-5")) == ((4.1, []), (0, []))
     for mistake, told in [
         ("[prices.own-3.5]\ninput = 1\noutput = 1", "in quotes"),
-        ("[prices.own]\ninput = -1\noutput = 1", "input must be 0 or more"),
+        ("[prices.own]\ninput = -1\noutput = 1", "input: must be 0 or more"),
         ("[prices.own]\ninput = 1", "output"),
     ]:
         inside.settings(mistake)

@@ -134,7 +134,7 @@ def test_a_file_named_like_a_view_cannot_choose_a_project(server, sandbox):
 
 def test_a_repository_cannot_supply_the_code_that_children_run(start_server, sandbox):
     sandbox.log({"prompt": "to be indexed"})
-    (sandbox.project / "click.py").write_text("open('imported', 'w')")
+    (sandbox.project / "orjson.py").write_text("open('imported', 'w')")
     start_server().wait_for("apx/status", lambda status: status["index"] == "ready")
     assert sandbox.json("doctor")[0]["index"] == "ready"
     assert not (sandbox.project / "imported").exists()
