@@ -27,9 +27,8 @@ from apx_ls.cli.terminal import (
 )
 from apx_ls.commands.call import Call
 from apx_ls.commands.table import COMMANDS
-from apx_ls.db.filters import FILTERS
 from apx_ls.db.follower import Follower
-from apx_ls.db.query import as_one_term
+from apx_ls.db.query import as_one_term, query_syntax
 from apx_ls.views.escape import visible
 
 _MOST_FOLLOWED = 20_000
@@ -65,12 +64,7 @@ def _follow(call: Call, follower: Follower, as_json: bool) -> None:
 
 
 def _query_help() -> str:
-    terms = {
-        name if ":" in name else f"{name}:{each.metavar}": each.help
-        for name, each in FILTERS.items()
-        if each.in_query
-    }
-    terms["in:tools"] = "Search tool traces, in place of speech."
+    terms = query_syntax()
     return "In a query:\n" + "\n".join(f"  {term:14}{help}" for term, help in terms.items())
 
 
