@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypedDict
 
@@ -24,9 +25,8 @@ from apx_ls.db.prices import Bill, CostJson, Prices, added
 from apx_ls.db.query import Query
 from apx_ls.db.sessions import by_project, summaries_of, tell_apart
 from apx_ls.errors import BadArgument
-from apx_ls.recall.masking import has_odd_word
 from apx_ls.shapes import argument
-from apx_ls.views.digest import FEW, DigestPage
+from apx_ls.views.digest import DigestPage
 from apx_ls.views.labels import project_folder, project_name, scope_name
 from apx_ls.views.page import Page
 
@@ -164,6 +164,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     projects = _projects(call, query)
     uncaptured = _uncaptured(call) if query.scope == "all" and not call.confined else []
 
+    @cache
     def page() -> Page:
         name = scope_name(call.log, query.scope)
         times = [each.last.time for project in projects for each in project.conversations]
@@ -180,10 +181,10 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "projects": [project_json(project, arguments.limit) for project in projects],
         "uncaptured": uncaptured,
     }
-    # Of the others, the page quotes no more than a title, unless there are only a few.
     sessions = [each["id"] for project in data["projects"] for each in project["conversations"]]
+    opened = {way.arguments.get("around") for ways in page().offers.values() for way in ways}
     every = [each for project in projects for each in project.conversations]
-    sessions += [each.id for each in every if len(every) <= FEW or has_odd_word(each.title)]
+    sessions += [each.id for each in every if each.last.id in opened]
     return Result(data, page, sessions=sessions)
 
 

@@ -6,7 +6,6 @@ from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.prices import CostJson, Prices, added
 from apx_ls.db.sessions import SummaryJson, find_sessions, session_totals, totals_by_agent
-from apx_ls.recall.masking import has_odd_word
 from apx_ls.views.labels import project_name, scope_name
 from apx_ls.views.page import Page
 from apx_ls.views.sessions import sessions_page
@@ -42,4 +41,4 @@ def run(call: Call, arguments: Filters) -> Result[Answer]:
         name = scope_name(call.log, query.scope)
         return sessions_page(name, found, totals=data["agents"], projects=projects, bills=bills)
 
-    return Result(data, page, sessions=[each.id for each in found if has_odd_word(each.title)])
+    return Result(data, page, sessions=[each.id for each in found])

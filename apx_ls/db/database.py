@@ -3,14 +3,17 @@
 import os
 import sqlite3
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
+
+import orjson
 
 from apx_ls.db.filters import FILTERS
 from apx_ls.home import private
 from apx_ls.log.store import Store
 
 # Raise the first part whenever the schema, the folding of text or a stored rule changes.
-VERSION = 7 << 16 | zlib.crc32(" ".join(FILTERS).encode()) & 0xFFFF
+VERSION = 8 << 16 | zlib.crc32(" ".join(FILTERS).encode()) & 0xFFFF
 DAY_SHIFT = 32
 """A message's number is its day, then a count. No number is used twice, so the full-text indexes,
 which cannot delete, lead nowhere for a message that has gone."""
@@ -24,15 +27,22 @@ CREATE TABLE files (
     day INTEGER PRIMARY KEY, signature TEXT, has_neighbours INTEGER, used INTEGER, latest INTEGER,
     sorted INTEGER, position BLOB
 );
--- `keys` is what the filters look in. `folded` is NULL where it would be `lower(body)`.
+-- `keys` is what the filters look in. `is_clean`: it was scanned, and holds no secret.
+-- `folded` is NULL where it would be `lower(body)`.
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY, time INTEGER, offset INTEGER, id TEXT, session TEXT, role TEXT,
-    agent TEXT, {_INTEGERS}, length INTEGER, branch TEXT, is_named INTEGER, usage BLOB,
+    agent TEXT, {_INTEGERS}, length INTEGER, branch TEXT, is_named INTEGER, parent_session TEXT,
+    is_clean INTEGER, usage BLOB,
     outcome BLOB, keys TEXT, record BLOB, body TEXT, folded TEXT
 );
 CREATE INDEX messages_by_id ON messages (id);
 CREATE INDEX messages_by_session ON messages (session, time);
 CREATE INDEX messages_with_names ON messages (session, time) WHERE is_named;
+CREATE INDEX messages_with_branches ON messages (session, time) WHERE branch != '';
+CREATE INDEX messages_with_usage ON messages (session) WHERE usage IS NOT NULL;
+CREATE INDEX messages_to_scan ON messages (session) WHERE NOT is_clean;
+CREATE INDEX subagents_by_parent ON messages (parent_session, session) WHERE parent_session != '';
+CREATE INDEX parents_by_subagent ON messages (session, parent_session) WHERE parent_session != '';
 """
 _TRIGRAMS = "text, content='', detail=none, columnsize=0, tokenize='trigram case_sensitive 1'"
 _INDEXES = f"""
@@ -114,6 +124,11 @@ def discard(state: Path) -> bool:
         return False
     shutil.rmtree(old, ignore_errors=True)
     return True
+
+
+def as_json(values: Iterable[object]) -> str:
+    """A list as one parameter, for `json_each`."""
+    return orjson.dumps(list(values)).decode()
 
 
 def is_temporary(error: Exception) -> bool:

@@ -16,12 +16,15 @@ from apx_ls.db.prices import Bill, Prices, added
 from apx_ls.db.query import Query
 from apx_ls.db.sessions import spends_in
 from apx_ls.db.titles import plan_named, title_from
-from apx_ls.log.message import Message
+from apx_ls.log.message import Message, text_of
 from apx_ls.log.project_log import Log
 from apx_ls.steps.outcome import TraceOutcome
 
 Outcome = Literal["finished", "continued", "stopped", "failed", "failed check", "unanswered"]
 _OUTCOMES: dict[str, Outcome] = {"cancelled": "stopped", "failed": "failed", "asked": "unanswered"}
+_COLUMNS = f"role, outcome, usage, {rows.COLUMNS}"
+_ASKING = ("prompt", "interjection")
+_NONE = "[[], [], []]"
 
 
 class Entry:
@@ -31,7 +34,7 @@ class Entry:
         self.message, self.outcome, self.id, self.time = message, outcome, message.id, message.time
         self.bills = bills
         """Each with its model."""
-        self.parent = message.origin.parent_session
+        self.parent = text_of(message.meta.get("parent_session"))
         self.ending = message.status if message.is_reply else "asked" if message.is_prompt else ""
 
     @property
@@ -60,18 +63,17 @@ def entries_within(log: Log, query: Query, prices: Prices) -> list[Entry]:
     sources, found, followed = sources_for(log, query), [], set()
     queries = [query, query.where(session=None, parent=query.session)] if query.session else [query]
     for each in queries:
-        for source, (outcome, usage, *row), _ in find_rows(
-            sources, each, f"outcome, usage, {rows.COLUMNS}"
-        ):
-            message = rows.message_of(source.store, tuple(row))
-            bills = [(it.model, prices.bill(message.time // DAY, it)) for it in spends_in(usage)]
-            entry = Entry(message, TraceOutcome(*orjson.loads(outcome or "[[],[],[]]")), bills)
-            tells = (
-                entry.ending != "asked" or (source, message.session) not in followed or entry.plan
-            )
-            if tells and (entry.ending or bills or outcome) and not message.is_forgotten:
-                found.append(entry)
-            followed.add((source, message.session))
+        for source, (role, outcome, usage, *row), _ in find_rows(sources, each, _COLUMNS):
+            *_, session, _, body = row
+            is_followed = (source, session) in followed
+            followed.add((source, session))
+            if role == "forgotten" or (role in _ASKING and is_followed and not plan_named(body)):
+                continue
+            if role or usage or outcome:
+                message = rows.message_of(source.store, tuple(row))
+                spends = spends_in(usage)
+                bills = [(it.model, prices.bill(message.time // DAY, it)) for it in spends]
+                found.append(Entry(message, TraceOutcome(*orjson.loads(outcome or _NONE)), bills))
     return sorted(found, key=lambda entry: (entry.time, entry.message.order))
 
 

@@ -1,20 +1,18 @@
 """Running a query: the same SQL on each store's database, and on the days that it lacks."""
 
 import heapq
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
-
 from apx_ls import debug
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.clock import DAY
 from apx_ls.db import prefilter, rows
-from apx_ls.db.database import DAMAGE, DAY_SHIFT, Database
+from apx_ls.db.database import DAMAGE, DAY_SHIFT, Database, as_json
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.query import Query, where
 from apx_ls.db.snapshot import numbers_between, snapshot_of
@@ -31,6 +29,7 @@ Order = tuple[int, int, int, str]
 """As `Message.order`."""
 MayScan = Callable[[int], bool]
 """Is told of bytes that no index covers, before they are read. False skips them."""
+EVERYTHING = Query()
 _DAY = f"number >> {DAY_SHIFT}"
 
 
@@ -57,13 +56,27 @@ class Source:
         self.stamps = stamps
         """The stamps that admit a global row; None admits all."""
 
-    def select(
-        self, query: Query, sql: str, *values: Any, may_scan: MayScan = _always
+    def about(
+        self,
+        sessions: Collection[str],
+        sql: str,
+        query: Query = EVERYTHING,
+        may_scan: MayScan = _always,
     ) -> list[Any]:
+        """As `select`, where the one `?` of `sql` is the conversations, as JSON."""
+        named = query.where(session=frozenset(sessions))
+        return self._select(query, named, sql, [as_json(sessions)], may_scan) if sessions else []
+
+    def select(self, query: Query, sql: str, *values: Any) -> list[Any]:
         """The rows of `sql`, in which `{matches}` is the query's condition on `messages`.
 
         It runs on each database, so the caller adds the parts up. No filter's `test` is applied.
         """
+        return self._select(query, query, sql, values, _always)
+
+    def _select(
+        self, query: Query, for_days: Query, sql: str, values: Sequence[Any], may_scan: MayScan
+    ) -> list[Any]:
         head, marked, _ = sql.partition("{matches}")
 
         def run(db: Database, first: int, last: int) -> list[Any]:
@@ -77,7 +90,7 @@ class Source:
             try:
                 found = run(self.snapshot.db, *_days(query)) if self.snapshot.db else []
                 for day in self._stale_days(query):
-                    if db := self._in_memory(query, day, may_scan):
+                    if db := self._in_memory(for_days, day, may_scan):
                         found += run(db, day, day)
                 return found
             except DAMAGE as error:
@@ -250,7 +263,7 @@ def messages_named(source: Source, names: list[str], query: Query | None = None)
         return []
     query = (query or Query()).where(day=days[0] if len(set(days)) == 1 else None)
     sql = f"SELECT {rows.COLUMNS} FROM json_each(?) CROSS JOIN messages ON messages.id = value"
-    found = source.select(query, f"{sql} WHERE {{matches}}", orjson.dumps(names).decode())
+    found = source.select(query, f"{sql} WHERE {{matches}}", as_json(names))
     messages = (rows.message_of(source.store, row) for row in found)
     return [message for message in messages if _passes(message, query)]
 
@@ -288,6 +301,7 @@ def _days(query: Query) -> tuple[int, int]:
 
 def _recover(sources: list[Source], error: Exception) -> None:
     """Goes on without the databases, unless they were not the cause."""
+    stop_if_cancelled()  # SQLite reports a cancelled function of ours as its own error.
     if not (snapshots := [each.snapshot for each in sources if each.snapshot.db]):
         raise error
     for snapshot in snapshots:

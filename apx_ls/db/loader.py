@@ -10,7 +10,7 @@ import orjson
 
 from apx_ls import clock
 from apx_ls.db import database, rows
-from apx_ls.db.database import COUNTS, DAY_SHIFT, Database
+from apx_ls.db.database import COUNTS, DAY_SHIFT, Database, as_json
 from apx_ls.db.text import fold, indexable, tool_text, tool_words
 from apx_ls.errors import ApxError
 from apx_ls.home.locks import locked
@@ -224,7 +224,7 @@ def _write(db: Database, day: int, chunk: _Prepared) -> None:
         )
     else:
         named = "SELECT number FROM json_each(?) CROSS JOIN messages ON messages.id = value"
-        gone = db.execute(named, [_as_json(chunk.changed)])
+        gone = db.execute(named, [as_json(chunk.changed)])
     old = [number for (number,) in gone]
     new = list(enumerate(chunk.rows, first + used))
     _count(db, old, -1)
@@ -250,8 +250,4 @@ def _write(db: Database, day: int, chunk: _Prepared) -> None:
 
 def _count(db: Database, numbers: list[int], sign: int) -> None:
     if numbers and db.is_indexed:
-        db.execute(_INTO_TOTALS, [sign, _as_json(numbers)])
-
-
-def _as_json(values: list[Any]) -> str:
-    return orjson.dumps(values).decode()
+        db.execute(_INTO_TOTALS, [sign, as_json(numbers)])

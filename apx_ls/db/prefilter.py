@@ -11,6 +11,10 @@ from apx_ls.db.text import fold, fold_character
 from apx_ls.log.message import Message
 from apx_ls.log.store import Store
 
+Needles = tuple[tuple[str, ...], ...]
+"""The file of any match holds one folded text of each tuple."""
+
+_MOST_CHOICES = 64
 _ASCII = bytes(range(128))
 # JSON may write these as escapes, so only the runs between them are sure to be in the file.
 _ESCAPABLE = lazily.pattern(r'["\\/\x00-\x1f\x7f\ufffd]')
@@ -41,37 +45,43 @@ def rows_may_match(store: Store, message: Message, query: Query) -> bool:
     return message.ts.encode() not in data or _may_hold(data, wanted)  # Or its rows have moved.
 
 
-def _needles(query: Query) -> list[str]:
-    """Folded texts that the file of any match must hold."""
-    keys = (list(FILTERS[n].wants(value)) for n, value in query.filters if FILTERS[n].is_verbatim)
+def _needles(query: Query) -> Needles:
     # A session's name may be put together from several fields.
-    texts = [fold(re.split("[/~]", each[0])[-1]) for each in keys if len(each) == 1]
+    choices = [
+        [fold(re.split("[/~]", key)[-1]) for key in FILTERS[name].wants(value)]
+        for name, value in query.filters
+        if FILTERS[name].is_verbatim
+    ]
     # Numbers in a trace, and the `error` of a failed step, are worded by the reader.
-    texts += [
-        term
+    choices += [
+        [term]
         for term in query.terms
         if not (query.in_tools and (re.search(r"\d", term) or term in _WORDED_BY_READER))
     ]
-    return [run for text in texts if (run := max(_ESCAPABLE.split(text), key=len))]
+    runs = (tuple(max(_ESCAPABLE.split(text), key=len) for text in each) for each in choices)
+    return tuple(each for each in runs if all(each) and len(each) <= _MOST_CHOICES)
 
 
-def _may_hold(data: bytes, wanted: list[str]) -> bool:
+def _may_hold(data: bytes, wanted: Needles) -> bool:
     if _ESCAPED_TEXT.search(data):
         return True
-    letters, sought = _prepared(*wanted)
+    letters, sought = _prepared(wanted)
     if data.isascii():
-        return all(map(data.lower().__contains__, sought))
-    for character in set(data.translate(None, _ASCII).decode(errors="ignore")):
-        folded = fold_character(character)
-        matters = not folded or not letters.isdisjoint(folded)
-        if matters and _squashed(character.encode()) != _squashed(folded.encode()):
-            data = data.replace(character.encode(), folded.encode())
-    return all(map(_squashed(data).__contains__, sought))
+        data = data.lower()
+    else:
+        for character in set(data.translate(None, _ASCII).decode(errors="ignore")):
+            folded = fold_character(character)
+            matters = not folded or not letters.isdisjoint(folded)
+            if matters and _squashed(character.encode()) != _squashed(folded.encode()):
+                data = data.replace(character.encode(), folded.encode())
+        data = _squashed(data)
+    return all(any(map(data.__contains__, choice)) for choice in sought)
 
 
 @lru_cache(maxsize=8)
-def _prepared(*wanted: str) -> tuple[set[str], list[bytes]]:
-    return set("".join(wanted)), [_squashed(needle.encode()) for needle in wanted]
+def _prepared(wanted: Needles) -> tuple[set[str], list[list[bytes]]]:
+    letters = {letter for choice in wanted for needle in choice for letter in needle}
+    return letters, [[_squashed(needle.encode()) for needle in choice] for choice in wanted]
 
 
 def _squashed(data: bytes) -> bytes:

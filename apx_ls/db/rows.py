@@ -9,7 +9,7 @@ import orjson
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.text import fold, indexable
 from apx_ls.log.dayfile import stored_trace
-from apx_ls.log.message import Message, Span
+from apx_ls.log.message import Message, Span, text_of
 from apx_ls.log.store import Store
 
 NO_FILE = "none"
@@ -17,7 +17,7 @@ NO_FILE = "none"
 COLUMNS = "number, time, messages.id, session, record, body"
 """What `message_of` takes."""
 WIDTH = 6
-INSERT = f"INSERT INTO messages VALUES (?{', ?' * 20})"
+INSERT = f"INSERT INTO messages VALUES (?{', ?' * 22})"
 
 _KEYED = [(name, each.keys) for name, each in FILTERS.items() if each.keys]
 _NO_COUNTS = (0, 0, 0, 0, 0)
@@ -59,6 +59,10 @@ def row_of(store: Store, message: Message) -> Row:
         tokens = (usage.all_input, usage.output) if usage else (0, 0)
         agent = message.author
         counts = (role == "reply", message.step_count, message.failed_steps, *tokens)
+    # A thread counts as the parent of the sessions that ran in it.
+    parent = text_of(meta.get("parent_session")) or message.thread * (
+        message.thread != message.session
+    )
     outcome = None
     if trace:
         from apx_ls.steps.outcome import outcome_of_trace  # Only a loader needs its rules.
@@ -74,7 +78,7 @@ def row_of(store: Store, message: Message) -> Row:
     columns = (
         *(message.time, message.spans[0].offset, message.id, message.session, role, agent),
         *counts,
-        *(len(folded), message.branch, bool(message.title)),
+        *(len(folded), message.branch, bool(message.title), parent, False),
         orjson.dumps(spends, default=tuple) if spends else None,
         outcome,
         "".join([stored_key(*key) for key in keys]),

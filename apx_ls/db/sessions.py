@@ -23,6 +23,7 @@ Totals = dict[str, dict[str, int]]
 _TITLE_BYTES = 4 * 1024 * 1024
 _SUMS = ", ".join(f"sum({name})" for name in COUNTS)
 _OF_SESSIONS = "FROM json_each(?) CROSS JOIN messages ON session = value WHERE {matches}"
+_USAGE = f"SELECT session, time / {clock.DAY}, usage {_OF_SESSIONS} AND usage IS NOT NULL"
 # The few messages that say what a conversation is: a condition, an order, and how many.
 _FOR_A_TITLE = (("body != ''", "ASC", 1), ("is_named", "DESC", 1))
 _FOR_A_SUMMARY = (
@@ -115,15 +116,11 @@ def find_sessions(log: Log, query: Query, limit: int) -> list[Summary]:
     for project, sources in enumerate(projects):
         names = [name for at, name in listed if at == project]
         summaries = summaries_of(sources, names)
-        for source in sources if names else ():
+        for source in sources:
             for session, agent, count, *sums in _counts(source, query, names, "session, agent"):
                 summaries[session].messages += count
                 _add(summaries[session].agents, agent, sums)
-            for session, day, stored in source.select(
-                _dates(query),
-                f"SELECT session, time / {clock.DAY}, usage {_OF_SESSIONS} AND usage IS NOT NULL",
-                _as_json(names),
-            ):
+            for session, day, stored in source.about(names, _USAGE, _dates(query)):
                 summaries[session].spends += [(day, each) for each in spends_in(stored)]
         found |= {(project, name): each for name, each in summaries.items()}
     return tell_apart([found[each] for each in listed if each in found])
@@ -208,8 +205,8 @@ def _landmarks(
         f"ON number IN ({numbers})"
     )
     found = defaultdict(list)
-    for source in sources if sessions else ():
-        for row in source.select(Query(), sql, _as_json(sessions), may_scan=may_scan):
+    for source in sources:
+        for row in source.about(sessions, sql, may_scan=may_scan):
             message = rows.message_of(source.store, row)
             found[message.session].append(message)
     return {name: sorted(each, key=lambda message: message.order) for name, each in found.items()}
@@ -217,7 +214,7 @@ def _landmarks(
 
 def _counts(source: Source, query: Query, sessions: list[str], by: str) -> list[Any]:
     sql = f"SELECT {by}, count(*), {_SUMS} {_OF_SESSIONS} AND role != 'forgotten' GROUP BY {by}"
-    return source.select(_dates(query), sql, _as_json(sessions))
+    return source.about(sessions, sql, _dates(query))
 
 
 def _all_counts(source: Source, query: Query) -> list[Any]:
@@ -244,7 +241,3 @@ def _add(totals: Totals, agent: str, counts: Iterable[int]) -> None:
 
 def _first(texts: Iterable[str]) -> str:
     return next(filter(None, texts), "")
-
-
-def _as_json(names: Iterable[str]) -> str:
-    return orjson.dumps(list(names)).decode()

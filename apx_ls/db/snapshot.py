@@ -38,15 +38,9 @@ class Snapshot:
         self.stale = loader.stale_days(db, self.store)
         # Loading a little for good costs no more than loading it into memory.
         if self.stale and sum(self.stale.values()) <= LARGE_BYTES:
-            db.execute("COMMIT")
-            db.execute("PRAGMA busy_timeout = 0")
-            try:
+            with writing(db):
                 for day in sorted(self.stale):
                     loader.load_day(db, self.store, day)
-            except (*DAMAGE, OSError) as error:
-                if not database.is_temporary(error):
-                    raise
-            db.execute("BEGIN")
             self.stale = loader.stale_days(db, self.store)
 
     def give_up(self, error: Exception) -> None:
@@ -118,6 +112,19 @@ class Snapshot:
     @cached_property
     def _siblings(self) -> list["Snapshot"]:
         return list(map(snapshot_of, self._stores))
+
+
+@contextmanager
+def writing(db: Database) -> Iterator[None]:
+    """A reader's own write, between two readings. It is dropped sooner than waited for."""
+    db.execute("COMMIT")
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        yield
+    except (*DAMAGE, OSError) as error:
+        if not database.is_temporary(error):
+            raise
+    db.execute("BEGIN")
 
 
 def numbers_between(first_day: int, last_day: int) -> list[int]:

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import orjson
-
-from apx_ls.db.database import Database
+from apx_ls.db.database import Database, as_json
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.query import Query
 from apx_ls.db.rows import key_of, stored_key
@@ -34,7 +32,7 @@ def conditions(query: Query, first: list[Sql]) -> Sql:
             parts.append(Sql("instr(keys, ?)", keys))
         else:
             any_of = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(keys, value))"
-            parts.append(Sql(any_of, [orjson.dumps(keys).decode()]))
+            parts.append(Sql(any_of, [as_json(keys)]))
     if query.in_tools:
         parts.append(Sql("outcome IS NOT NULL"))
     else:

@@ -54,7 +54,7 @@ class Store:
         state = paths.machine_state() / "channels" / channel
         return cls(paths.apx_home() / "messages" / channel, state, channel)
 
-    @property
+    @cached_property
     def owner(self) -> str:
         """Its project's id; empty for a global store."""
         return "" if self.channel else self.folder.parent.name

@@ -92,9 +92,9 @@ class Mask:
         self._kinds: dict[str, str] = {}
         self._pieces: dict[str, str] = {}
 
-    def learn(self, documents: Iterable[Any]) -> None:
-        """Recognise the secrets in each text or piece of plain data."""
-        self._scan([_Document(each).text for each in documents])
+    def learn(self, documents: Iterable[Any]) -> list[bool]:
+        """Recognise the secrets in each text or piece of plain data, and say which had any."""
+        return list(map(bool, self._scan([_Document(each).text for each in documents])))
 
     def text(self, text: str) -> str:
         masked: str = self.data(text)
