@@ -48,8 +48,57 @@ class WorkedIn:
         return any(os.path.isdir(state / "capture" / path_id(self.root)) for state in states)
 
 
+def uncaptured(settings: Settings) -> list[WorkedIn]:
+    """The projects that agents worked in, which `capture --all` would read for the first time."""
+    projects = _survey(Catalog.of(chosen(settings)).files).projects
+    return [each for each in projects if not (each.was_captured or each.exclusion)]
+
+
+class Outcome(TypedDict):
+    root: str
+    turns: int
+    skipped: str | None
+    """Why it was not captured."""
+
+
+def capture_all(
+    agents: list[Agent], settings: Settings, progress: Progress
+) -> tuple[list[Outcome], list[str]]:
+    """What came of each project, and a warning for each agent that has drifted."""
+    found = _survey(Catalog.of(agents).files)
+    outcomes: list[Outcome] = []
+    warnings: dict[Agent, str] = {}
+    for done, worked_in in enumerate(found.projects):
+        outcome = Outcome(root=str(worked_in.root), turns=0, skipped=worked_in.exclusion)
+        outcomes.append(outcome)
+        if outcome["skipped"]:
+            continue
+        within = partial(_within, progress, worked_in.root.name, done, len(found.projects))
+        within("", 0)
+        try:
+            capturer = Capturer(open_project(worked_in.root), settings)
+            inside = Catalog.of([agent for agent in agents if agent.in_project], worked_in.root)
+            files = worked_in.files | found.unplaced | inside.files
+            outcome["turns"] = capturer.capture(files, within)
+            warnings |= {drift.agent: drift.message for drift in find_drift(capturer, files)}
+            found.gone = {
+                p: at for p, at in found.gone.items() if p not in capturer.checkpoints.files
+            }
+        except Cancelled:
+            raise
+        except (ApxError, OSError) as error:
+            outcome["skipped"] = explain(error)
+    gone = sorted(set(found.gone.values()))
+    outcomes += [Outcome(root=folder, turns=0, skipped="the folder is gone") for folder in gone]
+    return outcomes, [*warnings.values()]
+
+
+def _is_capturable(root: Path) -> bool:
+    return Project(root, "", (), root).capturable
+
+
 @define
-class Survey:
+class _Survey:
     projects: list[WorkedIn]
     gone: dict[str, str]
     """The folder of each file whose project is not on this machine's disk."""
@@ -57,19 +106,13 @@ class Survey:
     """Those files, and the ones that name no path. A project may still know them for its own."""
 
 
-def uncaptured(settings: Settings) -> list[WorkedIn]:
-    """The projects that agents worked in, which `capture --all` would read for the first time."""
-    projects = survey(Catalog.of(chosen(settings)).files).projects
-    return [each for each in projects if not (each.was_captured or each.exclusion)]
-
-
-def survey(files: dict[str, Agent]) -> Survey:
+def _survey(files: dict[str, Agent]) -> _Survey:
     named = _folders_named(files)
     roots = {folder: _root(folder) for folder in {f for each in named.values() for f in each}}
     living = set(filter(None, roots.values()))
     owners = {root: _outermost(root, living) for root in living}
     projects: dict[Path, WorkedIn] = {}
-    found = Survey([], {}, {})
+    found = _Survey([], {}, {})
     for path, folders in named.items():
         for folder in folders:
             if root := roots[folder]:
@@ -80,30 +123,6 @@ def survey(files: dict[str, Agent]) -> Survey:
                 found.gone[path] = folder
     found.projects = [projects[root] for root in sorted(projects)]
     return found
-
-
-def _root(folder: str) -> Path | None:
-    if not os.path.isabs(folder) or "\0" in folder:
-        return None
-    with suppress(OSError):
-        real = real_path(Path(folder))
-        if root := find_root(real):
-            return main_checkout(root)
-        return real if real.is_dir() else None
-    return None
-
-
-def _outermost(root: Path, living: set[Path]) -> Path:
-    """A plain folder's capture takes in the plain folders below it, and a turn is logged once."""
-    if find_root(root) or remembered(root).has_log:
-        return root
-    above = [up for up in root.parents if _is_capturable(up)]
-    logged = [up for up in above if remembered(up).has_log]
-    return (logged or [up for up in reversed(above) if up in living] or [root])[0]
-
-
-def _is_capturable(root: Path) -> bool:
-    return Project(root, "", (), root).capturable
 
 
 def _folders_named(files: dict[str, Agent]) -> dict[str, list[str]]:
@@ -143,43 +162,24 @@ def _read_folders(agent: Agent, path: str) -> tuple[str | None, list[str]]:
     return signature, sorted(set(folders))
 
 
-class Outcome(TypedDict):
-    root: str
-    turns: int
-    skipped: str | None
-    """Why it was not captured."""
+def _root(folder: str) -> Path | None:
+    if not os.path.isabs(folder) or "\0" in folder:
+        return None
+    with suppress(OSError):
+        real = real_path(Path(folder))
+        if root := find_root(real):
+            return main_checkout(root)
+        return real if real.is_dir() else None
+    return None
 
 
-def capture_all(
-    agents: list[Agent], settings: Settings, progress: Progress
-) -> tuple[list[Outcome], list[str]]:
-    """What came of each project, and a warning for each agent that has drifted."""
-    found = survey(Catalog.of(agents).files)
-    outcomes: list[Outcome] = []
-    warnings: dict[Agent, str] = {}
-    for done, worked_in in enumerate(found.projects):
-        outcome = Outcome(root=str(worked_in.root), turns=0, skipped=worked_in.exclusion)
-        outcomes.append(outcome)
-        if outcome["skipped"]:
-            continue
-        within = partial(_within, progress, worked_in.root.name, done, len(found.projects))
-        within("", 0)
-        try:
-            capturer = Capturer(open_project(worked_in.root), settings)
-            inside = Catalog.of([agent for agent in agents if agent.in_project], worked_in.root)
-            files = worked_in.files | found.unplaced | inside.files
-            outcome["turns"] = capturer.capture(files, within)
-            warnings |= {drift.agent: drift.message for drift in find_drift(capturer, files)}
-            found.gone = {
-                p: at for p, at in found.gone.items() if p not in capturer.checkpoints.files
-            }
-        except Cancelled:
-            raise
-        except (ApxError, OSError) as error:
-            outcome["skipped"] = explain(error)
-    gone = sorted(set(found.gone.values()))
-    outcomes += [Outcome(root=folder, turns=0, skipped="the folder is gone") for folder in gone]
-    return outcomes, [*warnings.values()]
+def _outermost(root: Path, living: set[Path]) -> Path:
+    """A plain folder's capture takes in the plain folders below it, and a turn is logged once."""
+    if find_root(root) or remembered(root).has_log:
+        return root
+    above = [up for up in root.parents if _is_capturable(up)]
+    logged = [up for up in above if remembered(up).has_log]
+    return (logged or [up for up in reversed(above) if up in living] or [root])[0]
 
 
 def _within(progress: Progress, name: str, done: int, count: int, text: str, part: float) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.reader import MISSHAPEN, SHARED, VARIABLES, Reader, remote_of
 from apx_ls.capture.readers.transcript import Bookmark, Transcript
 from apx_ls.capture.refresh import progress_file
+from apx_ls.db.loader import held_open
 from apx_ls.errors import explain
 from apx_ls.home import worker
 from apx_ls.home.paths import project_folder
@@ -30,12 +31,13 @@ from apx_ls.home.settings import Settings
 from apx_ls.log.project_log import Log
 from apx_ls.log.turn import Turn
 
+Progress = Callable[[str, float], None]
+
 _FIELD = re.compile(r"^(started|completed|runtime): *(.*)$", re.MULTILINE)
 _RUN_LOGGING_MS = 3000
 _SLACK = 600_000
 _BUNDLE_BYTES = 6 * 1024 * 1024
-Progress = Callable[[str, float], None]
-ABANDONED = 3_600_000
+_ABANDONED = 3_600_000
 """A turn that has not ended, in a file that is silent for this long, was given up."""
 _RETRY = 1000
 _AFTER_A_FAILURE = 60_000
@@ -43,26 +45,6 @@ _BATCH = 500
 _BATCH_BYTES = 8 * 1024 * 1024
 _FOLLOWED = 8
 _MANY = 100
-
-
-def _recent_runs(project: Project, since: int) -> list[tuple[str, int]]:
-    """The runtime and start of each run since then whose rows may still be to come."""
-    runs = []
-    for path in project_folder(project.id).glob("agents/*/sessions/*.md"):
-        with suppress(OSError, ValueError, KeyError):
-            written = path.stat().st_mtime_ns // 1_000_000
-            if written >= since:
-                fields = dict(reversed(_FIELD.findall(path.read_text(encoding="utf-8"))))
-                if not fields["completed"] or clock.now() < written + _RUN_LOGGING_MS:
-                    runs.append((fields["runtime"], clock.parse(fields["started"])))
-    return runs
-
-
-def is_among(turn: Turn, runs: list[tuple[str, int]]) -> bool:
-    return any(
-        same_agent(runtime, turn.runtime or "") and 0 <= (turn.time or 0) - started <= START_UP
-        for runtime, started in runs
-    )
 
 
 class _StaleFile(NamedTuple):
@@ -74,43 +56,13 @@ class _StaleFile(NamedTuple):
 
 
 @define
-class Bundle:
+class _Bundle:
     """No turn of its files is in those of another."""
 
     files: list[_StaleFile]
     """Oldest first, since a turn that forks share belongs to the file that is read first."""
     size: int = 0
     ended: int = 0
-
-
-def bundled(stale: Iterable[_StaleFile]) -> list[Bundle]:
-    """The first is as small as it can be, so that it shows soon."""
-    bundles: list[Bundle] = []
-    for each in sorted(_overlapping(stale), key=lambda each: each.ended, reverse=True):
-        if len(bundles) < 2 or bundles[-1].size >= _BUNDLE_BYTES:
-            bundles.append(each)
-        else:
-            bundles[-1].files[:0] = each.files
-            bundles[-1].size += each.size
-    return bundles
-
-
-def _overlapping(stale: Iterable[_StaleFile]) -> list[Bundle]:
-    """A copy keeps its time, so only an agent's files that overlap in time can share a turn."""
-    found: list[Bundle] = []
-    latest: dict[str, Bundle] = {}
-    for file in sorted(stale):
-        bundle = latest.get(file.agent.runtime)
-        if bundle is None or file.began > bundle.ended + _SLACK:
-            found.append(bundle := Bundle([]))
-            latest[file.agent.runtime] = bundle
-        bundle.files.append(file)
-        ended = file.written
-        with suppress(OSError):  # Reading it will say what is wrong.
-            bundle.size += os.path.getsize(file.path)
-            ended = file.agent(file.path).last_time() or ended
-        bundle.ended = max(bundle.ended, file.began, ended)
-    return found
 
 
 @define
@@ -220,7 +172,7 @@ class Capturer:
     def capture(
         self, files: dict[str, Agent], progress: Progress | None = None, hurry: bool = False
     ) -> int:
-        """How many turns were new. In a `hurry`, a large import takes a second core."""
+        """How many turns were new. In a `hurry`, a large import is shared with a worker."""
         if self.checkpoints.drop_outdated():
             self._followed.clear()
         stale = [
@@ -244,10 +196,12 @@ class Capturer:
                 if progress:
                     progress(text, so_far / len(stale))
 
+        held = ExitStack()
         try:
             if len(stale) > _FOLLOWED:
                 report("")
-            bundles = bundled(stale)
+                held.enter_context(held_open(Log(self.project).store))
+            bundles = _bundled(stale)
             if hurry and sum(bundle.size for bundle in bundles[1:]) > worker.WORTH_BYTES:
                 with closing(worker.parallel_map(self._capture_in_worker, bundles)) as outcomes:
                     for bundle, (turns, checkpoints) in zip(bundles, outcomes, strict=True):
@@ -262,6 +216,7 @@ class Capturer:
                     advanced()
             return new
         finally:
+            held.close()
             # After a failure, what was read and not logged is read again.
             self._batch, self._read = [], []
             self.checkpoints.save()
@@ -270,15 +225,15 @@ class Capturer:
                     reports.unlink()
 
     def __reduce__(self) -> tuple[type, tuple[Project, Settings]]:
-        """A second process makes one of its own."""
+        """A worker makes one of its own."""
         return Capturer, (self.project, self.settings)
 
-    def _capture_in_worker(self, bundle: Bundle) -> tuple[int, dict[str, Checkpoint]]:
+    def _capture_in_worker(self, bundle: _Bundle) -> tuple[int, dict[str, Checkpoint]]:
         """Saving the checkpoints is left to the process that gathers them all."""
         new = self._capture(bundle, lambda done: None)
         return new, {file.path: self.checkpoints.files[file.path] for file in bundle.files}
 
-    def _capture(self, bundle: Bundle, advanced: Callable[[int], None]) -> int:
+    def _capture(self, bundle: _Bundle, advanced: Callable[[int], None]) -> int:
         new = held = 0
         for done, (*_, path, folder, agent) in enumerate(bundle.files):
             reading = self._followed.pop(path, None) or self._resume(agent(path), folder)
@@ -356,7 +311,7 @@ class Capturer:
                 if ends - quiet <= (ended := self._ended.get(reading.source.path, 0)):
                     ends = ended
             else:
-                ends = written + ABANDONED
+                ends = written + _ABANDONED
             over = ends <= clock.now()
             if not over:
                 reading.again_at(ends, draft)
@@ -379,18 +334,48 @@ class Capturer:
 
     def _merge(self, offers: list[_Offer]) -> int:
         now = clock.now()
-        recent = any(offer.draft.time > now - ABANDONED for offer in offers)
-        runs = _recent_runs(self.project, now - ABANDONED) if recent else []
-        later = [offer for offer in offers if runs and is_among(offer.turn, runs)]
+        recent = any(offer.draft.time > now - _ABANDONED for offer in offers)
+        runs = _recent_runs(self.project, now - _ABANDONED) if recent else []
+        later = [offer for offer in offers if runs and _is_among(offer.turn, runs)]
         ready = [offer for offer in offers if offer not in later]
         limit = self.settings.log.tool_result_bytes
         results = merge(Log(self.project), [offer.turn for offer in ready], "file", limit)
         for offer, result in zip(ready, results, strict=True):
-            if result.deferred and offer.draft.last_time > now - ABANDONED:
+            if result.deferred and offer.draft.last_time > now - _ABANDONED:
                 later.append(offer)
         for offer in later:
             offer.reading.again_at(now + _RETRY, offer.draft)
         return len({result.ids[0] for result in results if result.new})
+
+
+def _bundled(stale: Iterable[_StaleFile]) -> list[_Bundle]:
+    """The first is as small as it can be, so that it shows soon."""
+    bundles: list[_Bundle] = []
+    for each in sorted(_overlapping(stale), key=lambda each: each.ended, reverse=True):
+        if len(bundles) < 2 or bundles[-1].size >= _BUNDLE_BYTES:
+            bundles.append(each)
+        else:
+            bundles[-1].files[:0] = each.files
+            bundles[-1].size += each.size
+    return bundles
+
+
+def _overlapping(stale: Iterable[_StaleFile]) -> list[_Bundle]:
+    """A copy keeps its time, so only an agent's files that overlap in time can share a turn."""
+    found: list[_Bundle] = []
+    latest: dict[str, _Bundle] = {}
+    for file in sorted(stale):
+        bundle = latest.get(file.agent.runtime)
+        if bundle is None or file.began > bundle.ended + _SLACK:
+            found.append(bundle := _Bundle([]))
+            latest[file.agent.runtime] = bundle
+        bundle.files.append(file)
+        ended = file.written
+        with suppress(OSError):  # Reading it will say what is wrong.
+            bundle.size += os.path.getsize(file.path)
+            ended = file.agent(file.path).last_time() or ended
+        bundle.ended = max(bundle.ended, file.began, ended)
+    return found
 
 
 def _days(draft: Draft) -> range:
@@ -400,3 +385,23 @@ def _days(draft: Draft) -> range:
 
 def _day(offer: _Offer) -> int:
     return offer.draft.time // clock.DAY
+
+
+def _recent_runs(project: Project, since: int) -> list[tuple[str, int]]:
+    """The runtime and start of each run since then whose rows may still be to come."""
+    runs = []
+    for path in project_folder(project.id).glob("agents/*/sessions/*.md"):
+        with suppress(OSError, ValueError, KeyError):
+            written = path.stat().st_mtime_ns // 1_000_000
+            if written >= since:
+                fields = dict(reversed(_FIELD.findall(path.read_text(encoding="utf-8"))))
+                if not fields["completed"] or clock.now() < written + _RUN_LOGGING_MS:
+                    runs.append((fields["runtime"], clock.parse(fields["started"])))
+    return runs
+
+
+def _is_among(turn: Turn, runs: list[tuple[str, int]]) -> bool:
+    return any(
+        same_agent(runtime, turn.runtime or "") and 0 <= (turn.time or 0) - started <= START_UP
+        for runtime, started in runs
+    )

@@ -30,20 +30,21 @@ from apx_ls.home.polling import RecentWrites, is_fresh, stamp
 from apx_ls.home.private import replace_file
 from apx_ls.home.settings import load_settings
 
+Report = Callable[[dict[str, Any]], None]
+
 _RENEW_SECONDS = 2
 _SILENCE_SECONDS = 7
 _TICK_MS = 500
 _BUSIEST = 16
 _POLLED_PER_TICK = 48
 _DAY_NS = 86_400 * 10**9
-Report = Callable[[dict[str, Any]], None]
 _RESCAN_SECONDS = 300
 _RETRY_SECONDS = 3
 _DRIFT_SECONDS = 5
 
 
-class Lease:
-    """Unlike a lock, it can have two holders for a moment, so the job must bear that."""
+class _Lease:
+    """A lock that expires without a heartbeat. It can have two holders for a moment."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -94,76 +95,6 @@ class Lease:
             return ""
 
 
-def to_watch(catalog: Catalog, ours: Iterable[str]) -> set[str]:
-    """The agents' outermost folders, and those on the way to the project's files."""
-    watched = {each for each in catalog.folders if os.path.dirname(each) not in catalog.folders}
-    for path in ours:
-        while (path := os.path.dirname(path)) in catalog.folders and path not in watched:
-            watched.add(path)
-    return watched
-
-
-class _FolderMonitor:
-    def __init__(self, catalog: Catalog, watched: set[str]) -> None:
-        self._folders, self._watched = set(catalog.folders), watched
-        self._known = {*catalog.folders, *catalog.files}
-        self._stamps = {folder: stamp(folder) for folder in self._folders - watched}
-        # A session may say whose it is only with its first prompt.
-        files = {path: stamp(path) for path in catalog.files if not self.watches(path)}
-        self._stamps |= {p: s for p, s in files.items() if s[0] > time.time_ns() - _DAY_NS}
-        self._rotation = cycle(list(self._stamps))
-        self._busiest = self._newest(self._stamps)
-        self._recent_writes = RecentWrites()
-
-    def watches(self, path: str) -> bool:
-        return os.path.dirname(path) in self._watched
-
-    def changes(self) -> Iterator[tuple[set[str], bool]]:
-        """At every tick, the paths that changed, and whether a folder has gone."""
-        # A folder may have gone, or the system may allow no more watches. Then the caller's next
-        # round comes a little later, and begins with a scan.
-        with suppress(OSError, RuntimeError, UnicodeError):
-            for events in watchfiles.watch(
-                *self._watched,
-                watch_filter=None,
-                debounce=_TICK_MS,
-                step=100,
-                rust_timeout=_TICK_MS,
-                yield_on_timeout=True,
-                recursive=False,
-                ignore_permission_denied=True,
-            ):
-                deleted = {path for change, path in events if change == watchfiles.Change.deleted}
-                changed = self._recent_writes.after(path for _, path in events) | self._poll()
-                yield changed, not deleted.isdisjoint(self._folders)
-        time.sleep(1)
-        yield set(), True
-
-    def _poll(self) -> set[str]:
-        changed: set[str] = set()
-        for path in {*self._busiest, *islice(self._rotation, _POLLED_PER_TICK)}:
-            before, self._stamps[path] = self._stamps[path], stamp(path)
-            # A folder's time may be too coarse to show a second new file.
-            if path in self._folders and (before != self._stamps[path] or is_fresh(before)):
-                changed |= self._new_in(path)
-            if before != self._stamps[path]:
-                changed.add(path)
-        if changed:
-            self._busiest = self._newest({*self._busiest, *changed})
-        return changed
-
-    def _new_in(self, folder: str) -> set[str]:
-        new: set[str] = set()
-        with suppress(OSError):
-            new = {os.path.join(folder, name) for name in os.listdir(folder)} - self._known
-        self._known |= new
-        self._stamps |= {path: stamp(path) for path in new}
-        return new
-
-    def _newest(self, paths: Iterable[str]) -> list[str]:
-        return heapq.nlargest(_BUSIEST, paths, key=self._stamps.__getitem__)
-
-
 class Watcher:
     def __init__(self, project: Project, agent: str | None, report: Report) -> None:
         self._project, self._agent, self._report = project, agent, report
@@ -176,7 +107,7 @@ class Watcher:
         self._automatic = automatic
         # By folder, since the project's id can change under it.
         name = f"{path_id(self._project.checkout)}-{self._agent or 'all'}"
-        lease = Lease(paths.machine_state() / "watchers" / name)
+        lease = _Lease(paths.machine_state() / "watchers" / name)
         if not lease.is_free():
             self._report({"turns": 0})
         while True:
@@ -192,7 +123,7 @@ class Watcher:
                 self._report_notice(f"Capture is paused. {explain(error)}")
                 time.sleep(_RETRY_SECONDS)
 
-    def _lead(self, lease: Lease) -> None:
+    def _lead(self, lease: _Lease) -> None:
         """Until the lease is lost, or what was read must be read anew."""
         generation = forgotten.generation()
         self._project = self._reopened()
@@ -288,7 +219,75 @@ class Watcher:
 
 
 def _to_watch(catalog: Catalog, capturer: Capturer) -> set[str]:
-    return to_watch(catalog, (path for _, path, _ in capturer.ours(catalog.files)))
+    """The agents' outermost folders, and those on the way to the project's files."""
+    watched = {each for each in catalog.folders if os.path.dirname(each) not in catalog.folders}
+    for _, path, _ in capturer.ours(catalog.files):
+        while (path := os.path.dirname(path)) in catalog.folders and path not in watched:
+            watched.add(path)
+    return watched
+
+
+class _FolderMonitor:
+    """Changes in the watched folders, by events, and in the others, by polling."""
+
+    def __init__(self, catalog: Catalog, watched: set[str]) -> None:
+        self._folders, self._watched = set(catalog.folders), watched
+        self._known = {*catalog.folders, *catalog.files}
+        self._stamps = {folder: stamp(folder) for folder in self._folders - watched}
+        # A session may say whose it is only with its first prompt.
+        files = {path: stamp(path) for path in catalog.files if not self.watches(path)}
+        self._stamps |= {p: s for p, s in files.items() if s[0] > time.time_ns() - _DAY_NS}
+        self._rotation = cycle(list(self._stamps))
+        self._busiest = self._newest(self._stamps)
+        self._recent_writes = RecentWrites()
+
+    def watches(self, path: str) -> bool:
+        return os.path.dirname(path) in self._watched
+
+    def changes(self) -> Iterator[tuple[set[str], bool]]:
+        """At every tick, the paths that changed, and whether a folder has gone."""
+        # A folder may have gone, or the system may allow no more watches. Then the caller's next
+        # round comes a little later, and begins with a scan.
+        with suppress(OSError, RuntimeError, UnicodeError):
+            for events in watchfiles.watch(
+                *self._watched,
+                watch_filter=None,
+                debounce=_TICK_MS,
+                step=100,
+                rust_timeout=_TICK_MS,
+                yield_on_timeout=True,
+                recursive=False,
+                ignore_permission_denied=True,
+            ):
+                deleted = {path for change, path in events if change == watchfiles.Change.deleted}
+                changed = self._recent_writes.after(path for _, path in events) | self._poll()
+                yield changed, not deleted.isdisjoint(self._folders)
+        time.sleep(1)
+        yield set(), True
+
+    def _poll(self) -> set[str]:
+        changed: set[str] = set()
+        for path in {*self._busiest, *islice(self._rotation, _POLLED_PER_TICK)}:
+            before, self._stamps[path] = self._stamps[path], stamp(path)
+            # A folder's time may be too coarse to show a second new file.
+            if path in self._folders and (before != self._stamps[path] or is_fresh(before)):
+                changed |= self._new_in(path)
+            if before != self._stamps[path]:
+                changed.add(path)
+        if changed:
+            self._busiest = self._newest({*self._busiest, *changed})
+        return changed
+
+    def _new_in(self, folder: str) -> set[str]:
+        new: set[str] = set()
+        with suppress(OSError):
+            new = {os.path.join(folder, name) for name in os.listdir(folder)} - self._known
+        self._known |= new
+        self._stamps |= {path: stamp(path) for path in new}
+        return new
+
+    def _newest(self, paths: Iterable[str]) -> list[str]:
+        return heapq.nlargest(_BUSIEST, paths, key=self._stamps.__getitem__)
 
 
 def _classify(catalog: Catalog, changed: set[str]) -> tuple[dict[str, Agent], bool]:

@@ -33,67 +33,6 @@ _FEW_TURNS = 3
 _MOST_LINES = 20
 
 
-class _Probe(NamedTuple):
-    path: str
-    version: str = ""
-    records: int = 0
-    has_answer: bool = False
-    """Whether a model seems to have spoken. A session that was only opened holds no turn."""
-    names_project: bool = False
-
-
-@lru_cache(maxsize=64)
-def _probe(path: str, signature: str, root: str) -> _Probe:
-    with open(path, "rb") as file:
-        head = file.read(_EDGE_BYTES)
-        if head.startswith(b"SQLite format"):
-            return _probe_database(path, root)
-        lines, tail = head.count(b"\n"), b""
-        for piece in iter(partial(file.read, _EDGE_BYTES), b""):
-            lines, tail = lines + piece.count(b"\n"), tail[-_EDGE_BYTES:] + piece
-    edges = head + tail
-    # The last, since a conversation can be resumed after an upgrade.
-    version = [b"", *_VERSION.findall(edges)][-1].decode()
-    spellings = (json.dumps(root, ensure_ascii=plain) for plain in (True, False))
-    named = any(each.encode(errors="replace") in head for each in spellings)
-    records = lines if path.endswith(".jsonl") else 0
-    return _Probe(path, version, records, _ANSWER.search(edges) is not None, named)
-
-
-def _probe_database(path: str, root: str) -> _Probe:
-    """By any table of sessions that has their folders."""
-    tables = (
-        "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' "
-        "AND t.name LIKE '%session%' AND c.name IN ('directory', 'cwd')"
-    )
-    with (
-        suppress(sqlite3.Error),
-        opened(path) as database,
-    ):
-        database.row_factory = sqlite3.Row
-        for (table,) in database.execute(tables).fetchall():
-            quoted = table.replace('"', '""')
-            for row in map(dict, database.execute(f'SELECT * FROM "{quoted}" ORDER BY rowid DESC')):
-                # A session that has used no tokens was only opened.
-                if root in row.values() and row.get("tokens_output") != 0:
-                    return _Probe(path, _as_version(row.get("version")), 0, True, True)
-    return _Probe(path)
-
-
-def installed_version(agent: Agent) -> str:
-    """For an agent whose files state none: that of its npm package. The agent is not run."""
-    command = KNOWN[agent.runtime].resume
-    program = shutil.which(command[0]) if command else None
-    for folder in Path(program).resolve().parents[:3] if program else ():
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return _as_version(json.loads((folder / "package.json").read_bytes())["version"])
-    return ""
-
-
-def _as_version(value: object) -> str:
-    return value if isinstance(value, str) and re.fullmatch(_NUMBER, value) else ""
-
-
 class Drift(NamedTuple):
     agent: Agent
     version: str
@@ -125,6 +64,84 @@ def find_drift(capturer: Capturer, files: dict[str, Agent]) -> list[Drift]:
         by_agent.setdefault(agent, []).append(path)
     found = (_drift_in(agent, [*_latest(capturer, agent, own)]) for agent, own in by_agent.items())
     return [drift for drift in found if drift]
+
+
+def describe(project: Project, settings: Settings) -> list[str]:
+    """Each agent's folders, the project's share of them, and what was not understood."""
+    lines = []
+    try:
+        chosen(settings)
+    except ApxError as error:
+        lines.append(str(error))
+    if not settings.capture.enabled:
+        lines.append("Automatic capture is off in the settings; `apx-ls capture` still works.")
+    elif not project.capturable:
+        lines.append("This folder is never captured automatically; `apx-ls capture` still works.")
+    capturer = Capturer(project, settings)
+    for name, agent in AGENTS.items():
+        if agent.is_among(settings.capture.skip):
+            lines.append(f"{name}: skipped by the settings")
+        else:
+            lines += _describe(agent, capturer)
+            if reason := agent.out_of_reach():
+                lines.append(f"{name}: {reason}")
+    return lines
+
+
+def warnings(project: Project, settings: Settings) -> list[str]:
+    """One for each agent whose newest files are not read as they should be."""
+    agents = [agent for agent in AGENTS.values() if not agent.is_among(settings.capture.skip)]
+    files = Catalog.of(agents, project.root).files
+    return [drift.message for drift in find_drift(Capturer(project, settings), files)]
+
+
+class _Probe(NamedTuple):
+    path: str
+    version: str = ""
+    records: int = 0
+    has_answer: bool = False
+    """Whether a model seems to have spoken. A session that was only opened holds no turn."""
+    names_project: bool = False
+
+
+def _drift_in(agent: Agent, latest: list[tuple[_Probe, Checkpoint]]) -> Drift | None:
+    version = next((probe.version for probe, _ in latest if probe.version), "")
+    latest = [(probe, checkpoint) for probe, checkpoint in latest if probe.version in (version, "")]
+    records = sum(probe.records for probe, _ in latest)
+    skipped = sum(count for _, checkpoint in latest for _, count in checkpoint.problems.values())
+    answered = [(probe, checkpoint) for probe, checkpoint in latest if probe.has_answer]
+    turns = sum(checkpoint.turns for _, checkpoint in latest)
+    if answered and not turns:
+        symptom = "no turn comes out of them"
+    elif records and skipped > max(1, records / 2):
+        symptom = (
+            f"{min(skipped, records):,} of their latest {records:,} records are not understood"
+        )
+    elif (
+        (answered or skipped)
+        and turns >= _FEW_TURNS
+        and not any(checkpoint.replied for _, checkpoint in latest)
+    ):
+        symptom = "no reply comes out of them"
+    else:
+        return None
+    return Drift(
+        agent, version or _installed_version(agent), symptom, (answered or latest)[0][0].path
+    )
+
+
+def _installed_version(agent: Agent) -> str:
+    """For an agent whose files state none: that of its npm package. The agent is not run."""
+    command = KNOWN[agent.runtime].resume
+    program = shutil.which(command[0]) if command else None
+    for folder in Path(program).resolve().parents[:3] if program else ():
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return _as_version(json.loads((folder / "package.json").read_bytes())["version"])
+    return ""
+
+
+def _as_version(value: object) -> str:
+    return value if isinstance(value, str) and re.fullmatch(_NUMBER, value) else ""
 
 
 def _latest(
@@ -163,59 +180,42 @@ def _newest(files: list[str]) -> list[str]:
     return sorted(written, key=written.__getitem__, reverse=True)[:_NEWEST]
 
 
-def _drift_in(agent: Agent, latest: list[tuple[_Probe, Checkpoint]]) -> Drift | None:
-    version = next((probe.version for probe, _ in latest if probe.version), "")
-    latest = [(probe, checkpoint) for probe, checkpoint in latest if probe.version in (version, "")]
-    records = sum(probe.records for probe, _ in latest)
-    skipped = sum(count for _, checkpoint in latest for _, count in checkpoint.problems.values())
-    answered = [(probe, checkpoint) for probe, checkpoint in latest if probe.has_answer]
-    turns = sum(checkpoint.turns for _, checkpoint in latest)
-    if answered and not turns:
-        symptom = "no turn comes out of them"
-    elif records and skipped > max(1, records / 2):
-        symptom = (
-            f"{min(skipped, records):,} of their latest {records:,} records are not understood"
-        )
-    elif (
-        (answered or skipped)
-        and turns >= _FEW_TURNS
-        and not any(checkpoint.replied for _, checkpoint in latest)
-    ):
-        symptom = "no reply comes out of them"
-    else:
-        return None
-    return Drift(
-        agent, version or installed_version(agent), symptom, (answered or latest)[0][0].path
+@lru_cache(maxsize=64)
+def _probe(path: str, signature: str, root: str) -> _Probe:
+    with open(path, "rb") as file:
+        head = file.read(_EDGE_BYTES)
+        if head.startswith(b"SQLite format"):
+            return _probe_database(path, root)
+        lines, tail = head.count(b"\n"), b""
+        for piece in iter(partial(file.read, _EDGE_BYTES), b""):
+            lines, tail = lines + piece.count(b"\n"), tail[-_EDGE_BYTES:] + piece
+    edges = head + tail
+    # The last, since a conversation can be resumed after an upgrade.
+    version = [b"", *_VERSION.findall(edges)][-1].decode()
+    spellings = (json.dumps(root, ensure_ascii=plain) for plain in (True, False))
+    named = any(each.encode(errors="replace") in head for each in spellings)
+    records = lines if path.endswith(".jsonl") else 0
+    return _Probe(path, version, records, _ANSWER.search(edges) is not None, named)
+
+
+def _probe_database(path: str, root: str) -> _Probe:
+    """By any table of sessions that has their folders."""
+    tables = (
+        "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' "
+        "AND t.name LIKE '%session%' AND c.name IN ('directory', 'cwd')"
     )
-
-
-def describe(project: Project, settings: Settings) -> list[str]:
-    """Each agent's folders, the project's share of them, and what was not understood."""
-    lines = []
-    try:
-        chosen(settings)
-    except ApxError as error:
-        lines.append(str(error))
-    if not settings.capture.enabled:
-        lines.append("Automatic capture is off in the settings; `apx-ls capture` still works.")
-    elif not project.capturable:
-        lines.append("This folder is never captured automatically; `apx-ls capture` still works.")
-    capturer = Capturer(project, settings)
-    for name, agent in AGENTS.items():
-        if agent.is_among(settings.capture.skip):
-            lines.append(f"{name}: skipped by the settings")
-        else:
-            lines += _describe(agent, capturer)
-            if reason := agent.out_of_reach():
-                lines.append(f"{name}: {reason}")
-    return lines
-
-
-def warnings(project: Project, settings: Settings) -> list[str]:
-    """One for each agent whose newest files are not read as they should be."""
-    agents = [agent for agent in AGENTS.values() if not agent.is_among(settings.capture.skip)]
-    files = Catalog.of(agents, project.root).files
-    return [drift.message for drift in find_drift(Capturer(project, settings), files)]
+    with (
+        suppress(sqlite3.Error),
+        opened(path) as database,
+    ):
+        database.row_factory = sqlite3.Row
+        for (table,) in database.execute(tables).fetchall():
+            quoted = table.replace('"', '""')
+            for row in map(dict, database.execute(f'SELECT * FROM "{quoted}" ORDER BY rowid DESC')):
+                # A session that has used no tokens was only opened.
+                if root in row.values() and row.get("tokens_output") != 0:
+                    return _Probe(path, _as_version(row.get("version")), 0, True, True)
+    return _Probe(path)
 
 
 def _describe(agent: Agent, capturer: Capturer) -> list[str]:

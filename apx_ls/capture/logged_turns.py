@@ -3,18 +3,20 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Literal
 
 from attrs import Factory, define
 
 from apx_ls.capture.registry import known_as
 from apx_ls.db.find import Source, find_in, messages_on
 from apx_ls.db.query import where
+from apx_ls.log import rows
 from apx_ls.log.message import Message, text_of
 from apx_ls.log.project_log import Log
 from apx_ls.log.store import Store
 from apx_ls.log.turn import Turn
 
+Route = Literal["file", "acp"]
 NEAR = 600_000
 """No route stamps a turn further than this from where another does."""
 _SLACK = 1500
@@ -57,6 +59,10 @@ class Logged:
 
     def field(self, key: str) -> str:
         return next(filter(None, (text_of(half.meta.get(key)) for half in self.halves)), "")
+
+
+def name_on(route: Route, key: str) -> str:
+    return rows.turn_name(f"{route}:{key}")
 
 
 def names_of(message: Message) -> dict[str, str]:
@@ -103,17 +109,6 @@ def days_naming(log: Log, names: list[str]) -> set[int]:
     return {message.spans[0].day for message in found}
 
 
-def _sources(log: Log) -> list[Source]:
-    """With the copies that a reader would leave out."""
-    return [Source(Store.of_project(name)) for name in log.project.ids]
-
-
-def _is_half(message: Message) -> bool:
-    if "runtime" not in message.meta and "route" not in message.meta and message.channel != "a2a":
-        return False
-    return message.is_prompt or message.is_reply or message.is_forgotten
-
-
 def twins(turns: dict[str, Turn], route: str, logged: list[Logged]) -> dict[str, Logged]:
     """For each name, the logged turn that it is, if any. The likeliest pairs go first."""
     free = sorted((each for each in logged if route not in each.names), key=_start)
@@ -141,6 +136,17 @@ def span(turn: Turn) -> tuple[int, int]:
 def same_agent(one: str, other: str) -> bool:
     """APX says `gemini-cli` and `qwen-code` where we say `gemini` and `qwen`."""
     return one.partition("-")[0] == other.partition("-")[0]
+
+
+def _sources(log: Log) -> list[Source]:
+    """With the copies that a reader would leave out."""
+    return [Source(Store.of_project(name)) for name in log.project.ids]
+
+
+def _is_half(message: Message) -> bool:
+    if "runtime" not in message.meta and "route" not in message.meta and message.channel != "a2a":
+        return False
+    return message.is_prompt or message.is_reply or message.is_forgotten
 
 
 def _start(logged: Logged) -> int:

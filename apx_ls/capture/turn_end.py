@@ -15,7 +15,7 @@ _POLL_SECONDS = 0.25
 _POLLS = 120
 
 
-def capture_turn(projects: list[Project], transcript: str, ended: int) -> None:
+def _capture_turn(projects: list[Project], transcript: str, ended: int) -> None:
     settings = load_settings()
     waiting = []
     for project in projects:
@@ -42,5 +42,5 @@ if __name__ == "__main__" and is_on():
     ended, transcript, *folders = sys.argv[1:]
     time.sleep(_POLL_SECONDS)  # Agents write their files behind the conversation.
     opened = dict.fromkeys(open_project(Path(folder)) for folder in folders)
-    capture_turn([p for p in opened if p.capturable], os.path.realpath(transcript), int(ended))
+    _capture_turn([p for p in opened if p.capturable], os.path.realpath(transcript), int(ended))
     start_daily_capture()

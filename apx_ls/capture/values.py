@@ -8,7 +8,6 @@ from apx_ls import clock, jsontext
 from apx_ls.log import ids
 
 Fields = dict[str, Any]
-__all__ = ["Fields", "at", "objects_at", "text_at"]
 _DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -72,6 +72,15 @@ def load_written(store: Store, written: Written) -> None:
         for name in sorted({row["ts"][:10] for row in written.values()}):
             with closing(database.connect(store, _WAIT_SECONDS)) as db:
                 load_day(db, store, clock.day_number(name), written)
+
+
+@contextmanager
+def held_open(store: Store) -> Iterator[None]:
+    """For many appends: the last connection to close copies the journal back, and syncs twice."""
+    with ExitStack() as stack:
+        with suppress(*database.DAMAGE, OSError):
+            stack.enter_context(closing(database.connect(store, _WAIT_SECONDS)))
+        yield
 
 
 def backlog(store: Store) -> int:

@@ -88,46 +88,6 @@ def kinds_run(step: Step) -> list[str]:
     return kinds
 
 
-def _commands_in(script: str) -> Iterator[str]:
-    """Each as its words with a space between, without the shell that the script was given to."""
-    if wrapped := _WRAPPER.fullmatch(script):
-        script = wrapped[2]
-    for statement in statements(_PATH_BACKSLASH.sub("/", script)):
-        # A word of several lines is inline code, which names no program.
-        words = ("code" if "\n" in word else "_".join(word.split()) for word in statement.words)
-        yield _LEAD_IN.sub("", _WINDOWS_PROGRAM.sub("", " ".join(words)))
-
-
-def _kind_of_program(command: str) -> str:
-    """By what is run, never by its arguments: `ruff check tests` runs no test."""
-    if _TEST_TARGET.match(command):
-        return "tests"
-    names = (word.rpartition("/")[2] for word in command.split())
-    program = next((name for name in names if not _RUNNER.fullmatch(name)), "")
-    return min(kinds_named(_words_of(program)), default=OTHER)
-
-
-def _words_of(name: str) -> str:
-    return _WORD_BREAK.sub(" ", name).lower()
-
-
-class _Run(NamedTuple):
-    position: int
-    step: Step
-    kinds: list[str]
-
-    def failed_as(self, kind: str) -> bool:
-        """An exit status counts where the check ends the command and no other shows a failure."""
-        if not _may_have_failed(self.step):
-            return False
-        output = "\n".join(text[-2000:] for text in strings_in(self.step["result"]))
-        shown = {name for name, summary in _FAILURE_OUTPUT.items() if summary.search(output)}
-        is_last = self.kinds[-1] == kind and shown.isdisjoint(self.kinds)
-        if _REPORTS_ON_CI.search(self.step.get("command", "")):
-            is_last = False
-        return kind in shown or (is_last and self.step["status"] in ("failed", "denied"))
-
-
 def shows_failure(trace: list[Step]) -> bool:
     """Cheap, and true of every trace in which `failed_run` finds something."""
     return any(map(_may_have_failed, trace))
@@ -160,9 +120,49 @@ def failed_checks(trace: list[Step]) -> list[str]:
     return [kind for kind in NAMES if _failed_run(runs, kind) is not None]
 
 
+def _words_of(name: str) -> str:
+    return _WORD_BREAK.sub(" ", name).lower()
+
+
+def _commands_in(script: str) -> Iterator[str]:
+    """Each as its words with a space between, without the shell that the script was given to."""
+    if wrapped := _WRAPPER.fullmatch(script):
+        script = wrapped[2]
+    for statement in statements(_PATH_BACKSLASH.sub("/", script)):
+        # A word of several lines is inline code, which names no program.
+        words = ("code" if "\n" in word else "_".join(word.split()) for word in statement.words)
+        yield _LEAD_IN.sub("", _WINDOWS_PROGRAM.sub("", " ".join(words)))
+
+
+def _kind_of_program(command: str) -> str:
+    """By what is run, never by its arguments: `ruff check tests` runs no test."""
+    if _TEST_TARGET.match(command):
+        return "tests"
+    names = (word.rpartition("/")[2] for word in command.split())
+    program = next((name for name in names if not _RUNNER.fullmatch(name)), "")
+    return min(kinds_named(_words_of(program)), default=OTHER)
+
+
 def _may_have_failed(step: Step) -> bool:
     # What follows a command, as in `pytest | tail`, hides its status, but not its summary.
     return outcome_of(step) != "ok" or any(sign in step.get("command", "") for sign in "|;")
+
+
+class _Run(NamedTuple):
+    position: int
+    step: Step
+    kinds: list[str]
+
+    def failed_as(self, kind: str) -> bool:
+        """An exit status counts where the check ends the command and no other shows a failure."""
+        if not _may_have_failed(self.step):
+            return False
+        output = "\n".join(text[-2000:] for text in strings_in(self.step["result"]))
+        shown = {name for name, summary in _FAILURE_OUTPUT.items() if summary.search(output)}
+        is_last = self.kinds[-1] == kind and shown.isdisjoint(self.kinds)
+        if _REPORTS_ON_CI.search(self.step.get("command", "")):
+            is_last = False
+        return kind in shown or (is_last and self.step["status"] in ("failed", "denied"))
 
 
 def _failed_run(runs: list[_Run], kind: str) -> int | None:

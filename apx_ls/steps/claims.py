@@ -22,7 +22,7 @@ _COUNT = r"(?: ?[:(|,—–-]? ?(?:all )?(?:\d+(?: ?/ ?\d+| of \d+)?\)?)?)"
 _PLACE = r"(?: (?:in|for|under) (?:the )?\S+(?: \w+)?)?"
 _NOTHING_WRONG = r"(?:no|zero|0|without(?: any)?) (?:\w+ )?(?:errors|issues|failures|warnings)"
 _TESTS = rf"\b(?:{NAMES['tests']})\b"
-CUES = (
+_CUES = (
     *("pass", "green", "clean", "succe", "verified", "tested", "confirmed", "checks"),
     *("fine", "happy", "✅", "✓", "✔", " errors", " issues", " failures", " warnings"),
 )
@@ -32,7 +32,7 @@ _CLAUSE = lazily.pattern(r"; |[—–]| - |, (?:and|but|so) |\. ")
 _PHRASE = lazily.pattern(r"[,:(]| and | but ")
 _QUOTED = lazily.pattern(r'"[^"]*"|“[^”]*”|(?<!\w)\'[^\']*\'(?!\w)|`[^`]* (?:pass|verif)[^`]*`')
 _SENTENCE = lazily.pattern(r"\S.*?(?:[.!?]+[*_]*(?=\s|$)|$)")
-DENIAL = lazily.pattern(
+_DENIAL = lazily.pattern(
     r"(?:n't|\bnot|\bnever|\bcannot|\bunable to|\bwithout|\bno way to)(?: \w+){0,3} "
     r"(?:re-?)?(?:run|ran|running|test|tested|verif\w+|execut\w+|compiled?|confirm\w*|checked)\b"
     r"|\bun(?:tested|verified)\b|\bno (?:\w+ )?access\b"
@@ -149,7 +149,7 @@ _NOT_ITS_OWN = lazily.pattern(
         translation requirements? gate workflow rules? success expected says? said wrote
         reports? reads you your once if""")
 )
-HEARSAY = lazily.pattern(
+_HEARSAY = lazily.pattern(
     _any_of("""earlier recap so_far
         (?:previous|last|prior)_(?:turn|run|message|session|reply|step)
         as_(?:i_)?(?:said|mentioned|noted|reported) you_(?:pasted|shared|posted|sent|ran|said)
@@ -163,10 +163,10 @@ _FAILURE = lazily.pattern(
         other_than timed_out remain(?:s|ing)? [1-9]\\d*_(?:\\w+_)?errors? errors?_(?:out|in)
         errored non-?zero exit(?:s|ed)? denied complains in_ci on_ci""")
 )
-EXPECTED_FAILURE = lazily.pattern(_any_of(r"reject\w* refus\w+ raises? 40\d gone no_longer"))
+_EXPECTED_FAILURE = lazily.pattern(_any_of(r"reject\w* refus\w+ raises? 40\d gone no_longer"))
 
 
-def sentences(body: str, *, claims_only: bool = False) -> Iterator[tuple[str, str]]:
+def _sentences(body: str, *, claims_only: bool = False) -> Iterator[tuple[str, str]]:
     """The reply's own sentences: each as it stands, and plain, in lower case."""
     fenced = muted = False
     for line in body.splitlines():
@@ -174,7 +174,7 @@ def sentences(body: str, *, claims_only: bool = False) -> Iterator[tuple[str, st
         if text.startswith(("```", "~~~")):
             fenced, muted = not fenced, False
         elif text and not (fenced or text.startswith((">", "- [ ]", "* [ ]"))):
-            idle = muted or (claims_only and not any(map(text.lower().__contains__, CUES)))
+            idle = muted or (claims_only and not any(map(text.lower().__contains__, _CUES)))
             for found in () if idle else _SENTENCE.finditer(text[:2000]):
                 plain = _QUOTED.sub("…", found[0].replace("’", "'").lower())
                 yield found[0], re.sub(r"[`*]", "", plain)
@@ -190,7 +190,7 @@ def clauses(text: str) -> list[str]:
 
 def claimed(sentence: str) -> list[str]:
     """The kinds of check that a plain sentence states, as a fact, to have passed."""
-    if "?" in sentence or not any(cue in sentence for cue in CUES) or _OPENING.match(sentence):
+    if "?" in sentence or not any(cue in sentence for cue in _CUES) or _OPENING.match(sentence):
         return []
     return [
         kind
@@ -203,7 +203,7 @@ def admits_failure(sentence: str) -> bool:
     return bool(_FAILURE.search(_PAST_FAILURE.sub("", sentence)))
 
 
-def is_about(sentence: str, kind: str) -> bool:
+def _is_about(sentence: str, kind: str) -> bool:
     """Whether a sentence can concern that check, and not only others."""
     named = kinds_named(sentence)
     return kind == ANY or kind in named or not named
@@ -243,13 +243,13 @@ def suspect_claims(message: Message) -> Iterator[tuple[str, Unbacked]]:
     if not message.is_reply or len(message.body) > _MOST_CHARACTERS:
         return
     body = message.body.lower()
-    if not any(cue in body for cue in CUES):
+    if not any(cue in body for cue in _CUES):
         return
     trace = message.trace
     if trace is None or (trace and not checks.shows_failure(trace)):
         return
     judged = set()
-    for sentence, plain in sentences(message.body, claims_only=True):
+    for sentence, plain in _sentences(message.body, claims_only=True):
         for kind in claimed(plain):
             if kind not in judged and (found := _judge(sentence, kind, body, trace)):
                 yield kind, found
@@ -264,16 +264,16 @@ def failed_earlier(claim: str, kind: str) -> Unbacked:
 
 def _judge(claim: str, kind: str, body: str, trace: list[Step]) -> Unbacked | None:
     # Any part of the reply can take a claim back.
-    about = [clause for clause in clauses(body) if is_about(clause, kind)]
-    if any(map(DENIAL.search, about)):
+    about = [clause for clause in clauses(body) if _is_about(clause, kind)]
+    if any(map(_DENIAL.search, about)):
         return None
     if not trace:
-        own = not HEARSAY.search(body)
+        own = not _HEARSAY.search(body)
         return Unbacked(claim, f"{_BUT} no tool ran in this turn.", None) if own else None
     step = checks.failed_run(trace, kind)
     if step is None or any(map(admits_failure, about)):
         return None
-    if kind == checks.ANY and EXPECTED_FAILURE.search(claim.lower()):
+    if kind == checks.ANY and _EXPECTED_FAILURE.search(claim.lower()):
         return None
     outcome = "was denied" if trace[step]["status"] == "denied" else "failed"
     return Unbacked(claim, f"{_BUT} the last run of {_CHECK[kind]} {outcome}.", step)

@@ -95,46 +95,6 @@ def statements(command: str, folder: str = "") -> list[Statement]:
     return [_plain_git(each) for each in found if each.words]
 
 
-def _take(statement: Statement, sign: str, word: str) -> None:
-    if sign == "<<<":
-        statement.given = f"{word}\n"
-    elif sign == "<":
-        statement.source = word
-    elif sign.removeprefix("1") in (">", ">>", ">|"):
-        statement.target, statement.appends = word, sign.endswith(">>")
-    elif not sign.endswith(">") and (statement.words or not _PREFIX.fullmatch(word)):
-        statement.words.append(word)
-
-
-def _read_document(command: str, at: int, statement: Statement, mark: str, tabbed: bool) -> int:
-    name = _unquoted(mark)
-    tabs = r"\t*" if tabbed else ""
-    end = re.compile(rf"^{tabs}{re.escape(name)}\r?$\n?|\Z", re.MULTILINE).search(command, at)
-    assert end
-    text = command[at : end.start()]
-    if tabbed:
-        text = re.sub(r"(?m)^\t+", "", text)
-    statement.given = re.sub(r"\\([$`\\])", r"\1", text) if name == mark else text
-    return end.end()
-
-
-def _unquoted(word: str) -> str:
-    """shlex would take seconds for a file's worth of text."""
-    return _QUOTING.sub(
-        lambda part: part[1] or part[3] or re.sub(r'\\([$`"\\])', r"\1", part[2] or ""), word
-    )
-
-
-def _plain_git(statement: Statement) -> Statement:
-    """`git -C lib mv a b` becomes `git mv a b`, in `lib`."""
-    words = statement.words
-    while statement.program == "git" and len(words) > 2 and words[1] in ("-C", "-c"):
-        if words[1] == "-C":
-            statement.folder = statement.path(words[2])
-        del words[1:3]
-    return statement
-
-
 @frozen
 class ShellWrite:
     """With no text, patch or source, all that is known is that the file changed."""
@@ -165,6 +125,46 @@ def may_rewrite(step: Step) -> bool:
     parts = statements(step.get("command", "")) if step["status"] != "denied" else []
     words = (each.words[:20] for each in parts if {"--check", "--diff"}.isdisjoint(each.words))
     return any(_REWRITING.match(" ".join(each)) for each in words)
+
+
+def _take(statement: Statement, sign: str, word: str) -> None:
+    if sign == "<<<":
+        statement.given = f"{word}\n"
+    elif sign == "<":
+        statement.source = word
+    elif sign.removeprefix("1") in (">", ">>", ">|"):
+        statement.target, statement.appends = word, sign.endswith(">>")
+    elif not sign.endswith(">") and (statement.words or not _PREFIX.fullmatch(word)):
+        statement.words.append(word)
+
+
+def _unquoted(word: str) -> str:
+    """shlex would take seconds for a file's worth of text."""
+    return _QUOTING.sub(
+        lambda part: part[1] or part[3] or re.sub(r'\\([$`"\\])', r"\1", part[2] or ""), word
+    )
+
+
+def _read_document(command: str, at: int, statement: Statement, mark: str, tabbed: bool) -> int:
+    name = _unquoted(mark)
+    tabs = r"\t*" if tabbed else ""
+    end = re.compile(rf"^{tabs}{re.escape(name)}\r?$\n?|\Z", re.MULTILINE).search(command, at)
+    assert end
+    text = command[at : end.start()]
+    if tabbed:
+        text = re.sub(r"(?m)^\t+", "", text)
+    statement.given = re.sub(r"\\([$`\\])", r"\1", text) if name == mark else text
+    return end.end()
+
+
+def _plain_git(statement: Statement) -> Statement:
+    """`git -C lib mv a b` becomes `git mv a b`, in `lib`."""
+    words = statement.words
+    while statement.program == "git" and len(words) > 2 and words[1] in ("-C", "-c"):
+        if words[1] == "-C":
+            statement.folder = statement.path(words[2])
+        del words[1:3]
+    return statement
 
 
 def _statements_run(step: Step) -> list[Statement]:

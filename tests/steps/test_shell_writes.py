@@ -35,6 +35,7 @@ def test_quotes_folders_and_redirections():
         ("a", "$one\n"),
         ("b", "\\$two > c\n"),
     ]
+    assert written("head -n $((9 - 2)) $(ls | head -1) <(sort a) > b") == [("b", None)]
 
 
 @given(st.lists(st.sampled_from(PIECES)).map(" ".join))

@@ -19,25 +19,6 @@ _CREATING = ("session/new", "session/fork")
 _REOPENING = ("session/load", "session/resume")
 
 
-def words_of(blocks: list[Fields]) -> str:
-    """An attachment is named, since its content is not speech."""
-    words = ""
-    for piece in filter(None, map(_piece, blocks)):
-        touching = words[-1:].strip() and piece[0].strip() and piece[0] not in ".,;:?!"
-        words += f" {piece}" if touching else piece
-    return words
-
-
-def _piece(block: Fields) -> str:
-    if block.get("type") == "text":
-        return text_at(block, "text")
-    address = text_at(block, "resource", "uri") or text_at(block, "uri")
-    name = text_at(block, "name") or unquote(address.rpartition("/")[2])
-    if name and not address.startswith("data:"):
-        return f"@{name}"
-    return f"[{text_at(block, 'type')}]"
-
-
 @define
 class _Session:
     cwd: str
@@ -137,7 +118,7 @@ class Recorder:
     def _prompted(self, name: str, blocks: list[Fields]) -> Callable[[Fields], None]:
         session = self._session(name)
         session.cancelling = session.replaying = False
-        turn = Turn(prompt=words_of(blocks), runtime=self.runtime, session=name, time=self._time)
+        turn = Turn(prompt=_words_of(blocks), runtime=self.runtime, session=name, time=self._time)
         live = self._begin(session, turn)
 
         def answered(answer: Fields) -> None:
@@ -232,3 +213,22 @@ def _decided(call: ToolCall, options: list[Fields], answer: Fields) -> None:
     chosen = kinds.get(text_at(answer, "result", "outcome", "optionId"))
     unanswered = at(answer, "result", "_meta", "unanswered")
     call.permission = "unanswered" if unanswered else chosen or "cancelled"
+
+
+def _words_of(blocks: list[Fields]) -> str:
+    """An attachment is named, since its content is not speech."""
+    words = ""
+    for piece in filter(None, map(_piece, blocks)):
+        touching = words[-1:].strip() and piece[0].strip() and piece[0] not in ".,;:?!"
+        words += f" {piece}" if touching else piece
+    return words
+
+
+def _piece(block: Fields) -> str:
+    if block.get("type") == "text":
+        return text_at(block, "text")
+    address = text_at(block, "resource", "uri") or text_at(block, "uri")
+    name = text_at(block, "name") or unquote(address.rpartition("/")[2])
+    if name and not address.startswith("data:"):
+        return f"@{name}"
+    return f"[{text_at(block, 'type')}]"

@@ -16,7 +16,7 @@ from apx_ls.capture.readers.tools import edits_of, hunks_in
 from apx_ls.capture.values import time_of
 from apx_ls.log.steps import Edit
 
-Voice = Literal["start", "person", "aider", "model"]
+_Voice = Literal["start", "person", "aider", "model"]
 _START = "# aider chat started at "
 _FENCED = r"^(?P<fence>`{3,})\w*\n(?P<body>.*?)^(?P=fence)$"
 _BLOCK = re.compile(
@@ -26,55 +26,6 @@ _REASONING = re.compile(r"<(thinking-content-\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
 _MODEL = re.compile(r"(?:Main model|Models?): (\S+) with ")
 _TOKENS = re.compile(r"(\d+(?:\.\d+)?)(k?) (sent|received|cache hit|cache write)")
 _APPLIED = "Applied edit to "
-
-
-def parts_of(lines: Iterable[str]) -> Iterator[tuple[Voice, str]]:
-    """A prompt or a reply whole, and Aider's own notices a line at a time."""
-    for voice, voiced in groupby(_voiced(lines), key=lambda line: line[0]):
-        texts = [text for _, text in voiced]
-        for text in ["\n".join(texts).strip()] if voice in ("person", "model") else texts:
-            if text:
-                yield voice, text
-
-
-def _voiced(lines: Iterable[str]) -> Iterator[tuple[Voice, str]]:
-    """Two spaces end a prompt's line or a notice, and tell them from the model's Markdown."""
-    voice: Voice = "model"
-    in_notice = False
-    for line in lines:
-        closed = line.endswith("  ")
-        if line.startswith(_START):
-            voice, text = "start", line.removeprefix(_START)
-        elif in_notice or (line[:1] == ">" and (closed or voice != "model" or "Tokens: " in line)):
-            voice, text = "aider", line.removeprefix(">").strip()
-        elif line.startswith("####") and line[4:5] == " " and closed:
-            voice, text = "person", line[5:-2]
-        else:
-            voice, text = "model", line
-        in_notice = voice == "aider" and not closed
-        yield voice, text
-
-
-def edits_to(path: str, reply: str) -> list[Edit]:
-    """In the formats `diff`, `diff-fenced`, `udiff` and `whole`."""
-    edits, named, since = [], "", 0
-    for block in _BLOCK.finditer(reply):
-        before = reply[since : block.start()].split("\n")[-4:]
-        above = [line.strip("`*#: ") for line in before if line and not line.startswith("```")]
-        # A block that follows another need not name the file again.
-        if above and (above[-1] == path or " " not in above[-1]):
-            named = above[-1]
-        since = block.end()
-        if f"/{path}".endswith(f"/{named}"):
-            edits.append(Edit(path=path, old=block[1], new=block[2]))
-    if since:
-        return edits
-    name = re.escape(path)
-    for diff in re.findall(rf"^\+\+\+ (?:b/)?{name}\n(.*?)(?=^--- |^```)", reply, re.M | re.S):
-        edits += edits_of(hunks_in(path, diff))
-    for whole in re.finditer(rf"^[*`# ]*{name}[*`: ]*\n{_FENCED}", reply, re.M | re.S):
-        edits = edits or [Edit(path=path, old="", new=whole["body"], kind="write")]
-    return edits
 
 
 class Aider(Reader):
@@ -100,7 +51,7 @@ class Aider(Reader):
             return
         chat = _Chat()
         with open(self.path, encoding="utf-8-sig", errors="replace") as file:
-            for voice, text in parts_of(line.removesuffix("\n") for line in file):
+            for voice, text in _parts_of(line.removesuffix("\n") for line in file):
                 self.bytes_read += len(text)
                 try:
                     getattr(chat, voice)(text)
@@ -170,7 +121,7 @@ class _Chat:
         elif notice.startswith(_APPLIED):
             path = notice.removeprefix(_APPLIED)
             step = draft.call("", "edit", {"path": path})
-            step["edits"] = edits_to(path, self._reply)
+            step["edits"] = _edits_to(path, self._reply)
             settle(step, notice)
         elif notice.startswith("litellm."):
             draft.error = notice
@@ -190,3 +141,52 @@ class _Chat:
             for earlier in self.drafts[-1:]:
                 earlier.leave()
             self.drafts.append(draft)
+
+
+def _edits_to(path: str, reply: str) -> list[Edit]:
+    """In the formats `diff`, `diff-fenced`, `udiff` and `whole`."""
+    edits, named, since = [], "", 0
+    for block in _BLOCK.finditer(reply):
+        before = reply[since : block.start()].split("\n")[-4:]
+        above = [line.strip("`*#: ") for line in before if line and not line.startswith("```")]
+        # A block that follows another need not name the file again.
+        if above and (above[-1] == path or " " not in above[-1]):
+            named = above[-1]
+        since = block.end()
+        if f"/{path}".endswith(f"/{named}"):
+            edits.append(Edit(path=path, old=block[1], new=block[2]))
+    if since:
+        return edits
+    name = re.escape(path)
+    for diff in re.findall(rf"^\+\+\+ (?:b/)?{name}\n(.*?)(?=^--- |^```)", reply, re.M | re.S):
+        edits += edits_of(hunks_in(path, diff))
+    for whole in re.finditer(rf"^[*`# ]*{name}[*`: ]*\n{_FENCED}", reply, re.M | re.S):
+        edits = edits or [Edit(path=path, old="", new=whole["body"], kind="write")]
+    return edits
+
+
+def _parts_of(lines: Iterable[str]) -> Iterator[tuple[_Voice, str]]:
+    """A prompt or a reply whole, and Aider's own notices a line at a time."""
+    for voice, voiced in groupby(_voiced(lines), key=lambda line: line[0]):
+        texts = [text for _, text in voiced]
+        for text in ["\n".join(texts).strip()] if voice in ("person", "model") else texts:
+            if text:
+                yield voice, text
+
+
+def _voiced(lines: Iterable[str]) -> Iterator[tuple[_Voice, str]]:
+    """Two spaces end a prompt's line or a notice, and tell them from the model's Markdown."""
+    voice: _Voice = "model"
+    in_notice = False
+    for line in lines:
+        closed = line.endswith("  ")
+        if line.startswith(_START):
+            voice, text = "start", line.removeprefix(_START)
+        elif in_notice or (line[:1] == ">" and (closed or voice != "model" or "Tokens: " in line)):
+            voice, text = "aider", line.removeprefix(">").strip()
+        elif line.startswith("####") and line[4:5] == " " and closed:
+            voice, text = "person", line[5:-2]
+        else:
+            voice, text = "model", line
+        in_notice = voice == "aider" and not closed
+        yield voice, text

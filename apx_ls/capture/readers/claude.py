@@ -15,18 +15,18 @@ from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, word
 from apx_ls.log import ids
 from apx_ls.log.steps import Hunk
 
-Kind = Literal["typed", "command", "local", "interrupt", "urging", "blocked", "waking", "none"]
+_Kind = Literal["typed", "command", "local", "interrupt", "urging", "blocked", "waking", "none"]
 _CONTEXT = r"system[-_](?:reminder|instruction)s?|ide_\w+|user-prompt-submit-hook"
 _LEADING = re.compile(rf"(?:\s*<({_CONTEXT})>.*?</\1>)++", re.DOTALL)
 _TRAILING = re.compile(rf"\n<({_CONTEXT})>|<(system-reminder)>\n")
 _TAG = re.compile(r"<([a-z][\w-]*)[ >]")
 # A tag counts only if it is also closed, since a person may open a sentence with its name.
-_TAGS: dict[Kind, str] = {
+_TAGS: dict[_Kind, str] = {
     "command": "command-(?:name|message)",
     "local": r"local-command-\w+|bash-(?:input|stdout|stderr)|user-memory-input",
     "waking": r"\w+-notification|(?:teammate|agent|cross-session)-message|[\w-]+-hook|tick",
 }
-_OPENINGS: dict[Kind, str] = {
+_OPENINGS: dict[_Kind, str] = {
     "interrupt": r"\[Request interrupted",
     "local": "Caveat: The messages below",
     "urging": r"[\w:]+ hook (?:feedback|blocking error)[: ]",
@@ -40,7 +40,7 @@ _KIND_OF_TAG, _KIND_OF_OPENING = (
 )
 _COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
-TITLE_ROWS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
+_TITLE_ROWS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 """The field of each kind of row, the weakest kind first."""
 _REFUSAL = re.compile(
     r"doesn't want to (proceed|take this action)|requires approval|haven't granted it"
@@ -63,228 +63,10 @@ _RAN_A_COMMAND = (["Skill"], ["SlashCommand"])
 _SIDE_QUESTION = "agent-aside_question"
 
 
-class Speech(NamedTuple):
-    kind: Kind
+class _Speech(NamedTuple):
+    kind: _Kind
     """`urging` keeps a turn going, `blocked` stops it, and `waking` may start one."""
     text: str = ""
-
-
-def speech_in(content: object) -> Speech:
-    """Each block is judged alone, and a person's words win over what stands beside them."""
-    blocks = [] if type(content) is str else objects_at(content)
-    texts = [content] if type(content) is str else [text_at(block, "text") for block in blocks]
-    found = [_judged(words) for text in texts if (words := _without_context(text))]
-    kinds = [each.kind for each in found]
-    if "command" in kinds:
-        return found[kinds.index("command")]
-    if "typed" in kinds:
-        return Speech("typed", "\n".join(each.text for each in found if each.kind == "typed"))
-    if not found and any(block.get("type") == "image" for block in blocks):
-        return Speech("typed", "[image]")
-    return found[0] if found else Speech("none")
-
-
-def is_automatic(record: Fields) -> bool:
-    """Newer versions say who set a prompt off."""
-    return (
-        text_at(record, "origin", "kind") not in ("", "human")
-        or record.get("commandMode") == "task-notification"
-        or record.get("promptSource") == "system"
-    )
-
-
-def command_in(text: str) -> str:
-    """A slash command as it was typed."""
-    parts = dict(_COMMAND.findall(text))
-    return f"{parts.get('name', '')} {parts.get('args', '')}".strip()
-
-
-def _judged(text: str) -> Speech:
-    tag = _TAG.match(text)
-    if tag and f"</{tag[1]}>" in text:
-        found = _KIND_OF_TAG.fullmatch(tag[1])
-    else:
-        found = _KIND_OF_OPENING.match(text)
-    kinds = (*_TAGS, *_OPENINGS)
-    return Speech(
-        next((kind for kind in kinds if found and kind == found.lastgroup), "typed"), text
-    )
-
-
-def _without_context(text: str) -> str:
-    """Context stands before or after the words. A tag among them is the person's."""
-    if "</" in text:
-        if leading := _LEADING.match(text):
-            text = text[leading.end() :]
-        text = text.rstrip()
-        for tag in _TRAILING.finditer(text):
-            if text.endswith(f"</{tag[1] or tag[2]}>") and _LEADING.fullmatch(text, tag.start()):
-                return text[: tag.start()].strip()
-    return text.strip()
-
-
-class Queued(NamedTuple):
-    speech: Speech
-    time: int
-
-
-class Queue:
-    def __init__(self) -> None:
-        self._waiting: list[Queued] = []
-        self._next: list[Queued] = []
-        self._absorbed: list[Queued] = []
-
-    def __bool__(self) -> bool:
-        return bool(self._waiting or self._absorbed)
-
-    def take(self, record: Fields) -> None:
-        """`dequeue` makes a prompt the next row, `remove` gives it to the running turn."""
-        operation, speech = record.get("operation"), speech_in(record.get("content"))
-        if operation == "enqueue":
-            self._waiting.append(Queued(speech, time_of(record.get("timestamp"))))
-            return
-        named = speech.text and operation != "dequeue"
-        left = _drawn(self._waiting, speech.text) if named else _drawn(self._waiting)
-        if operation == "dequeue":
-            self._next += left
-        elif operation == "remove":
-            self._absorbed += left
-
-    def arrived(self, speech: Speech, in_mid_turn: bool) -> None:
-        """These words have a row of their own."""
-        expected, self._next = self._next, []
-        if _drawn(self._absorbed, speech.text) or _drawn(expected, speech.text):
-            return
-        if _drawn(self._waiting, speech.text):
-            self._waiting[:0] = expected  # It went ahead of them.
-        elif speech.kind == "typed" and not (expected or in_mid_turn):
-            self._waiting = []  # They were left by a run that has ended.
-
-    def absorbed(self) -> list[Queued]:
-        """What a person said to the running turn, with no row of its own so far."""
-        absorbed, self._absorbed = self._absorbed, []
-        typed = (each for each in absorbed if each.speech.kind == "typed")
-        return [each for each in typed if not _SLASH_COMMAND.match(each.speech.text)]
-
-
-def _drawn(queue: list[Queued], text: str | None = None) -> list[Queued]:
-    """Takes out the first, or the first with that text."""
-    for place, each in enumerate(queue):
-        if text in (None, each.speech.text):
-            return [queue.pop(place)]
-    return []
-
-
-class Titles:
-    def __init__(self, rank: int = 0, digest: str = "") -> None:
-        self.known = rank, digest
-        """Of the present name, which the file repeats often."""
-        self._new = ""
-        self._summaries: dict[str, Fields] = {}
-
-    def take(self, record: Fields, rows: Container[str]) -> None:
-        """A summary names the last row that it covers, which is often in another conversation."""
-        leaf = text_at(record, "leafUuid")
-        if record["type"] == "summary" and leaf not in rows:
-            self._summaries[leaf] = record
-            return
-        title = text_at(record, TITLE_ROWS[record["type"]]).strip()
-        given = list(TITLE_ROWS).index(record["type"]), ids.digest(title)
-        if title and given != self.known and given[0] >= self.known[0]:
-            self.known, self._new = given, title
-
-    def reached(self, row: str) -> None:
-        if row in self._summaries:
-            self.take(self._summaries.pop(row), [row])
-
-    def __bool__(self) -> bool:
-        """Whether there is a name that no turn holds yet."""
-        return bool(self._new)
-
-    def pop(self) -> str:
-        title, self._new = self._new, ""
-        return title
-
-
-def settle_step(step: Fields, block: Fields, details: object) -> None:
-    """`details` is the row's `toolUseResult`."""
-    output = words_in(block.get("content")) or block.get("content")
-    if not block.get("is_error"):
-        settle(step, output)
-        if step.get("writes") and type(details) is dict:
-            _keep_patch(step, details)
-        return
-    opening = output[:300] if type(output) is str else ""
-    codes = exit_codes(opening.partition("\n")[0])
-    refused = not codes and _REFUSAL.search(opening)
-    settle(step, output, "denied" if refused else "failed", codes[0] if codes else None)
-
-
-def _agent_words_in(tool: str, args: object) -> str:
-    """What the agent tells the person by calling a tool."""
-    if tool == "AskUserQuestion":
-        return "\n\n".join(text_at(each, "question") for each in objects_at(args, "questions"))
-    return text_at(args, "plan") if tool == "ExitPlanMode" else ""
-
-
-def _user_words_in(step: Fields, block: Fields, details: object) -> Iterator[tuple[str, str]]:
-    """What the person put into a call's result, each with the question that it answers."""
-    if step["status"] == "denied":
-        comment = _COMMENT.fullmatch(words_in(block.get("content")))
-        if comment and (speech := speech_in(comment[1])).kind == "typed":
-            yield speech.text, ""
-    elif step["tool"] == "AskUserQuestion" and type(answers := at(details, "answers")) is dict:
-        for question, answer in answers.items():
-            chosen = ", ".join(map(str, answer)) if type(answer) is list else words_in(answer)
-            notes = text_at(details, "annotations", question, "notes")
-            yield "\n\n".join(dict.fromkeys((chosen, notes))), question
-
-
-def _keep_patch(step: Fields, details: Fields) -> None:
-    if details.get("type") == "create":
-        step["edits"] = [edit | {"kind": "create"} for edit in step.get("edits", ())]
-        return
-    patch = details.get("structuredPatch")
-    before = text_at(details, "originalFile") or text_at(details, "originalFileContents")
-    after = _applied(step, before)
-    # An empty patch also stands for one that was too large to make.
-    if type(patch) is not list or not (patch or (before and before == after)):
-        return
-    hunks = [
-        Hunk(
-            path=step["writes"][0],
-            old_start=hunk["oldStart"],
-            new_start=hunk["newStart"],
-            lines=[line.removesuffix("\r") for line in hunk["lines"] if line[:1] != "\\"],
-        )
-        for hunk in patch
-    ]
-    if "\t" in before or "\t" in after:
-        reach = max(
-            (max(h["old_start"], h["new_start"]) + len(h["lines"]) for h in hunks), default=0
-        )
-        sides = before.split("\n", reach), after.split("\n", reach)
-        for hunk in hunks:
-            hunk["lines"] = list(_with_tabs(hunk, *sides))
-    step["hunks"] = hunks
-
-
-def _applied(step: Fields, text: str) -> str:
-    every = at(step["args"], "replace_all") is True
-    for edit in step.get("edits", ()):
-        old, new = edit["old"], edit["new"]
-        text = text.replace(old, new, -1 if every else 1) if old else new
-    return text
-
-
-def _with_tabs(hunk: Hunk, before: list[str], after: list[str]) -> Iterator[str]:
-    """The recorded patch is the one that was shown, with spaces for the tabs of its indents."""
-    old, new = max(hunk["old_start"] - 1, 0), max(hunk["new_start"] - 1, 0)
-    for line in hunk["lines"]:
-        sign = line[:1]
-        true = "".join(after[new : new + 1] if sign == "+" else before[old : old + 1])
-        yield sign + true.removesuffix("\r") if true.strip() == line[1:].strip() else line
-        old, new = old + (sign != "+"), new + (sign != "-")
 
 
 class ClaudeCode(Transcript):
@@ -310,11 +92,11 @@ class ClaudeCode(Transcript):
         self._ran_locally: dict[str, Draft] = {}
         self._counted: object = None
         self._has_parents = False
-        self._queue, self._titles = Queue(), Titles()
+        self._queue, self._titles = _Queue(), _Titles()
 
     def recall(self, state: Fields) -> None:
         self._session, self._first_id = state["session"], state["first"]
-        self._titles = Titles(*state["title"])
+        self._titles = _Titles(*state["title"])
 
     def take(self, record: Fields) -> None:
         kind = record.get("type")
@@ -327,7 +109,7 @@ class ClaudeCode(Transcript):
                 self._progress(record)
         elif kind == "queue-operation":
             self._queue.take(record)
-        elif kind in TITLE_ROWS:
+        elif kind in _TITLE_ROWS:
             self._titles.take(record, self._seen)
         elif not _BOOKKEEPING.fullmatch(str(kind)):
             raise NotUnderstood.kind(kind)
@@ -371,7 +153,7 @@ class ClaudeCode(Transcript):
                     draft.end()
         elif at(record, "attachment", "type") == "queued_command":
             queued = record["attachment"]
-            self._speech(queued | record, lane, speech_in(queued.get("prompt")), steered=True)
+            self._speech(queued | record, lane, _speech_in(queued.get("prompt")), steered=True)
 
     def _progress(self, record: Fields) -> None:
         """A subagent's row inside its parent's file, which counts if it has no file of its own."""
@@ -405,7 +187,7 @@ class ClaudeCode(Transcript):
         results = [block for block in blocks if block.get("type") == "tool_result"]
         if not results:
             if not record.get("isCompactSummary"):
-                self._speech(record, lane, speech_in(content))
+                self._speech(record, lane, _speech_in(content))
             return
         time, details = time_of(record.get("timestamp")), record.get("toolUseResult")
         heard: list[tuple[str, str]] = []
@@ -414,10 +196,10 @@ class ClaudeCode(Transcript):
             if self._delegated.get(call):
                 self._report(call, block, details, time)
             if step := self.step(lane, call):
-                settle_step(step, block, details if len(results) == 1 else None)
+                _settle_step(step, block, details if len(results) == 1 else None)
                 heard += _user_words_in(step, block, details)
         if len(results) < len(blocks) and not record.get("isMeta"):
-            beside = speech_in([block for block in blocks if block.get("type") == "text"])
+            beside = _speech_in([block for block in blocks if block.get("type") == "text"])
             heard += [(beside.text, "")] if beside.kind == "typed" else []
         if draft := self.latest(lane):
             draft.touch(time)
@@ -434,15 +216,15 @@ class ClaudeCode(Transcript):
                 draft.say(words_in(at(details, "content") or block.get("content")))
             draft.end("cancelled" if block.get("is_error") else "ok")
 
-    def _speech(self, record: Fields, lane: str, speech: Speech, steered: bool = False) -> None:
+    def _speech(self, record: Fields, lane: str, speech: _Speech, steered: bool = False) -> None:
         kind, meta = speech.kind, record.get("isMeta")
         if lane == self._session:
             self._queue.arrived(speech, steered or bool(meta))
             self._hear_queue()
-            if kind in ("typed", "command") and not (steered or meta or is_automatic(record)):
+            if kind in ("typed", "command") and not (steered or meta or _is_automatic(record)):
                 self.rewind_to(self._anchor(record))
         last = self.latest(lane)
-        if kind == "typed" and is_automatic(record):
+        if kind == "typed" and _is_automatic(record):
             kind = "waking"
         if kind == "waking" and not (last or lane == self._session):
             kind = "typed"  # A subagent's task.
@@ -482,7 +264,7 @@ class ClaudeCode(Transcript):
             draft.end("cancelled")
 
     def _command(self, record: Fields, lane: str, text: str, last: Draft | None) -> None:
-        draft = self._draft(record, lane, command_in(text))
+        draft = self._draft(record, lane, _command_in(text))
         tools = [step["tool"] for step in last.steps.values()] if last else []
         if last and tools[-1:] in _RAN_A_COMMAND and not (last.has_answer or last.status):
             self.withdraw(draft)
@@ -574,6 +356,224 @@ class ClaudeCode(Transcript):
             draft.go_on()
         elif stop in ("end_turn", "stop_sequence", "refusal") and draft.has_answer:
             draft.end()
+
+
+class _Queued(NamedTuple):
+    speech: _Speech
+    time: int
+
+
+class _Queue:
+    def __init__(self) -> None:
+        self._waiting: list[_Queued] = []
+        self._next: list[_Queued] = []
+        self._absorbed: list[_Queued] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting or self._absorbed)
+
+    def take(self, record: Fields) -> None:
+        """`dequeue` makes a prompt the next row, `remove` gives it to the running turn."""
+        operation, speech = record.get("operation"), _speech_in(record.get("content"))
+        if operation == "enqueue":
+            self._waiting.append(_Queued(speech, time_of(record.get("timestamp"))))
+            return
+        named = speech.text and operation != "dequeue"
+        left = _drawn(self._waiting, speech.text) if named else _drawn(self._waiting)
+        if operation == "dequeue":
+            self._next += left
+        elif operation == "remove":
+            self._absorbed += left
+
+    def arrived(self, speech: _Speech, in_mid_turn: bool) -> None:
+        """These words have a row of their own."""
+        expected, self._next = self._next, []
+        if _drawn(self._absorbed, speech.text) or _drawn(expected, speech.text):
+            return
+        if _drawn(self._waiting, speech.text):
+            self._waiting[:0] = expected  # It went ahead of them.
+        elif speech.kind == "typed" and not (expected or in_mid_turn):
+            self._waiting = []  # They were left by a run that has ended.
+
+    def absorbed(self) -> list[_Queued]:
+        """What a person said to the running turn, with no row of its own so far."""
+        absorbed, self._absorbed = self._absorbed, []
+        typed = (each for each in absorbed if each.speech.kind == "typed")
+        return [each for each in typed if not _SLASH_COMMAND.match(each.speech.text)]
+
+
+def _speech_in(content: object) -> _Speech:
+    """Each block is judged alone, and a person's words win over what stands beside them."""
+    blocks = [] if type(content) is str else objects_at(content)
+    texts = [content] if type(content) is str else [text_at(block, "text") for block in blocks]
+    found = [_judged(words) for text in texts if (words := _without_context(text))]
+    kinds = [each.kind for each in found]
+    if "command" in kinds:
+        return found[kinds.index("command")]
+    if "typed" in kinds:
+        return _Speech("typed", "\n".join(each.text for each in found if each.kind == "typed"))
+    if not found and any(block.get("type") == "image" for block in blocks):
+        return _Speech("typed", "[image]")
+    return found[0] if found else _Speech("none")
+
+
+def _judged(text: str) -> _Speech:
+    tag = _TAG.match(text)
+    if tag and f"</{tag[1]}>" in text:
+        found = _KIND_OF_TAG.fullmatch(tag[1])
+    else:
+        found = _KIND_OF_OPENING.match(text)
+    kinds = (*_TAGS, *_OPENINGS)
+    return _Speech(
+        next((kind for kind in kinds if found and kind == found.lastgroup), "typed"), text
+    )
+
+
+def _without_context(text: str) -> str:
+    """Context stands before or after the words. A tag among them is the person's."""
+    if "</" in text:
+        if leading := _LEADING.match(text):
+            text = text[leading.end() :]
+        text = text.rstrip()
+        for tag in _TRAILING.finditer(text):
+            if text.endswith(f"</{tag[1] or tag[2]}>") and _LEADING.fullmatch(text, tag.start()):
+                return text[: tag.start()].strip()
+    return text.strip()
+
+
+def _drawn(queue: list[_Queued], text: str | None = None) -> list[_Queued]:
+    """Takes out the first, or the first with that text."""
+    for place, each in enumerate(queue):
+        if text in (None, each.speech.text):
+            return [queue.pop(place)]
+    return []
+
+
+class _Titles:
+    def __init__(self, rank: int = 0, digest: str = "") -> None:
+        self.known = rank, digest
+        """Of the present name, which the file repeats often."""
+        self._new = ""
+        self._summaries: dict[str, Fields] = {}
+
+    def take(self, record: Fields, rows: Container[str]) -> None:
+        """A summary names the last row that it covers, which is often in another conversation."""
+        leaf = text_at(record, "leafUuid")
+        if record["type"] == "summary" and leaf not in rows:
+            self._summaries[leaf] = record
+            return
+        title = text_at(record, _TITLE_ROWS[record["type"]]).strip()
+        given = list(_TITLE_ROWS).index(record["type"]), ids.digest(title)
+        if title and given != self.known and given[0] >= self.known[0]:
+            self.known, self._new = given, title
+
+    def reached(self, row: str) -> None:
+        if row in self._summaries:
+            self.take(self._summaries.pop(row), [row])
+
+    def __bool__(self) -> bool:
+        """Whether there is a name that no turn holds yet."""
+        return bool(self._new)
+
+    def pop(self) -> str:
+        title, self._new = self._new, ""
+        return title
+
+
+def _settle_step(step: Fields, block: Fields, details: object) -> None:
+    """`details` is the row's `toolUseResult`."""
+    output = words_in(block.get("content")) or block.get("content")
+    if not block.get("is_error"):
+        settle(step, output)
+        if step.get("writes") and type(details) is dict:
+            _keep_patch(step, details)
+        return
+    opening = output[:300] if type(output) is str else ""
+    codes = exit_codes(opening.partition("\n")[0])
+    refused = not codes and _REFUSAL.search(opening)
+    settle(step, output, "denied" if refused else "failed", codes[0] if codes else None)
+
+
+def _keep_patch(step: Fields, details: Fields) -> None:
+    if details.get("type") == "create":
+        step["edits"] = [edit | {"kind": "create"} for edit in step.get("edits", ())]
+        return
+    patch = details.get("structuredPatch")
+    before = text_at(details, "originalFile") or text_at(details, "originalFileContents")
+    after = _applied(step, before)
+    # An empty patch also stands for one that was too large to make.
+    if type(patch) is not list or not (patch or (before and before == after)):
+        return
+    hunks = [
+        Hunk(
+            path=step["writes"][0],
+            old_start=hunk["oldStart"],
+            new_start=hunk["newStart"],
+            lines=[line.removesuffix("\r") for line in hunk["lines"] if line[:1] != "\\"],
+        )
+        for hunk in patch
+    ]
+    if "\t" in before or "\t" in after:
+        reach = max(
+            (max(h["old_start"], h["new_start"]) + len(h["lines"]) for h in hunks), default=0
+        )
+        sides = before.split("\n", reach), after.split("\n", reach)
+        for hunk in hunks:
+            hunk["lines"] = list(_with_tabs(hunk, *sides))
+    step["hunks"] = hunks
+
+
+def _applied(step: Fields, text: str) -> str:
+    every = at(step["args"], "replace_all") is True
+    for edit in step.get("edits", ()):
+        old, new = edit["old"], edit["new"]
+        text = text.replace(old, new, -1 if every else 1) if old else new
+    return text
+
+
+def _with_tabs(hunk: Hunk, before: list[str], after: list[str]) -> Iterator[str]:
+    """The recorded patch is the one that was shown, with spaces for the tabs of its indents."""
+    old, new = max(hunk["old_start"] - 1, 0), max(hunk["new_start"] - 1, 0)
+    for line in hunk["lines"]:
+        sign = line[:1]
+        true = "".join(after[new : new + 1] if sign == "+" else before[old : old + 1])
+        yield sign + true.removesuffix("\r") if true.strip() == line[1:].strip() else line
+        old, new = old + (sign != "+"), new + (sign != "-")
+
+
+def _user_words_in(step: Fields, block: Fields, details: object) -> Iterator[tuple[str, str]]:
+    """What the person put into a call's result, each with the question that it answers."""
+    if step["status"] == "denied":
+        comment = _COMMENT.fullmatch(words_in(block.get("content")))
+        if comment and (speech := _speech_in(comment[1])).kind == "typed":
+            yield speech.text, ""
+    elif step["tool"] == "AskUserQuestion" and type(answers := at(details, "answers")) is dict:
+        for question, answer in answers.items():
+            chosen = ", ".join(map(str, answer)) if type(answer) is list else words_in(answer)
+            notes = text_at(details, "annotations", question, "notes")
+            yield "\n\n".join(dict.fromkeys((chosen, notes))), question
+
+
+def _is_automatic(record: Fields) -> bool:
+    """Newer versions say who set a prompt off."""
+    return (
+        text_at(record, "origin", "kind") not in ("", "human")
+        or record.get("commandMode") == "task-notification"
+        or record.get("promptSource") == "system"
+    )
+
+
+def _command_in(text: str) -> str:
+    """A slash command as it was typed."""
+    parts = dict(_COMMAND.findall(text))
+    return f"{parts.get('name', '')} {parts.get('args', '')}".strip()
+
+
+def _agent_words_in(tool: str, args: object) -> str:
+    """What the agent tells the person by calling a tool."""
+    if tool == "AskUserQuestion":
+        return "\n\n".join(text_at(each, "question") for each in objects_at(args, "questions"))
+    return text_at(args, "plan") if tool == "ExitPlanMode" else ""
 
 
 def _count(draft: Draft, response: str, usage: object) -> None:

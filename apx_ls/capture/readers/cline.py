@@ -72,6 +72,28 @@ class Cline(Transcript):
             _respond(draft, message, time)
 
 
+def _settle(draft: Draft, step: Fields, block: Fields, time: int) -> None:
+    """One call may do several things, each with a result of its own."""
+    content = decoded(block.get("content"))
+    parts = objects_at(content)
+    errors = [text_at(part, "error") for part in parts if part.get("success") is False]
+    texts = (text_at(p, "result") or text_at(p, "error") or text_at(p, "text") for p in parts)
+    output = "\n".join(filter(None, texts)) or words_in(at(content, "content") or content)
+    draft.touch(time)
+    if errors or block.get("is_error") or at(content, "isError"):
+        stated = _EXIT.search("\n".join(errors))
+        refused = not stated and _REFUSAL.search(output[:200])
+        settle(step, output, "denied" if refused else "failed", stated and int(stated[1]))
+        return
+    settle(step, output, exit_code=0 if "command" in step else None)
+    if step["tool"] == "ask_question":
+        draft.hear(step["id"], output, time, text_at(step, "args", "question"))
+    elif step["tool"] == "submit_and_exit":
+        draft.say(text_at(step, "args", "summary"))
+    elif output.startswith("File created"):
+        note_creation(step)
+
+
 def _typed(message: Fields) -> str:
     text, about = words_in(message.get("content")).strip(), message.get("metadata")
     if at(about, "kind") or at(about, "userRunSpan") == 0 or text.startswith(_INJECTED):
@@ -96,25 +118,3 @@ def _respond(draft: Draft, message: Fields, time: int) -> None:
         cached=at(used, "cacheReadTokens"),
         cache_write=at(used, "cacheWriteTokens"),
     )
-
-
-def _settle(draft: Draft, step: Fields, block: Fields, time: int) -> None:
-    """One call may do several things, each with a result of its own."""
-    content = decoded(block.get("content"))
-    parts = objects_at(content)
-    errors = [text_at(part, "error") for part in parts if part.get("success") is False]
-    texts = (text_at(p, "result") or text_at(p, "error") or text_at(p, "text") for p in parts)
-    output = "\n".join(filter(None, texts)) or words_in(at(content, "content") or content)
-    draft.touch(time)
-    if errors or block.get("is_error") or at(content, "isError"):
-        stated = _EXIT.search("\n".join(errors))
-        refused = not stated and _REFUSAL.search(output[:200])
-        settle(step, output, "denied" if refused else "failed", stated and int(stated[1]))
-        return
-    settle(step, output, exit_code=0 if "command" in step else None)
-    if step["tool"] == "ask_question":
-        draft.hear(step["id"], output, time, text_at(step, "args", "question"))
-    elif step["tool"] == "submit_and_exit":
-        draft.say(text_at(step, "args", "summary"))
-    elif output.startswith("File created"):
-        note_creation(step)

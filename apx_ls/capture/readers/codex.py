@@ -41,10 +41,10 @@ _COMMAND = re.compile(rf"""\bcmd["']?\s*:\s*({_STRING.pattern})""", re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _EXIT = re.compile(r'"exit_code":\s*(-?\d{1,10})')
 _REJECTED_PATCH = "apply_patch verification failed"
-CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _COMMANDS = ("CommandExecution", "exec_command_end")
 _PATCHES = ("FileChange", "patch_apply_end")
-OUTCOMES = (*_COMMANDS, *_PATCHES, "McpToolCall", "mcp_tool_call_end")
+_OUTCOMES = (*_COMMANDS, *_PATCHES, "McpToolCall", "mcp_tool_call_end")
 _FAILURE = (
     *("apply_patch verification failed", "failed to ", "unsupported call", "aborted by user"),
     *("exec_command failed", "write_stdin failed", "execution error"),
@@ -64,257 +64,6 @@ _RECORDS = (
 )
 _KEPT = ("_turn", "_branch", "_total", "_has_usage_records", "version")
 _ENDS = ("task_complete", "turn_complete", "turn_aborted")
-
-
-@define
-class Copies:
-    """Copies get new stamps, so their age has to be told from what is inside them."""
-
-    about: Fields
-    began: int
-    _copying: bool = False
-    _in_turns: bool = False
-    _last_time: int = 0
-
-    def __attrs_post_init__(self) -> None:
-        self._copying, self._last_time = bool(self.about.get("forked_from_id")), self.began
-
-    def include(self, record: Fields, payload: Fields, time: int) -> bool:
-        """To be asked of every record after the first, in order."""
-        own_from, ordinal = self.about.get("subagent_history_start_ordinal"), record.get("ordinal")
-        if type(own_from) is int and type(ordinal) is int:
-            return ordinal < own_from
-        paused, self._last_time = time - self._last_time >= _BURST, time
-        if record.get("type") == "session_meta":
-            self._copying |= payload.get("id") != self.about.get("id")
-        elif self._copying and payload.get("type") in ("task_started", "turn_started"):
-            older = self._is_older(payload)
-            self._copying, self._in_turns = not paused if older is None else older, True
-        elif paused and not self._in_turns:
-            self._copying = False
-        return self._copying
-
-    def _is_older(self, started: Fields) -> bool | None:
-        turn = _TIME_IN_ID.match(text_at(started, "turn_id"))
-        session = _TIME_IN_ID.match(text_at(self.about, "id"))
-        if turn and session:
-            return turn.groups() < session.groups()
-        seconds = started.get("started_at")
-        return seconds < self.began // 1000 if type(seconds) is int else None
-
-
-@define
-class Script:
-    """It stands as a step of its own until one of its calls is known."""
-
-    draft: Draft
-    call_id: str
-    source: str
-    calls: list[Fields] = Factory(list)
-
-    def made(self, step: Fields) -> None:
-        self.draft.steps.pop(self.call_id, None)
-        self.calls.append(step)
-
-    def finish(self, report: str, commands_recorded: bool) -> None:
-        """Add the calls that left no record: a patch that did not apply never leaves one."""
-        failed = report.startswith(("Script failed", "Script terminated", "aborted by user"))
-        output = report.partition("Output:\n")[2].strip() or report
-        if not (commands_recorded or failed or any("command" in step for step in self.calls)):
-            self._add_commands(output)
-        if _REJECTED_PATCH in output:
-            texts = map(_value, _STRING.findall(self.source))
-            patches = [text for text in texts if text.lstrip().startswith("*** Begin Patch")]
-            applied = sum("writes" in step for step in self.calls)
-            for patch in patches[applied : applied + 1]:
-                settle(self._add("apply_patch", patch), output, "failed")
-        explained = bool(self.calls) and self.calls[-1]["status"] != "ok"
-        if not self.calls or (failed and not explained):
-            step = self.draft.call(self.call_id, "exec", self.source)
-            settle(step, output, "failed" if failed else "ok")
-
-    def _add_commands(self, output: str) -> None:
-        """They share one output, which has their exit codes only if the script printed them."""
-        commands, codes = _COMMAND.findall(self.source), _EXIT.findall(output)
-        for number, command in enumerate(commands):
-            code = int(codes[number]) if len(codes) == len(commands) else None
-            settle(self._add("exec_command", {"cmd": _value(command)}), output, exit_code=code)
-
-    def _add(self, tool: str, args: object) -> Fields:
-        self.draft.steps.pop(self.call_id, None)
-        self.calls.append(self.draft.call(f"{self.call_id}:{len(self.calls)}", tool, args))
-        return self.calls[-1]
-
-
-def _value(literal: str) -> str:
-    with suppress(ValueError):
-        return str(json.loads(literal))
-    return _ESCAPE.sub(lambda found: {"n": "\n", "t": "\t"}.get(found[1], found[1]), literal[1:-1])
-
-
-class Steps:
-    def __init__(self, find: Callable[[str], Fields | None], commands_recorded: bool) -> None:
-        self._find, self._commands_recorded = find, commands_recorded
-        self._called: set[str] = set()
-        self._script: Script | None = None
-        self._running: dict[str, str] = {}
-        """The call that started each process that outlived it."""
-
-    @property
-    def are_running(self) -> bool:
-        return bool(self._running)
-
-    def call(self, draft: Draft, item: Fields) -> None:
-        call_id, kind = text_at(item, "call_id"), text_at(item, "type")
-        args = decoded(item.get("arguments") or item.get("input") or item.get("action"))
-        step = draft.call(call_id, text_at(item, "name") or kind.removesuffix("_call"), args)
-        self._called.add(call_id)
-        if kind == "web_search_call":
-            settle(step, None)
-        elif step["tool"] == "exec" and type(args) is str:
-            self._script = Script(draft, step["id"], args)
-
-    def output(self, draft: Draft, item: Fields, time: int) -> None:
-        call_id, text = text_at(item, "call_id"), words_in(item.get("output"))
-        step = self._find(call_id)
-        if self._script and self._script.call_id == call_id:
-            self._script.finish(text, self._commands_recorded)
-        elif step and not is_settled(step):
-            _settle(step, text)
-            self._follow(step, text)
-            if step["tool"] == "request_user_input":
-                hear_answers(draft, call_id, _answers(step, decoded(text)), time)
-
-    def outcome(self, draft: Draft, item: Fields) -> None:
-        """A call's own output may say only that the process is still running."""
-        kind, call_id = item["type"], text_at(item, "call_id") or text_at(item, "id")
-        step = self._find(call_id)
-        if step is None:
-            if draft.status or call_id in self._called or item.get("source") == "user_shell":
-                return  # It outlived its turn, or the person ran it.
-            step = self._scripted(draft, call_id, item)
-        self._running = {name: id for name, id in self._running.items() if id != call_id}
-        status = _STATUSES.get(text_at(item, "status"), "ok")
-        output = text_at(item, "aggregated_output") or text_at(item, "stdout")
-        if kind in _COMMANDS:
-            parts = [part for part in objects_at(item, "parsed_cmd") if part.get("type") == "read"]
-            step["reads"] = [path for part in parts if (path := text_at(part, "path"))]
-        elif kind in _PATCHES:
-            _changed(step, item["changes"])
-            output = output or text_at(item, "stderr")
-            status = "failed" if status == "ok" and item.get("success") is False else status
-        else:
-            result = at(item, "result", "Ok") or item.get("result")
-            error = text_at(result, "Err") or text_at(item, "error", "message")
-            output = error or words_in(at(result, "content"))
-            status = "failed" if error or at(result, "isError") else status
-        settle(step, output, status, item.get("exit_code"))
-
-    def _scripted(self, draft: Draft, call_id: str, item: Fields) -> Fields:
-        if item["type"] in _COMMANDS:
-            step = draft.call(call_id, "exec_command", {"cmd": command_line(item["command"])})
-        elif item["type"] in _PATCHES:
-            step = draft.call(call_id, "apply_patch", {"files": [*item["changes"]]})
-        else:
-            used = item.get("invocation") or item
-            tool = f"mcp__{text_at(used, 'server')}__{text_at(used, 'tool')}"
-            step = draft.call(call_id, tool, at(used, "arguments"))
-        if self._script:
-            self._script.made(step)
-        return step
-
-    def _follow(self, step: Fields, text: str) -> None:
-        """A slow command's end is reported to the later call that waits for it."""
-        if "command" in step and (running := _RUNNING.search(text[:500])):
-            self._running[running[1]] = step["id"]
-        elif step["tool"] == "write_stdin" and at(step, "result", "exit_code") is not None:
-            started = self._running.pop(str(at(step, "args", "session_id")), "")
-            if first := self._find(started):
-                _settle(first, text)
-
-
-def _settle(step: Fields, text: str) -> None:
-    wrapped = decoded(text)
-    code = at(wrapped, "metadata", "exit_code")
-    if code is not None:
-        text = text_at(wrapped, "output")
-    elif codes := exit_codes(text.partition("\nOutput:")[0][-300:]):
-        code = codes[-1]
-    if "rejected by user" in text[:200] and code != 0:
-        settle(step, text, "denied")
-    else:
-        settle(step, text, "failed" if code is None and text.startswith(_FAILURE) else "ok", code)
-
-
-def _changed(step: Fields, changes: Fields) -> None:
-    writes, edits, hunks = [], [], []
-    for path, change in changes.items():
-        moved, kind = text_at(change, "move_path"), at(change, "type")
-        writes += [path, moved] if moved else [path]
-        content = text_at(change, "content")
-        if kind == "add":
-            edits.append(Edit(path=path, old="", new=content, kind="create"))
-        elif kind == "delete":
-            edits.append(Edit(path=path, old=content, new="", kind="delete"))
-        else:
-            found = hunks_in(moved or path, text_at(change, "unified_diff"))
-            edits += edits_of(found)
-            hunks += found
-    if writes:
-        step["writes"], step["edits"] = writes, edits
-    if hunks:
-        step["hunks"] = hunks + [hunk_of(edit) for edit in edits if "kind" in edit]
-
-
-def _answers(step: Fields, reply: Any) -> list[tuple[str, list[str]]]:
-    return [
-        (text_at(question, "question"), [str(each).removeprefix("user_note: ") for each in given])
-        for question in objects_at(step, "args", "questions")
-        if (given := at(reply, "answers", text_at(question, "id"), "answers"))
-    ]
-
-
-def prompt_in(message: str) -> str:
-    """Without the open files that an editor puts first."""
-    if message.lstrip().startswith(_CONTEXT_FIRST):
-        message = _REQUEST.split(message, maxsplit=1)[-1].strip() or message
-    if replies := _REPLIES.fullmatch(message.strip()):
-        with suppress(ValueError):
-            answers = objects_at(jsontext.loads(replies[2].encode()))
-            return "\n".join(text_at(answer, "answer") for answer in answers)
-    return message.strip()
-
-
-def typed_among(content: object) -> str:
-    """In a message as the model got it, where Codex wraps each part of its own in a tag."""
-    texts = (text_at(part, "text").strip() for part in objects_at(content))
-    return "\n".join(t for t in texts if not (t.startswith(_INJECTED) or _WRAPPED.fullmatch(t)))
-
-
-def task_in(message: Fields) -> str:
-    """What one agent sent another. OpenAI's models encrypt it, and then only its name is left."""
-    plain = words_in(message.get("content"))
-    parts = [message, *objects_at(message, "content")]
-    sealed = "".join(text_at(part, "encrypted_content") for part in parts)
-    task = plain.partition("Payload:\n")[2] if plain.startswith("Message Type:") else plain
-    task += "" if _CIPHERTEXT.fullmatch(sealed) else sealed
-    return task.strip() or f"[encrypted task {text_at(message, 'recipient')}]"
-
-
-def name_of(session: str, home: Path) -> str:
-    """The conversation's name, which Codex keeps outside its rollout."""
-    index = home / "session_index.jsonl"
-    try:
-        stat = index.stat()
-        return _names(index, stat.st_mtime_ns, stat.st_size).get(session, "")
-    except OSError:
-        return ""
-
-
-@lru_cache(maxsize=1)
-def _names(index: Path, *_state: int) -> dict[str, str]:
-    rows = (row for line in index.read_bytes().splitlines() for row in frames_in(line))
-    return {text_at(row, "id"): text_at(row, "thread_name") for row in rows}
 
 
 class Codex(Transcript):
@@ -377,12 +126,12 @@ class Codex(Transcript):
         elif kind == "inter_agent_communication" or payload.get("type") == "agent_message":
             if self._parent and self._awaited:
                 self._has_events, self._unannounced = True, []
-                self._begin(task_in(payload), time)
+                self._begin(_task_in(payload), time)
         elif kind == "response_item":
             self._item(payload, time)
 
     def caught_up(self) -> None:
-        title = name_of(self._session, self._home)
+        title = _name_of(self._session, self._home)
         if title and (draft := self.latest(self._session)):
             draft.title = title
 
@@ -392,9 +141,9 @@ class Codex(Transcript):
 
     def _open_session(self, about: Fields, time: int) -> None:
         self._about, self._session = about, text_at(about, "id")
-        self._copies = Copies(about, time)
+        self._copies = _Copies(about, time)
         itemised = about.get("history_mode") == "paginated"
-        self._steps = Steps(partial(self.step, self._session), commands_recorded=itemised)
+        self._steps = _Steps(partial(self.step, self._session), commands_recorded=itemised)
         role = at(about, "source", "subagent")
         spawn = at(role, "thread_spawn")
         # Other roles are Codex's own, such as judging a permission request.
@@ -411,10 +160,10 @@ class Codex(Transcript):
         elif kind in ("UserMessage", "user_message"):
             self._has_events, self._unannounced = True, []
             self._mark_place(time)
-            self._begin(prompt_in(words_in(said)) or "[image]", time)
+            self._begin(_prompt_in(words_in(said)) or "[image]", time)
         elif kind in ("AgentMessage", "agent_message", "Plan"):
             self._say(self._working(time), words_in(said, ""), item)
-        elif kind in OUTCOMES and (draft := self.latest(self._session)):
+        elif kind in _OUTCOMES and (draft := self.latest(self._session)):
             self._steps.outcome(draft, item)
         elif kind == "token_count":
             # A retried request repeats the last count, also in the next turn.
@@ -436,7 +185,7 @@ class Codex(Transcript):
 
     def _item(self, item: Fields, time: int) -> None:
         kind, role = text_at(item, "type"), item.get("role")
-        if kind in CALLS:
+        if kind in _CALLS:
             self._steps.call(self._working(time), item)
         elif kind.endswith("_call_output") and (draft := self.latest(self._session)):
             if not draft.status:
@@ -444,8 +193,8 @@ class Codex(Transcript):
             self._steps.output(draft, item, time)
         elif kind != "message" or self._has_events:
             return
-        elif role == "user" and (typed := typed_among(item.get("content"))):
-            self._unannounced.append((prompt_in(typed), time))
+        elif role == "user" and (typed := _typed_among(item.get("content"))):
+            self._unannounced.append((_prompt_in(typed), time))
         elif role == "assistant" and (self._unannounced or self._prompts):
             self._say(self._working(time), words_in(item.get("content"), ""), item)
 
@@ -523,3 +272,254 @@ class Codex(Transcript):
 
 def _total_in(event: Fields) -> str:
     return str(at(event, "info", "total_token_usage") or "")
+
+
+def _task_in(message: Fields) -> str:
+    """What one agent sent another. OpenAI's models encrypt it, and then only its name is left."""
+    plain = words_in(message.get("content"))
+    parts = [message, *objects_at(message, "content")]
+    sealed = "".join(text_at(part, "encrypted_content") for part in parts)
+    task = plain.partition("Payload:\n")[2] if plain.startswith("Message Type:") else plain
+    task += "" if _CIPHERTEXT.fullmatch(sealed) else sealed
+    return task.strip() or f"[encrypted task {text_at(message, 'recipient')}]"
+
+
+def _name_of(session: str, home: Path) -> str:
+    """The conversation's name, which Codex keeps outside its rollout."""
+    index = home / "session_index.jsonl"
+    try:
+        stat = index.stat()
+        return _names(index, stat.st_mtime_ns, stat.st_size).get(session, "")
+    except OSError:
+        return ""
+
+
+@lru_cache(maxsize=1)
+def _names(index: Path, *_state: int) -> dict[str, str]:
+    rows = (row for line in index.read_bytes().splitlines() for row in frames_in(line))
+    return {text_at(row, "id"): text_at(row, "thread_name") for row in rows}
+
+
+@define
+class _Copies:
+    """Copies get new stamps, so their age has to be told from what is inside them."""
+
+    about: Fields
+    began: int
+    _copying: bool = False
+    _in_turns: bool = False
+    _last_time: int = 0
+
+    def __attrs_post_init__(self) -> None:
+        self._copying, self._last_time = bool(self.about.get("forked_from_id")), self.began
+
+    def include(self, record: Fields, payload: Fields, time: int) -> bool:
+        """To be asked of every record after the first, in order."""
+        own_from, ordinal = self.about.get("subagent_history_start_ordinal"), record.get("ordinal")
+        if type(own_from) is int and type(ordinal) is int:
+            return ordinal < own_from
+        paused, self._last_time = time - self._last_time >= _BURST, time
+        if record.get("type") == "session_meta":
+            self._copying |= payload.get("id") != self.about.get("id")
+        elif self._copying and payload.get("type") in ("task_started", "turn_started"):
+            older = self._is_older(payload)
+            self._copying, self._in_turns = not paused if older is None else older, True
+        elif paused and not self._in_turns:
+            self._copying = False
+        return self._copying
+
+    def _is_older(self, started: Fields) -> bool | None:
+        turn = _TIME_IN_ID.match(text_at(started, "turn_id"))
+        session = _TIME_IN_ID.match(text_at(self.about, "id"))
+        if turn and session:
+            return turn.groups() < session.groups()
+        seconds = started.get("started_at")
+        return seconds < self.began // 1000 if type(seconds) is int else None
+
+
+class _Steps:
+    def __init__(self, find: Callable[[str], Fields | None], commands_recorded: bool) -> None:
+        self._find, self._commands_recorded = find, commands_recorded
+        self._called: set[str] = set()
+        self._script: _Script | None = None
+        self._running: dict[str, str] = {}
+        """The call that started each process that outlived it."""
+
+    @property
+    def are_running(self) -> bool:
+        return bool(self._running)
+
+    def call(self, draft: Draft, item: Fields) -> None:
+        call_id, kind = text_at(item, "call_id"), text_at(item, "type")
+        args = decoded(item.get("arguments") or item.get("input") or item.get("action"))
+        step = draft.call(call_id, text_at(item, "name") or kind.removesuffix("_call"), args)
+        self._called.add(call_id)
+        if kind == "web_search_call":
+            settle(step, None)
+        elif step["tool"] == "exec" and type(args) is str:
+            self._script = _Script(draft, step["id"], args)
+
+    def output(self, draft: Draft, item: Fields, time: int) -> None:
+        call_id, text = text_at(item, "call_id"), words_in(item.get("output"))
+        step = self._find(call_id)
+        if self._script and self._script.call_id == call_id:
+            self._script.finish(text, self._commands_recorded)
+        elif step and not is_settled(step):
+            _settle(step, text)
+            self._follow(step, text)
+            if step["tool"] == "request_user_input":
+                hear_answers(draft, call_id, _answers(step, decoded(text)), time)
+
+    def outcome(self, draft: Draft, item: Fields) -> None:
+        """A call's own output may say only that the process is still running."""
+        kind, call_id = item["type"], text_at(item, "call_id") or text_at(item, "id")
+        step = self._find(call_id)
+        if step is None:
+            if draft.status or call_id in self._called or item.get("source") == "user_shell":
+                return  # It outlived its turn, or the person ran it.
+            step = self._scripted(draft, call_id, item)
+        self._running = {name: id for name, id in self._running.items() if id != call_id}
+        status = _STATUSES.get(text_at(item, "status"), "ok")
+        output = text_at(item, "aggregated_output") or text_at(item, "stdout")
+        if kind in _COMMANDS:
+            parts = [part for part in objects_at(item, "parsed_cmd") if part.get("type") == "read"]
+            step["reads"] = [path for part in parts if (path := text_at(part, "path"))]
+        elif kind in _PATCHES:
+            _changed(step, item["changes"])
+            output = output or text_at(item, "stderr")
+            status = "failed" if status == "ok" and item.get("success") is False else status
+        else:
+            result = at(item, "result", "Ok") or item.get("result")
+            error = text_at(result, "Err") or text_at(item, "error", "message")
+            output = error or words_in(at(result, "content"))
+            status = "failed" if error or at(result, "isError") else status
+        settle(step, output, status, item.get("exit_code"))
+
+    def _scripted(self, draft: Draft, call_id: str, item: Fields) -> Fields:
+        if item["type"] in _COMMANDS:
+            step = draft.call(call_id, "exec_command", {"cmd": command_line(item["command"])})
+        elif item["type"] in _PATCHES:
+            step = draft.call(call_id, "apply_patch", {"files": [*item["changes"]]})
+        else:
+            used = item.get("invocation") or item
+            tool = f"mcp__{text_at(used, 'server')}__{text_at(used, 'tool')}"
+            step = draft.call(call_id, tool, at(used, "arguments"))
+        if self._script:
+            self._script.made(step)
+        return step
+
+    def _follow(self, step: Fields, text: str) -> None:
+        """A slow command's end is reported to the later call that waits for it."""
+        if "command" in step and (running := _RUNNING.search(text[:500])):
+            self._running[running[1]] = step["id"]
+        elif step["tool"] == "write_stdin" and at(step, "result", "exit_code") is not None:
+            started = self._running.pop(str(at(step, "args", "session_id")), "")
+            if first := self._find(started):
+                _settle(first, text)
+
+
+@define
+class _Script:
+    """It stands as a step of its own until one of its calls is known."""
+
+    draft: Draft
+    call_id: str
+    source: str
+    calls: list[Fields] = Factory(list)
+
+    def made(self, step: Fields) -> None:
+        self.draft.steps.pop(self.call_id, None)
+        self.calls.append(step)
+
+    def finish(self, report: str, commands_recorded: bool) -> None:
+        """Add the calls that left no record: a patch that did not apply never leaves one."""
+        failed = report.startswith(("Script failed", "Script terminated", "aborted by user"))
+        output = report.partition("Output:\n")[2].strip() or report
+        if not (commands_recorded or failed or any("command" in step for step in self.calls)):
+            self._add_commands(output)
+        if _REJECTED_PATCH in output:
+            texts = map(_value, _STRING.findall(self.source))
+            patches = [text for text in texts if text.lstrip().startswith("*** Begin Patch")]
+            applied = sum("writes" in step for step in self.calls)
+            for patch in patches[applied : applied + 1]:
+                settle(self._add("apply_patch", patch), output, "failed")
+        explained = bool(self.calls) and self.calls[-1]["status"] != "ok"
+        if not self.calls or (failed and not explained):
+            step = self.draft.call(self.call_id, "exec", self.source)
+            settle(step, output, "failed" if failed else "ok")
+
+    def _add_commands(self, output: str) -> None:
+        """They share one output, which has their exit codes only if the script printed them."""
+        commands, codes = _COMMAND.findall(self.source), _EXIT.findall(output)
+        for number, command in enumerate(commands):
+            code = int(codes[number]) if len(codes) == len(commands) else None
+            settle(self._add("exec_command", {"cmd": _value(command)}), output, exit_code=code)
+
+    def _add(self, tool: str, args: object) -> Fields:
+        self.draft.steps.pop(self.call_id, None)
+        self.calls.append(self.draft.call(f"{self.call_id}:{len(self.calls)}", tool, args))
+        return self.calls[-1]
+
+
+def _value(literal: str) -> str:
+    with suppress(ValueError):
+        return str(json.loads(literal))
+    return _ESCAPE.sub(lambda found: {"n": "\n", "t": "\t"}.get(found[1], found[1]), literal[1:-1])
+
+
+def _settle(step: Fields, text: str) -> None:
+    wrapped = decoded(text)
+    code = at(wrapped, "metadata", "exit_code")
+    if code is not None:
+        text = text_at(wrapped, "output")
+    elif codes := exit_codes(text.partition("\nOutput:")[0][-300:]):
+        code = codes[-1]
+    if "rejected by user" in text[:200] and code != 0:
+        settle(step, text, "denied")
+    else:
+        settle(step, text, "failed" if code is None and text.startswith(_FAILURE) else "ok", code)
+
+
+def _answers(step: Fields, reply: Any) -> list[tuple[str, list[str]]]:
+    return [
+        (text_at(question, "question"), [str(each).removeprefix("user_note: ") for each in given])
+        for question in objects_at(step, "args", "questions")
+        if (given := at(reply, "answers", text_at(question, "id"), "answers"))
+    ]
+
+
+def _changed(step: Fields, changes: Fields) -> None:
+    writes, edits, hunks = [], [], []
+    for path, change in changes.items():
+        moved, kind = text_at(change, "move_path"), at(change, "type")
+        writes += [path, moved] if moved else [path]
+        content = text_at(change, "content")
+        if kind == "add":
+            edits.append(Edit(path=path, old="", new=content, kind="create"))
+        elif kind == "delete":
+            edits.append(Edit(path=path, old=content, new="", kind="delete"))
+        else:
+            found = hunks_in(moved or path, text_at(change, "unified_diff"))
+            edits += edits_of(found)
+            hunks += found
+    if writes:
+        step["writes"], step["edits"] = writes, edits
+    if hunks:
+        step["hunks"] = hunks + [hunk_of(edit) for edit in edits if "kind" in edit]
+
+
+def _prompt_in(message: str) -> str:
+    """Without the open files that an editor puts first."""
+    if message.lstrip().startswith(_CONTEXT_FIRST):
+        message = _REQUEST.split(message, maxsplit=1)[-1].strip() or message
+    if replies := _REPLIES.fullmatch(message.strip()):
+        with suppress(ValueError):
+            answers = objects_at(jsontext.loads(replies[2].encode()))
+            return "\n".join(text_at(answer, "answer") for answer in answers)
+    return message.strip()
+
+
+def _typed_among(content: object) -> str:
+    """In a message as the model got it, where Codex wraps each part of its own in a tag."""
+    texts = (text_at(part, "text").strip() for part in objects_at(content))
+    return "\n".join(t for t in texts if not (t.startswith(_INJECTED) or _WRAPPED.fullmatch(t)))

@@ -32,80 +32,6 @@ _INJECTED = ("<skill-context", "<system_notification>", "<system_reminder>")
 _NAME = re.compile(r"^(?:name|summary): +(?![|>])(['\"]?)(.+)\1\s*$", re.MULTILINE)
 
 
-@define
-class Tokens:
-    by_response: bool = False
-    totals: dict[str, dict[str, int]] = Factory(dict)
-    """By model, as of the last exit."""
-    output_since: int = 0
-
-    def record(self, draft: Draft, time: int, used: object) -> None:
-        self.by_response = True
-        draft.model = text_at(used, "model") or draft.model
-        _count(draft, text_at(used, "apiCallId") or str(time), _counts(used))
-
-    def message(self, draft: Draft, key: str, data: Fields) -> None:
-        if not self.by_response and (output := count_of(data.get("outputTokens"))):
-            draft.count(text_at(data, "apiCallId") or key, [], [output])
-            self.output_since += output
-
-    def shutdown(self, draft: Draft, time: int, data: Fields) -> None:
-        """What no message has accounted for goes to the last turn."""
-        answered_by = draft.model
-        for model, metrics in () if self.by_response else (data.get("modelMetrics") or {}).items():
-            total, before = _counts(at(metrics, "usage")), Counter(self.totals.get(model))
-            # Some versions begin again from nothing when a conversation is resumed.
-            gained = total - before if total >= before else total.copy()
-            if self.output_since:
-                del gained["outputTokens"]
-            draft.model, self.totals[model] = model, dict(total)
-            _count(draft, f"{model}:{time}", gained, summed=True)
-        draft.model, self.output_since = answered_by or draft.model, 0
-
-
-def _counts(used: object) -> Counter[str]:
-    return Counter({name: count_of(at(used, name)) for name in _COUNTS})
-
-
-def _count(draft: Draft, response: str, counts: Counter[str], summed: bool = False) -> None:
-    tokens_in, tokens_out, cached, written = (counts[name] for name in _COUNTS)
-    draft.count(
-        response, [tokens_in], [tokens_out], cached=cached, cache_write=written, summed=summed
-    )
-
-
-def _call(draft: Draft, data: Fields) -> None:
-    tool, args = text_at(data, "toolName"), decoded(data.get("arguments"))
-    if tool == "exit_plan_mode":
-        draft.remark(text_at(args, "summary"))
-    elif tool == "ask_user":
-        draft.remark(_question(args))
-    draft.call(text_at(data, "toolCallId"), tool, args)
-
-
-def complete(draft: Draft, step: Fields, data: Fields, time: int) -> None:
-    """A command that failed is still a `success`."""
-    output, error = text_at(data, "result", "content"), text_at(data, "error", "message")
-    code = at(data, "shellExecution", "exitCode")
-    if code is None and "command" in step and (stated := _EXIT.search(output[-200:])):
-        code = int(stated[1])
-    if at(data, "error", "code") in ("denied", "rejected") or error.startswith(_REJECTED):
-        settle(step, error, "denied")
-    else:
-        settle(step, error or output, "ok" if data.get("success") else "failed", code)
-    if not draft.status:
-        draft.touch(time)
-    if step["tool"] == "ask_user" and (answer := _ANSWER.match(output)):
-        draft.hear(step["id"], answer[1], time, _question(step["args"]))
-    elif step["status"] == "denied" or step["tool"] == "exit_plan_mode":
-        for comment in _FEEDBACK.findall(error or output):
-            draft.hear(step["id"], comment, time)
-
-
-def _question(args: object) -> str:
-    return text_at(args, "question") or text_at(args, "message")
-
-
 class CopilotCli(Transcript):
     runtime = "copilot"
     variant = "-cli"
@@ -121,7 +47,7 @@ class CopilotCli(Transcript):
     def reset(self) -> None:
         self._session = Path(self.path).parent.name
         self._folder = self._branch = self._model = ""
-        self._tokens = Tokens()
+        self._tokens = _Tokens()
         self._subagents: dict[str, str] = {}
         """The call that started each, which names its conversation."""
         self._answered: set[str] = set()
@@ -152,7 +78,7 @@ class CopilotCli(Transcript):
             if (step := self.step(session, text_at(data, "toolCallId"))) and (
                 draft := self.latest(session)
             ):
-                complete(draft, step, data, time)
+                _complete(draft, step, data, time)
         elif draft := self.latest(session):
             self._progress(draft, kind, data, time)
         if not lane:
@@ -166,7 +92,7 @@ class CopilotCli(Transcript):
 
     def recall(self, state: Fields) -> None:
         self._folder, self._branch, self._model, self.version = state["context"]
-        self._tokens, self._subagents = Tokens(**state["tokens"]), dict(state["subagents"])
+        self._tokens, self._subagents = _Tokens(**state["tokens"]), dict(state["subagents"])
 
     def _note(self, kind: str, data: Fields) -> None:
         if kind in ("session.start", "session.resume", "session.context_changed"):
@@ -251,3 +177,77 @@ class CopilotCli(Transcript):
             kind == "assistant.turn_end" and draft.session in self._answered
         ):
             draft.end()
+
+
+@define
+class _Tokens:
+    by_response: bool = False
+    totals: dict[str, dict[str, int]] = Factory(dict)
+    """By model, as of the last exit."""
+    output_since: int = 0
+
+    def record(self, draft: Draft, time: int, used: object) -> None:
+        self.by_response = True
+        draft.model = text_at(used, "model") or draft.model
+        _count(draft, text_at(used, "apiCallId") or str(time), _counts(used))
+
+    def message(self, draft: Draft, key: str, data: Fields) -> None:
+        if not self.by_response and (output := count_of(data.get("outputTokens"))):
+            draft.count(text_at(data, "apiCallId") or key, [], [output])
+            self.output_since += output
+
+    def shutdown(self, draft: Draft, time: int, data: Fields) -> None:
+        """What no message has accounted for goes to the last turn."""
+        answered_by = draft.model
+        for model, metrics in () if self.by_response else (data.get("modelMetrics") or {}).items():
+            total, before = _counts(at(metrics, "usage")), Counter(self.totals.get(model))
+            # Some versions begin again from nothing when a conversation is resumed.
+            gained = total - before if total >= before else total.copy()
+            if self.output_since:
+                del gained["outputTokens"]
+            draft.model, self.totals[model] = model, dict(total)
+            _count(draft, f"{model}:{time}", gained, summed=True)
+        draft.model, self.output_since = answered_by or draft.model, 0
+
+
+def _count(draft: Draft, response: str, counts: Counter[str], summed: bool = False) -> None:
+    tokens_in, tokens_out, cached, written = (counts[name] for name in _COUNTS)
+    draft.count(
+        response, [tokens_in], [tokens_out], cached=cached, cache_write=written, summed=summed
+    )
+
+
+def _counts(used: object) -> Counter[str]:
+    return Counter({name: count_of(at(used, name)) for name in _COUNTS})
+
+
+def _complete(draft: Draft, step: Fields, data: Fields, time: int) -> None:
+    """A command that failed is still a `success`."""
+    output, error = text_at(data, "result", "content"), text_at(data, "error", "message")
+    code = at(data, "shellExecution", "exitCode")
+    if code is None and "command" in step and (stated := _EXIT.search(output[-200:])):
+        code = int(stated[1])
+    if at(data, "error", "code") in ("denied", "rejected") or error.startswith(_REJECTED):
+        settle(step, error, "denied")
+    else:
+        settle(step, error or output, "ok" if data.get("success") else "failed", code)
+    if not draft.status:
+        draft.touch(time)
+    if step["tool"] == "ask_user" and (answer := _ANSWER.match(output)):
+        draft.hear(step["id"], answer[1], time, _question(step["args"]))
+    elif step["status"] == "denied" or step["tool"] == "exit_plan_mode":
+        for comment in _FEEDBACK.findall(error or output):
+            draft.hear(step["id"], comment, time)
+
+
+def _question(args: object) -> str:
+    return text_at(args, "question") or text_at(args, "message")
+
+
+def _call(draft: Draft, data: Fields) -> None:
+    tool, args = text_at(data, "toolName"), decoded(data.get("arguments"))
+    if tool == "exit_plan_mode":
+        draft.remark(text_at(args, "summary"))
+    elif tool == "ask_user":
+        draft.remark(_question(args))
+    draft.call(text_at(data, "toolCallId"), tool, args)

@@ -22,35 +22,6 @@ _FOLDER = "agent-transcripts"
 _DAY_SECONDS = 86_400
 
 
-def folder_of(project: Path) -> str:
-    """Empty if no folder has that name, or several do, as `a-b` and `a/b` would."""
-    with suppress(OSError, ValueError):
-        trusted = jsontext.loads((project / ".workspace-trusted").read_bytes())
-        if folder := text_at(trusted, "workspacePath"):
-            return folder
-    root, words = "/", _words(project.name)
-    if os.name == "nt" and words:
-        root, words = f"{words[0]}:\\", words[1:]
-    found = {os.path.realpath(folder) for folder in _spelt(root, words)}
-    return found.pop() if len(found) == 1 else ""
-
-
-def _spelt(folder: str, words: list[str]) -> Iterator[str]:
-    if not words:
-        yield folder
-        return
-    with suppress(OSError):
-        for entry in list(os.scandir(folder)):
-            own = _words(entry.name)
-            # A name may have no ASCII letter, and a link that uses up no word could loop.
-            if words[: len(own)] == own and entry.is_dir(follow_symlinks=bool(own)):
-                yield from _spelt(entry.path, words[len(own) :])
-
-
-def _words(name: str) -> list[str]:
-    return re.findall("[A-Za-z0-9]+", name)
-
-
 class Cursor(Transcript):
     runtime = "cursor"
     patterns = tuple(f"*/{_FOLDER}/{inner}*.jsonl" for inner in ("", "*/", "*/subagents/"))
@@ -60,7 +31,7 @@ class Cursor(Transcript):
         return [home("CURSOR_DATA_DIR", ".cursor") / "projects"]
 
     def origin(self) -> tuple[str, int]:
-        return folder_of(self._transcripts.parent), self.stat()[1]
+        return _folder_of(self._transcripts.parent), self.stat()[1]
 
     @property
     def _transcripts(self) -> Path:
@@ -119,6 +90,35 @@ class Cursor(Transcript):
                 if recent and hash(task) in _tasks(os.fspath(other), stat.st_size):
                     return other.stem
         return None
+
+
+def _folder_of(project: Path) -> str:
+    """Empty if no folder has that name, or several do, as `a-b` and `a/b` would."""
+    with suppress(OSError, ValueError):
+        trusted = jsontext.loads((project / ".workspace-trusted").read_bytes())
+        if folder := text_at(trusted, "workspacePath"):
+            return folder
+    root, words = "/", _words(project.name)
+    if os.name == "nt" and words:
+        root, words = f"{words[0]}:\\", words[1:]
+    found = {os.path.realpath(folder) for folder in _spelt(root, words)}
+    return found.pop() if len(found) == 1 else ""
+
+
+def _words(name: str) -> list[str]:
+    return re.findall("[A-Za-z0-9]+", name)
+
+
+def _spelt(folder: str, words: list[str]) -> Iterator[str]:
+    if not words:
+        yield folder
+        return
+    with suppress(OSError):
+        for entry in list(os.scandir(folder)):
+            own = _words(entry.name)
+            # A name may have no ASCII letter, and a link that uses up no word could loop.
+            if words[: len(own)] == own and entry.is_dir(follow_symlinks=bool(own)):
+                yield from _spelt(entry.path, words[len(own) :])
 
 
 def _respond(draft: Draft, blocks: list[Fields]) -> None:

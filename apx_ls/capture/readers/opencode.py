@@ -31,75 +31,6 @@ _PREAMBLE = "You are a subagent spawned by another session.\n"
 _BOOKKEEPING = ("system", "synthetic", "skill", "shell", "compaction")
 
 
-def spoken(part: Fields) -> str:
-    own = part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
-    return text_at(part, "text") if own else ""
-
-
-def respond(draft: Draft, name: str, message: Fields, parts: list[Fields]) -> None:
-    draft.go_on()
-    draft.touch(time_of(at(message, "time", "created")))
-    draft.model = text_at(message, "modelID") or text_at(message, "model", "id") or draft.model
-    for part in parts:
-        draft.say(spoken(part))
-        if part.get("type") == "tool":
-            _call(draft, part)
-    tokens = message.get("tokens")
-    cached, written = at(tokens, "cache", "read"), at(tokens, "cache", "write")
-    tokens_in = [at(tokens, "input"), cached, written]
-    tokens_out = [at(tokens, "output"), at(tokens, "reasoning")]
-    draft.count(name, tokens_in, tokens_out, cached=cached, cache_write=written)
-    completed, error = time_of(at(message, "time", "completed")), message.get("error")
-    draft.touch(completed)
-    if not completed:
-        draft.presumed = "cancelled"
-    elif (kind := text_at(error, "name") or text_at(error, "type")) in (
-        "MessageAbortedError",
-        "aborted",
-    ):
-        draft.end("cancelled")
-    elif kind:
-        draft.end("failed", text_at(error, "data", "message") or text_at(error, "message") or kind)
-    elif message.get("finish") != "tool-calls":
-        draft.end()
-    elif any(step["status"] == "denied" for step in [*draft.steps.values()][-1:]):
-        draft.end("cancelled")  # A refusal stops the agent.
-
-
-def _call(draft: Draft, part: Fields) -> None:
-    state, tool = part.get("state"), text_at(part, "tool") or text_at(part, "name")
-    step = draft.call(text_at(part, "callID") or text_at(part, "id"), tool, at(state, "input"))
-    ended = time_of(at(state, "time", "end") or at(part, "time", "completed")) or draft.last_time
-    if at(state, "status") == "completed":
-        _completed(draft, step, state, ended)
-    elif at(state, "status") == "error":
-        error = text_at(state, "error") or text_at(state, "error", "message")
-        rejected = at(state, "error", "type") == "permission.rejected"
-        refused = rejected or any(words in error for words in _REFUSALS)
-        settle(step, error, "denied" if refused else "failed")
-        if refused:
-            # Version 2 stores a person's comment bare, where it stores a rule's refusal.
-            bare = rejected and not error.startswith("Permission denied")
-            draft.hear(step["id"], error if bare else error.partition(_FEEDBACK)[2], ended)
-
-
-def _completed(draft: Draft, step: Fields, state: Any, time: int) -> None:
-    """It ran to its end, which is also so of a tool that does not exist or a command killed."""
-    about = at(state, "metadata")
-    killed = "command" in step and isinstance(about, dict) and about.get("exit", 0) is None
-    within = any(call.get("status") == "error" for call in objects_at(about, "toolCalls"))
-    failed = step["tool"] == "invalid" or at(about, "error") or killed or within
-    output = state.get("output") or words_in(state.get("content"))
-    settle(step, output, "failed" if failed else "ok", at(about, "exit"))
-    files = objects_at(about, "files")
-    note_hunks(step, text_at(files[0], "patch") if len(files) == 1 else text_at(about, "diff"))
-    if at(about, "exists") is False or str(output).startswith("Created file"):
-        note_creation(step)
-    if step["tool"] == "question" and isinstance(answers := at(about, "answers"), list):
-        asked = [text_at(each, "question") for each in objects_at(step, "args", "questions")]
-        hear_answers(draft, step["id"], zip(asked, answers, strict=False), time)
-
-
 class OpenCode(Reader):
     runtime = "opencode"
     patterns = ("opencode*.db", *[glob.escape(Path(_OWN_DATABASE).name)] * bool(_OWN_DATABASE))
@@ -163,14 +94,17 @@ class OpenCode(Reader):
             rows = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
             parts = [self._parsed(part) for (part,) in database.execute(rows, (name,))]
             if message.get("role") == "user":
-                time, prompt = time_of(created), "\n".join(filter(None, map(spoken, parts))).strip()
+                time, prompt = (
+                    time_of(created),
+                    "\n".join(filter(None, map(_spoken, parts))).strip(),
+                )
                 if time and prompt:
                     drafts.append(_turn(prompt, time, session))
                     drafts[-1].agent = text_at(message, "agent")
                 if drafts:  # OpenCode's own prompts, as after compaction, continue the turn.
                     asked[name] = drafts[-1]
             elif not message.get("summary") and (draft := asked.get(text_at(message, "parentID"))):
-                respond(draft, name, message, parts)
+                _respond(draft, name, message, parts)
                 for earlier in drafts[-2:-1] if draft is drafts[-1] else ():
                     earlier.leave(steered=bool(earlier.steps))
         return drafts
@@ -189,7 +123,7 @@ class OpenCode(Reader):
                 drafts.append(_turn(prompt if kind == "user" else None, time, session))
                 idle = False
             if kind == "assistant" and drafts:
-                respond(drafts[-1], name, message, objects_at(message, "content"))
+                _respond(drafts[-1], name, message, objects_at(message, "content"))
             elif kind == "idle":
                 if not idle:
                     _end(drafts[-1], message)
@@ -215,10 +149,79 @@ def _sessions(database: sqlite3.Connection, table: str) -> list[Fields] | None:
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
+def _spoken(part: Fields) -> str:
+    own = part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
+    return text_at(part, "text") if own else ""
+
+
 def _turn(prompt: str | None, time: int, session: str) -> Draft:
     """A fork, or the move to version 2, copies messages under new ids but with their times."""
     key = f"{time}:{prompt or ''}"
     return Draft(key=key, prompt=prompt, time=time, session=session, marks_end=True)
+
+
+def _respond(draft: Draft, name: str, message: Fields, parts: list[Fields]) -> None:
+    draft.go_on()
+    draft.touch(time_of(at(message, "time", "created")))
+    draft.model = text_at(message, "modelID") or text_at(message, "model", "id") or draft.model
+    for part in parts:
+        draft.say(_spoken(part))
+        if part.get("type") == "tool":
+            _call(draft, part)
+    tokens = message.get("tokens")
+    cached, written = at(tokens, "cache", "read"), at(tokens, "cache", "write")
+    tokens_in = [at(tokens, "input"), cached, written]
+    tokens_out = [at(tokens, "output"), at(tokens, "reasoning")]
+    draft.count(name, tokens_in, tokens_out, cached=cached, cache_write=written)
+    completed, error = time_of(at(message, "time", "completed")), message.get("error")
+    draft.touch(completed)
+    if not completed:
+        draft.presumed = "cancelled"
+    elif (kind := text_at(error, "name") or text_at(error, "type")) in (
+        "MessageAbortedError",
+        "aborted",
+    ):
+        draft.end("cancelled")
+    elif kind:
+        draft.end("failed", text_at(error, "data", "message") or text_at(error, "message") or kind)
+    elif message.get("finish") != "tool-calls":
+        draft.end()
+    elif any(step["status"] == "denied" for step in [*draft.steps.values()][-1:]):
+        draft.end("cancelled")  # A refusal stops the agent.
+
+
+def _call(draft: Draft, part: Fields) -> None:
+    state, tool = part.get("state"), text_at(part, "tool") or text_at(part, "name")
+    step = draft.call(text_at(part, "callID") or text_at(part, "id"), tool, at(state, "input"))
+    ended = time_of(at(state, "time", "end") or at(part, "time", "completed")) or draft.last_time
+    if at(state, "status") == "completed":
+        _completed(draft, step, state, ended)
+    elif at(state, "status") == "error":
+        error = text_at(state, "error") or text_at(state, "error", "message")
+        rejected = at(state, "error", "type") == "permission.rejected"
+        refused = rejected or any(words in error for words in _REFUSALS)
+        settle(step, error, "denied" if refused else "failed")
+        if refused:
+            # Version 2 stores a person's comment bare, where it stores a rule's refusal.
+            bare = rejected and not error.startswith("Permission denied")
+            draft.hear(step["id"], error if bare else error.partition(_FEEDBACK)[2], ended)
+
+
+def _completed(draft: Draft, step: Fields, state: Any, time: int) -> None:
+    """It ran to its end, which is also so of a tool that does not exist or a command killed."""
+    about = at(state, "metadata")
+    killed = "command" in step and isinstance(about, dict) and about.get("exit", 0) is None
+    within = any(call.get("status") == "error" for call in objects_at(about, "toolCalls"))
+    failed = step["tool"] == "invalid" or at(about, "error") or killed or within
+    output = state.get("output") or words_in(state.get("content"))
+    settle(step, output, "failed" if failed else "ok", at(about, "exit"))
+    files = objects_at(about, "files")
+    note_hunks(step, text_at(files[0], "patch") if len(files) == 1 else text_at(about, "diff"))
+    if at(about, "exists") is False or str(output).startswith("Created file"):
+        note_creation(step)
+    if step["tool"] == "question" and isinstance(answers := at(about, "answers"), list):
+        asked = [text_at(each, "question") for each in objects_at(step, "args", "questions")]
+        hear_answers(draft, step["id"], zip(asked, answers, strict=False), time)
 
 
 def _end(draft: Draft, idle: Fields) -> None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from apx_ls.capture.readers.draft import Draft
 
 _HEADER = re.compile(r"^@@(?: -(\d{1,9})(?:,\d+)? \+(\d{1,9}))?.*\n", re.MULTILINE)
-SHELLS = frozenset(
+_SHELLS = frozenset(
     (
         *("bash", "powershell", "shell", "local_shell", "shell_command", "exec_command"),
         *("run_shell_command", "run_in_terminal", "run_commands"),
@@ -91,19 +91,11 @@ def note_creation(step: Fields) -> None:
         edit["kind"] = "create"
 
 
-def _lines(body: str) -> list[str]:
-    return [line.removesuffix("\r") for line in body.split("\n") if line[:1] in (" ", "-", "+")]
-
-
-def _side(hunk: Hunk, sign: str) -> str:
-    return "".join(f"{line[1:]}\n" for line in hunk["lines"] if line[0] == sign)
-
-
 def effects(tool: str, args: Any) -> Fields:
     """The step's `command`, `reads`, `writes` and `edits`, with paths as the agent gave them."""
     kind = tool.lower()
     given = args if isinstance(args, dict) else {"input": args}
-    if kind in SHELLS:
+    if kind in _SHELLS:
         several = given.get("commands")
         commands = several if type(several) is list else [several or given.get("command")]
         command = "\n".join(map(command_line, commands)) or command_line(given.get("cmd"))
@@ -142,6 +134,14 @@ def exit_codes(report: str) -> list[int]:
     return [int(code) for code in _EXIT.findall(report)]
 
 
+def _lines(body: str) -> list[str]:
+    return [line.removesuffix("\r") for line in body.split("\n") if line[:1] in (" ", "-", "+")]
+
+
+def _side(hunk: Hunk, sign: str) -> str:
+    return "".join(f"{line[1:]}\n" for line in hunk["lines"] if line[0] == sign)
+
+
 def _patched(patch: str) -> Fields:
     """The `*** Begin Patch` format of OpenAI's models."""
     _, *sections = _PATCHED_FILE.split(patch.partition("*** End Patch")[0])
@@ -161,10 +161,6 @@ def _patched(patch: str) -> Fields:
     return {"writes": writes, "edits": _telling(edits)}
 
 
-def _of_kind(edits: list[Edit], verb: str) -> list[Edit]:
-    return [edit | {"kind": _WHOLE_FILE[verb]} for edit in edits] if verb in _WHOLE_FILE else edits
-
-
 def _telling(edits: list[Edit]) -> list[Edit]:
     return [edit for edit in edits if edit["old"] or edit["new"] or "kind" in edit]
 
@@ -174,3 +170,7 @@ def _first(args: Fields, names: tuple[str, ...]) -> str:
         if type(value := args.get(name)) is str:
             return value
     return ""
+
+
+def _of_kind(edits: list[Edit], verb: str) -> list[Edit]:
+    return [edit | {"kind": _WHOLE_FILE[verb]} for edit in edits] if verb in _WHOLE_FILE else edits

@@ -287,17 +287,17 @@ class Transcript(Reader):
                 )
 
 
-class _NeedsEarlierRecords(Exception):
-    pass
-
-
-def _checksum(anchor: str) -> int:
-    return zlib.crc32(anchor.encode(errors="replace"))
-
-
 def _parsed(line: bytes) -> Fields | None:
     try:
         record = jsontext.loads(line)
     except ValueError:
         return None
     return record if type(record) is dict else None
+
+
+class _NeedsEarlierRecords(Exception):
+    pass
+
+
+def _checksum(anchor: str) -> int:
+    return zlib.crc32(anchor.encode(errors="replace"))
