@@ -39,7 +39,7 @@ def ask_model(
             turn.reply, turn.usage = model.text(answer).strip(), answer.usage
             turn.model = answer.model or model.name
 
-    return exchange.conduct(work)
+    return exchange.run(work)
 
 
 def ask_runtime(
@@ -80,7 +80,7 @@ def ask_runtime(
         if turn.status == "ok" and not (turn.reply or turn.trace or turn.interim):
             raise ApxError(f"{program.name} gave an empty answer. Try again.")
 
-    return exchange.conduct(work)
+    return exchange.run(work)
 
 
 async def _context(
@@ -91,11 +91,11 @@ async def _context(
     lacking: list[Message] | None = None,
 ) -> Context:
     """With `lacking`, the agent has the rest of the conversation itself."""
-    caller, remembered = exchange.caller, lacking is not None
-    if is_long(history) and not remembered:
+    caller = exchange.caller
+    if is_long(history) and lacking is None:
         with suppress(ApxError):  # Without a summary the history is cut, and says so.
             history = await compact(caller, model or choose_model(caller.settings.model), history)
-    context = build_context(caller, exchange.turn, brief, history, remembered, lacking)
+    context = build_context(caller, exchange.turn, brief, history, lacking)
     exchange.turn.reply_meta["recalled"] = context.recalled
     return context
 

@@ -1,4 +1,4 @@
-"""What this package needs of the command that calls it, and waiting on its behalf."""
+"""The interface to the calling command, and cancellation and timeouts."""
 
 import asyncio
 import threading
@@ -44,13 +44,13 @@ class Caller(Protocol):
 
 
 async def unless_cancelled(
-    person: Person, work: Coroutine[Any, Any, T], meanwhile: Callable[[], None] = lambda: None
+    person: Person, work: Coroutine[Any, Any, T], poll: Callable[[], None] = lambda: None
 ) -> T:
     task = asyncio.create_task(work)
     try:
         while not task.done() and not person.cancelled.is_set():
             await asyncio.wait([task], timeout=0.05)
-            meanwhile()
+            poll()
     finally:
         task.cancel()
         await asyncio.wait([task])
@@ -60,7 +60,7 @@ async def unless_cancelled(
 
 
 @asynccontextmanager
-async def patience(seconds: float, complaint: Callable[[], str]) -> AsyncIterator[Extend]:
+async def silence_limit(seconds: float, complaint: Callable[[], str]) -> AsyncIterator[Extend]:
     """Gives a function that sets how much longer to wait; None is for ever."""
     waiting = True
 

@@ -27,7 +27,7 @@ from acp.schema import (
 
 from apx_ls import __version__, clock
 from apx_ls.agents import failures
-from apx_ls.agents.caller import Caller, Person, Request, patience
+from apx_ls.agents.caller import Caller, Person, Request, silence_limit
 from apx_ls.agents.programs import Program
 from apx_ls.apc.project import Project
 from apx_ls.blame.line_diff import ended, hunk_lines
@@ -40,19 +40,18 @@ from apx_ls.home.paths import settings_file
 from apx_ls.log.steps import changed_paths
 from apx_ls.views.escape import one_line
 
+T = TypeVar("T")
 _MOST_SHOWN = 2000
-
 # The least that can be granted comes first, where a hasty Enter lands.
 _ORDER = {"allow_once": 0, "reject_once": 1, "allow_always": 2}
 _SESSION = re.compile(r"\b(?:for|in|during) (?:this |the )?session\b", re.IGNORECASE)
 _NOT_ALWAYS = ("copilot", "Always allow")
 _NO_LINE_LIMIT = 2**40
-T = TypeVar("T")
 _START_SECONDS = 60
 _CANCEL_SECONDS = 1.5
 
 
-def question_about(call: ToolCall, agent: str, project: Project) -> Request:
+def _question_about(call: ToolCall, agent: str, project: Project) -> Request:
     paths = changed_paths(call.as_step({}, project.relative) | {"status": "ok"})
     if command := call.command:
         wish, subject, detail, language = f"run: {command}", "run a command", command, "sh"
@@ -89,7 +88,7 @@ def _change(call: ToolCall, project: Project) -> str:
     return "\n".join(lines)
 
 
-def truly_named(option: PermissionOption, agent: str) -> PermissionOption:
+def _named_for_turn(option: PermissionOption, agent: str) -> PermissionOption:
     """An agent keeps a grant for its session in memory, and it is started anew for each turn."""
     name = "Allow for this session" if (agent, option.name) == _NOT_ALWAYS else option.name
     return option.model_copy(update={"name": _SESSION.sub("for this turn", name)})
@@ -141,23 +140,23 @@ def _asked(person: Person, question: str, options: list[str]) -> "asyncio.Future
 
 
 class AgentProcess:
-    def __init__(self, process: Process, overhear: Callable[[bool, Fields], None]) -> None:
+    def __init__(self, process: Process, on_frame: Callable[[bool, Fields], None]) -> None:
         assert process.stdin and process.stdout and process.stderr
         self._process, self._input, self._output = process, process.stdin, process.stdout
-        self._overhear = overhear
+        self._on_frame = on_frame
         self._frames: deque[Fields] = deque()
         self._said = b""
         self._listening = asyncio.create_task(self._listen(process.stderr))
 
     async def send(self, message: Fields) -> None:
-        self._overhear(False, message)
+        self._on_frame(False, message)
         self._input.write(orjson.dumps(message) + b"\n")
         await self._input.drain()
 
     async def receive(self) -> Fields | None:
         while True:
             while self._frames:
-                self._overhear(True, frame := self._frames.popleft())
+                self._on_frame(True, frame := self._frames.popleft())
                 # The recorder reads updates; the SDK would refuse kinds newer than itself.
                 if "id" in frame:
                     return frame
@@ -182,7 +181,7 @@ class AgentProcess:
         return self._process.returncode
 
     @property
-    def last_words(self) -> str:
+    def last_output(self) -> str:
         """The end of what it printed outside the protocol, without stack frames."""
         lines = self._said.decode(errors="replace").splitlines()[len(self._said) == 4000 :]
         told = [line.strip() for line in lines if line.strip() and not line.startswith("    at ")]
@@ -198,7 +197,7 @@ class AgentProcess:
 
 @asynccontextmanager
 async def started(
-    command: list[str], folder: Path, overhear: Callable[[bool, Fields], None]
+    command: list[str], folder: Path, on_frame: Callable[[bool, Fields], None]
 ) -> AsyncIterator[AgentProcess]:
     """On leaving, the agent and everything that it started have ended."""
     process = await asyncio.create_subprocess_exec(
@@ -211,7 +210,7 @@ async def started(
         limit=_NO_LINE_LIMIT,
         start_new_session=True,  # Ctrl-C is to reach it only as a cancellation.
     )
-    agent = AgentProcess(process, overhear)
+    agent = AgentProcess(process, on_frame)
     try:
         yield agent
     finally:
@@ -231,12 +230,12 @@ class AgentClient:
         self._recorder = Recorder(program.name, str(self._project.root), self._report)
         self._asking = asyncio.Lock()
         self._stopping = asyncio.Event()
-        self._heard = asyncio.Event()
+        self._active = asyncio.Event()
         self._out_of_quota = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with started(self._program.command, self._project.root, self._overhear) as process:
+        async with started(self._program.command, self._project.root, self._on_frame) as process:
             self._process = process
             self._agent = ClientSideConnection(cast(acp.Client, self), process)
             try:
@@ -270,14 +269,14 @@ class AgentClient:
         call.update(tool_call.model_dump(by_alias=True))
         for known in (turn.calls[call.id] for turn in self.turns if call.id in turn.calls):
             call.propose(known.fields)
-        question = question_about(call, self._program.name, self._project)
-        options = [truly_named(each, self._recorder.runtime) for each in options]
+        question = _question_about(call, self._program.name, self._project)
+        options = [_named_for_turn(each, self._recorder.runtime) for each in options]
         try:
             async with self._asking:
                 frontend = self._caller.frontend
                 return await decide(frontend, question, options, self._stopping)
         finally:
-            self._heard.set()
+            self._active.set()
 
     async def _open(self, earlier: str | None) -> str:
         about = Implementation(name="apx-ls", version=__version__)
@@ -295,12 +294,12 @@ class AgentClient:
         """Its answer, or an ApxError that says what became of the agent."""
         answer = asyncio.ensure_future(request)
         try:
-            async with patience(silence, lambda: self._silent(silence)) as extend:
+            async with silence_limit(silence, lambda: self._silent(silence)) as extend:
                 # The end of its output is no sign: a command that it started may hold that open.
                 while not answer.done() and self._process.exit_status is None:
                     await asyncio.wait([answer], timeout=0.05)
-                    if self._heard.is_set() or self._asking.locked():
-                        self._heard.clear()
+                    if self._active.is_set() or self._asking.locked():
+                        self._active.clear()
                         extend(silence)
                 await asyncio.wait([answer], timeout=0.5)
             if answer.done():
@@ -319,7 +318,7 @@ class AgentClient:
         raise ApxError(f"{self._program.name} {ended} before it answered.{self._hint()}")
 
     def _silent(self, seconds: float) -> str:
-        if self._out_of_quota or failures.is_retrying_for_quota(self._process.last_words):
+        if self._out_of_quota or failures.is_retrying_for_quota(self._process.last_output):
             return failures.out_of_quota(self._program.name)
         said = f"Timed out: {self._program.name} sent nothing for {seconds:g} s, and was stopped."
         if seconds == self._timeout:
@@ -327,17 +326,17 @@ class AgentClient:
         return said + self._hint()
 
     def _hint(self) -> str:
-        words = self._process.last_words
+        words = self._process.last_output
         return f" It last printed: {words}" if words else " Check that it works in a terminal."
 
-    def _overhear(self, from_agent: bool, frame: Fields) -> None:
-        self._heard.set()
+    def _on_frame(self, from_agent: bool, frame: Fields) -> None:
+        self._active.set()
         with suppress(ValueError, TypeError):  # One malformed update does not end the turn.
             self._recorder.take(from_agent, frame, clock.now())
         if self.turns:  # Before that, it is replaying the past.
-            self._tell_of(at(frame, "params", "update"))
+            self._report_progress(at(frame, "params", "update"))
 
-    def _tell_of(self, update: Any) -> None:
+    def _report_progress(self, update: Any) -> None:
         kind, progress = text_at(update, "sessionUpdate"), self._caller.frontend.progress
         notice = text_at(update, "content", "text") if kind == "agent_thought_chunk" else ""
         if notice.startswith("[Retry ") and failures.is_retrying_for_quota(notice):  # Gemini CLI.

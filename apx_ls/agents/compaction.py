@@ -17,7 +17,7 @@ from apx_ls.recall.masking import mask_for
 from apx_ls.recall.passages import clipped, quoted
 from apx_ls.secrets.masking import Mask
 
-AUTOMATIC_PAST = 60
+_AUTOMATIC_PAST = 60
 _KEPT_TURNS = 20
 _LEAST_BATCH = 8000
 _TASK = (
@@ -29,7 +29,7 @@ _TASK = (
 
 
 def is_long(history: History) -> bool:
-    return sum(message.is_prompt for message in history.speech) > AUTOMATIC_PAST
+    return sum(message.is_prompt for message in history.speech) > _AUTOMATIC_PAST
 
 
 async def compact(caller: Caller, model: Model, history: History) -> History:

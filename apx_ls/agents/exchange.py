@@ -26,14 +26,14 @@ from apx_ls.log.project_log import Log, awaited_ids, marks_folder
 from apx_ls.log.turn import Status, Turn
 from apx_ls.secrets.masking import mask
 
-DIED = "apx-ls was stopped before the answer came"
+_DIED = "apx-ls was stopped before the answer came"
 _SECONDS_TO_STOP = 15
 _LOOK_EVERY = 0.05
 _KEY_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 
 
 @contextmanager
-def answering(log: Log, prompt_id: str) -> Iterator[Callable[[], bool]]:
+def _answering(log: Log, prompt_id: str) -> Iterator[Callable[[], bool]]:
     """Marks the prompt with an empty file, and holds a lock that ends with this process.
 
     Gives a function that says whether someone has asked, by writing in the mark, for a stop.
@@ -54,7 +54,7 @@ def answering(log: Log, prompt_id: str) -> Iterator[Callable[[], bool]]:
 
 def attend(log: Log, prompt: Message, left: threading.Event) -> bool:
     """For a caller that answers itself. True if it is to stop, and to log how far it came."""
-    with answering(log, prompt.id) as is_to_stop:
+    with _answering(log, prompt.id) as is_to_stop:
         while not left.wait(_LOOK_EVERY):
             if is_to_stop():
                 return True
@@ -102,7 +102,7 @@ def _close(log: Log, prompt: Message, status: Status) -> bool:
             return False
     failure = Turn(
         status=status,
-        error=DIED if status == "failed" else None,
+        error=_DIED if status == "failed" else None,
         channel=prompt.channel,
         agent=prompt.recipient or prompt.agent,
         sender=prompt.author if prompt.thread else None,
@@ -135,10 +135,10 @@ class Exchange:
         self._shown = ""
         self._is_to_stop: Callable[[], bool] = bool
 
-    def conduct(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Message:
+    def run(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Message:
         """The logged reply. A failure or a cancellation is logged, and then raised."""
-        with answering(self.caller.log, self.prompt.id) as self._is_to_stop:
-            reply = asyncio.run(self._conduct(work))
+        with _answering(self.caller.log, self.prompt.id) as self._is_to_stop:
+            reply = asyncio.run(self._run(work))
         place = {"id": reply.id, "session": reply.session}
         if self.turn.status == "cancelled":
             raise Cancelled("Cancelled.", **place)
@@ -155,10 +155,10 @@ class Exchange:
             log.store.append([rows.amendment_row(self.prompt, dict(changes))])
         self.prompt = locate(log, self.prompt.id, "prompt")[1]
 
-    async def _conduct(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Message:
+    async def _run(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Message:
         async with self.resources:
             try:
-                await unless_cancelled(self.caller.frontend, work(), self._meanwhile)
+                await unless_cancelled(self.caller.frontend, work(), self._poll)
             except Cancelled:
                 self.turn.status = "cancelled"
             except (ApxError, OSError) as error:
@@ -169,7 +169,7 @@ class Exchange:
                 self.turn.error = without_keys(self.turn.error, self.caller)
             return self._log()
 
-    def _meanwhile(self) -> None:
+    def _poll(self) -> None:
         if self._is_to_stop():
             self.caller.frontend.cancelled.set()
         if (text := self.so_far()) != self._shown:

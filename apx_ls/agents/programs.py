@@ -1,4 +1,4 @@
-"""Which program a runtime's name stands for. Only the user's settings and PATH decide."""
+"""Finding a runtime's program, from the user's settings and PATH alone."""
 
 import os
 import shutil

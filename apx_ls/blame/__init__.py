@@ -1,1 +1,1 @@
-"""What the traces show: blame, diffs, checks and claims."""
+"""Who wrote the code: blame for lines and commits, and diffs of turns."""

@@ -25,12 +25,12 @@ _MOST_TRIED = 20_000
 """For one change. Only generated data repeats its lines so often."""
 _SHORTEST_SOUGHT = 6
 _SHORTEST = 8
-_GOES_ON = re.compile(r"(?:[,(\[=+|&?\\]|=>|\b(?:and|or))\s*$")
+_ENDS_OPEN = re.compile(r"(?:[,(\[=+|&?\\]|=>|\b(?:and|or))\s*$")
 _CONTINUES = re.compile(r"\s*(?:[.+|&?:)\]]|(?:and|or)\b)")
 _WORD = re.compile(r"\w")
 Place = tuple[int, int]
 """The first and last line of its change that a line of the file was found at."""
-_RESTORED = 200
+_RESTORED_LENGTH = 200
 """Nobody types this much again, letter for letter: such a stretch was put back."""
 _KEYWORDS = re.compile(
     "return|break|continue|pass|else|end|fi|done|esac|try|finally|do|then|default|none|null|nil|"
@@ -123,14 +123,14 @@ def _grown(
 
 
 def _best(runs: list[Run], edit: RecordedEdit, target: Target) -> list[Run]:
-    def merit(run: Run) -> tuple[int, int]:
+    def score(run: Run) -> tuple[int, int]:
         # Between equals, the copy that was committed soonest after the change.
         return run.weight, -target.commit_at(run.start).time
 
-    most = max(map(merit, runs))
+    most = max(map(score, runs))
     if edit.change.everywhere:
         return [run for run in runs if run.weight == most[0]]
-    best = [run for run in runs if merit(run) == most]
+    best = [run for run in runs if score(run) == most]
     if len(best) > 1 and (line := edit.change.line) is not None:
         was = line + edit.new.rows[best[0].first]
         return [min(best, key=lambda run: abs(target.rows[target.position_at(run.start)] - was))]
@@ -138,6 +138,8 @@ def _best(runs: list[Run], edit: RecordedEdit, target: Target) -> list[Run]:
 
 
 class Fragments:
+    """Edits that wrote only a part of a line."""
+
     def __init__(self, target: Target, edits: list[RecordedEdit]) -> None:
         self._target, self._edits = target, edits
 
@@ -170,14 +172,14 @@ class Fragments:
         return known
 
 
-def is_wrapped(lines: list[str], row: int) -> bool:
+def _is_wrapped(lines: list[str], row: int) -> bool:
     """Whether it looks like one piece of a statement that a formatter spread over several lines."""
     around = lines[max(row - 1, 0) : row + 1], lines[row : row + 2]
-    return any(map(_GOES_ON.search, around[0])) or any(map(_CONTINUES.match, around[1]))
+    return any(map(_ENDS_OPEN.search, around[0])) or any(map(_CONTINUES.match, around[1]))
 
 
 class Contribution(IntEnum):
-    """From the weakest title to a line to the strongest."""
+    """What an edit did to a line, from the weakest evidence of authorship to the strongest."""
 
     RESHAPED = 1
     WHOLE_FILE = 2
@@ -213,10 +215,12 @@ class Author(NamedTuple):
 
 
 class LineHistory:
+    """What the log and git show of a line before and after an edit."""
+
     def __init__(self, lineage: Lineage, edits: list[RecordedEdit]) -> None:
         self._lineage, self._edits = lineage, edits
         self._order = {edit: at for at, edit in enumerate(edits)}
-        self._landings: dict[tuple[RecordedEdit, Commit], Commit | None] = {}
+        self._first_commits: dict[tuple[RecordedEdit, Commit], Commit | None] = {}
         self._own_commits: dict[RecordedEdit, bool] = {}
 
     def was_there(self, edit: RecordedEdit, key: bytes) -> bool:
@@ -238,10 +242,10 @@ class LineHistory:
 
     def was_committed_earlier(self, edit: RecordedEdit, key: bytes, introduced: Commit) -> bool:
         """Whether the change's own copy went into an earlier commit."""
-        if (edit, introduced) not in self._landings:
-            self._landings[edit, introduced] = self._landing(edit, introduced)
-        landing = self._landings[edit, introduced]
-        return landing is not None and landing.added.holds(key)
+        if (edit, introduced) not in self._first_commits:
+            self._first_commits[edit, introduced] = self._first_commit(edit, introduced)
+        first = self._first_commits[edit, introduced]
+        return first is not None and first.added.holds(key)
 
     def came_later(self, edit: RecordedEdit, introduced: Commit) -> bool:
         """Whether a whole-file write followed the commit, which a rebase has dated after it."""
@@ -257,7 +261,7 @@ class LineHistory:
             self._own_commits[edit] = any(edit.precedes(each.authored) for each in commits)
         return self._own_commits[edit]
 
-    def _landing(self, edit: RecordedEdit, introduced: Commit) -> Commit | None:
+    def _first_commit(self, edit: RecordedEdit, introduced: Commit) -> Commit | None:
         added = [key for key, new in zip(edit.new.keys, edit.added, strict=True) if new]
         half = sum(map(len, added)) / 2
         for commit in reversed(self._lineage.before(introduced)):
@@ -279,7 +283,7 @@ class LineHistory:
         return mentions
 
 
-def fill_in(
+def _fill_in(
     file: NormalizedText,
     commits: list[Commit],
     authors: list[Author | None],
@@ -298,12 +302,12 @@ def fill_in(
                     if commits[row] is commits[start]:
                         authors[row] = authors[row] or author
         for row in gap:
-            if not authors[row] and (kin := worded.get(commits[row])):
+            if not authors[row] and (same_commit := worded.get(commits[row])):
                 opener = openers.get(row)
                 if opener is not None and commits[opener] is commits[row]:
                     authors[row] = authors[opener]
                 else:
-                    authors[row] = _by_neighbours(row, kin, (above, below), authors)
+                    authors[row] = _by_neighbours(row, same_commit, (above, below), authors)
 
 
 def _also_in_change(file: NormalizedText, rows: range, author: Author, start: int) -> range:
@@ -333,11 +337,11 @@ def _openers(file: NormalizedText) -> dict[int, int]:
 
 
 def _by_neighbours(
-    row: int, kin: list[int], beside: tuple[int, int], authors: list[Author | None]
+    row: int, same_commit: list[int], beside: tuple[int, int], authors: list[Author | None]
 ) -> Author | None:
     """By its commit's lines on either side, however far: git pairs brackets freely."""
-    at = bisect_left(kin, row)
-    around = sorted(kin[max(at - 1, 0) : at + 1], key=lambda each: abs(each - row))
+    at = bisect_left(same_commit, row)
+    around = sorted(same_commit[max(at - 1, 0) : at + 1], key=lambda each: abs(each - row))
     found = [authors[each] for each in [each for each in around if each in beside] or around[:1]]
     return found[0] if all(found) else None
 
@@ -389,7 +393,7 @@ class _Attribution:
             if not self._authors[row] and (author := self._by_spare_copy(position, used)):
                 self._authors[row] = author
                 used[author.edit, keys[position]] += 1
-        fill_in(self._file, self._lineage.commits, self._authors, self._places)
+        _fill_in(self._file, self._lineage.commits, self._authors, self._places)
         return self._authors
 
     def _claim(self, edit: RecordedEdit, order: int, run: Run, most: bool) -> None:
@@ -408,7 +412,9 @@ class _Attribution:
         for position, first, last, partly in matches:
             introduced, row = self._commit_at(position), file.rows[position]
             added = any(edit.added[first : last + 1])
-            if how := self._title(edit, position, added, stretches[introduced] >= _RESTORED):
+            if how := self._contribution(
+                edit, position, added, stretches[introduced] >= _RESTORED_LENGTH
+            ):
                 insort(self._found.setdefault(introduced, {}).setdefault(edit, []), position)
                 # A whole file repeats what earlier ones held, so there the first counts.
                 strength = (
@@ -435,10 +441,10 @@ class _Attribution:
     def _by_spare_copy(
         self, position: int, used: Counter[tuple[RecordedEdit, bytes]]
     ) -> Author | None:
-        """Repeated lines defeat placing, but a change of the same commit may have one left over."""
+        """A repeated line has no sure place, but an edit of its commit may have a copy over."""
         file = self._file
         key, row = file.keys[position], file.rows[position]
-        piece = len(key) >= DISTINCTIVE_LENGTH and is_wrapped(file.lines, row)
+        piece = len(key) >= DISTINCTIVE_LENGTH and _is_wrapped(file.lines, row)
         found = self._found.get(self._commit_at(position), {})
         spare = []
         for edit, positions in found.items():
@@ -450,11 +456,11 @@ class _Attribution:
                 nearest = positions[max(after - 1, 0) : after + 1]
                 spare.append((min(abs(at - position) for at in nearest), edit))
         for _, edit in sorted(spare, key=lambda each: each[0]):
-            if how := self._title(edit, position, added=True, restored=False):
+            if how := self._contribution(edit, position, added=True, restored=False):
                 return Author(edit, how)
         return None
 
-    def _title(
+    def _contribution(
         self, edit: RecordedEdit, position: int, added: bool, restored: bool
     ) -> Contribution | None:
         file, history = self._file, self._history

@@ -64,7 +64,7 @@ def _commits(step: Step, commit: Commit, subject: str) -> bool:
 
 @define
 class Share:
-    """One turn's part."""
+    """What one turn contributed to a commit."""
 
     reply: Message
     added: int = 0
@@ -72,7 +72,7 @@ class Share:
     """Of those, the lines that it wrote earlier, and that were only moved or reformatted here."""
     removed: int = 0
     committed: bool = False
-    akin: int = 0
+    similar: int = 0
     """Lines that it wrote just before, and that recur here in other places."""
     edits: set[RecordedEdit] = Factory(set)
 
@@ -97,7 +97,7 @@ class CommitConversation:
         changed = sum(share.added - share.carried + share.removed for share in self.shares)
         sure = changed > _BY_CHANCE or self.shares[-1].reply.time >= since
         committed = any(share.committed for share in self.shares)
-        return changed * sure, committed, sum(share.akin for share in self.shares), self.added
+        return changed * sure, committed, sum(share.similar for share in self.shares), self.added
 
 
 def conversations_behind(
@@ -133,7 +133,7 @@ def conversations_behind(
             merger = share_of(reply).reply if commit.hash == span.tip else merger
     if not any(share.reply.time >= since for share in shares.values()):
         for reply, count in _similar_edits(log, span, edits, since).items():
-            share_of(reply).akin = count
+            share_of(reply).similar = count
     conversations: dict[str, list[Share]] = {}
     for share in sorted(shares.values(), key=lambda share: share.reply.order):
         conversations.setdefault(edits.requests.conversation_of(share.reply), []).append(share)
@@ -175,13 +175,13 @@ def _removers(
     for edit in reversed(recorded if gone else []):
         if edit.precedes(span.time):
             taken = (edit.old.counts - edit.new.counts) & gone
-            if sum(map(len, taken)) >= max(DISTINCTIVE_LENGTH, _loss(edit) // 2):
+            if sum(map(len, taken)) >= max(DISTINCTIVE_LENGTH, _removed_length(edit) // 2):
                 removers[edit] = taken.total()
                 gone -= taken
     return removers
 
 
-def _loss(edit: RecordedEdit) -> int:
+def _removed_length(edit: RecordedEdit) -> int:
     return sum(map(len, edit.old.counts - edit.new.counts))
 
 

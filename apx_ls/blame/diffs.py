@@ -27,7 +27,7 @@ class DiffPiece:
     line: int | None
 
 
-def replay(text: str | None, change: Change, backwards: bool = False) -> str | None:
+def _replay(text: str | None, change: Change, backwards: bool = False) -> str | None:
     """None where the change does not fit the text in one sure place."""
     old, new = _sides(change)[:: -1 if backwards else 1]
     if change.kind in ("create", "write", "delete"):
@@ -44,7 +44,7 @@ def replay(text: str | None, change: Change, backwards: bool = False) -> str | N
     return text.replace(old, new) if fits else None
 
 
-def pieces_of(changes: list[Change]) -> list[DiffPiece]:
+def _pieces_of(changes: list[Change]) -> list[DiffPiece]:
     """Overlapping changes become one piece, so that a line added and removed again is in none."""
     pieces: list[DiffPiece] = []
     for change in changes:
@@ -95,14 +95,14 @@ def _overhang(old: str, text: str) -> tuple[str, str]:
         return above, below
     for cut in (at + step for at, letter in enumerate(old) if letter == "\n" for step in (0, 1)):
         head, rest = old[:cut], old[cut:]
-        if _tells(rest) and text.startswith(rest):
+        if _is_distinctive(rest) and text.startswith(rest):
             return head, ""
-        if _tells(head) and text.endswith(head):
+        if _is_distinctive(head) and text.endswith(head):
             return "", rest
     return "", ""
 
 
-def _tells(text: str) -> bool:
+def _is_distinctive(text: str) -> bool:
     return sum(map(str.isalnum, text[:200])) >= 8
 
 
@@ -174,7 +174,7 @@ def _file_diff(path: str, own: list[RecordedEdit], edits: RecordedEdits) -> File
         if own[0].lacks_old_text and sides[0]:
             remarks.append("Written whole; the earlier text is taken from git and earlier turns.")
         return FileDiff(path, *sides, hunk_lines(*sides), True, remarks)
-    pieces = pieces_of(changes)
+    pieces = _pieces_of(changes)
     if not all(piece.line for piece in pieces):
         remarks.append("The rest of the file is not known, so line numbers are not the file's.")
     hunks, line, growth = [], 1, 0
@@ -212,19 +212,19 @@ def _whole_sides(
         text, time = _committed(edits, path, start, skip=1)
     for edit in earlier:
         if edit.time > time and edit.change.path == first.change.path:
-            text = replay(text, edit.change) or text
+            text = _replay(text, edit.change) or text
     if sides := _forwards(text or "", changes):
         return sides
     text = _saved(edits, path)
     for change in reversed(later):
-        text = replay(text, change, backwards=True) or text
+        text = _replay(text, change, backwards=True) or text
     return _backwards(text, changes)
 
 
 def _forwards(before: str, changes: list[Change]) -> tuple[str, str] | None:
     after: str | None = before
     for change in changes:
-        if (after := replay(after, change)) is None:
+        if (after := _replay(after, change)) is None:
             return None
     return before, after or ""
 
@@ -232,7 +232,7 @@ def _forwards(before: str, changes: list[Change]) -> tuple[str, str] | None:
 def _backwards(after: str | None, changes: list[Change]) -> tuple[str, str] | None:
     before = after
     for change in reversed(changes):
-        if before is None or (before := replay(before, change, backwards=True)) is None:
+        if before is None or (before := _replay(before, change, backwards=True)) is None:
             return None
     return before or "", after or ""
 

@@ -27,9 +27,9 @@ PATCHES = (
     "--src-prefix=a/",
     "--dst-prefix=b/",
 )
-MOST_COMMITS = 1000
-MOST_FILES = 1000
-_SHAPED = re.compile(r"[0-9a-f]{7,64}|\S*\w\.{2,3}(?:\w\S*)?")
+_MOST_COMMITS = 1000
+_MOST_FILES = 1000
+_HASH_OR_RANGE = re.compile(r"[0-9a-f]{7,64}|\S*\w\.{2,3}(?:\w\S*)?")
 
 
 @define(eq=False, slots=False)
@@ -59,7 +59,7 @@ class Commit:
         return self.removed.holds(key) and copies <= max(self.removed.counts[key], 1)
 
 
-BEFORE_THE_LOG = Commit(None, -1, -1)
+_BEFORE_THE_LOG = Commit(None, -1, -1)
 
 
 @frozen
@@ -91,7 +91,7 @@ class Lineage:
         commit = self.commits[row]
         while commit.carries(key):
             older = (each for each in self.before(commit) if each.added.holds(key))
-            commit = next(older, BEFORE_THE_LOG)
+            commit = next(older, _BEFORE_THE_LOG)
         return commit
 
     def before(self, commit: Commit) -> list[Commit]:
@@ -129,7 +129,7 @@ def trace_back(pool: Executor, checkout: Checkout, path: str, since: int) -> "Fu
     if checkout.head is None:
         return pool.submit(Lineage, [])
     window = (f"--max-age={max(since // 1000, 0)}", checkout.head, "--", path)
-    log = pool.submit(_remembered, checkout, "log", LOG_FORMAT, *PATCHES, "--follow", *window)
+    log = pool.submit(_cached_git, checkout, "log", LOG_FORMAT, *PATCHES, "--follow", *window)
     return pool.submit(_lineage, checkout, path, log)
 
 
@@ -148,14 +148,14 @@ def signed(files: list[FilePatch], sign: str) -> NormalizedText:
 
 
 @lru_cache(maxsize=8)
-def _remembered(checkout: Checkout, *arguments: str) -> str:
+def _cached_git(checkout: Checkout, *arguments: str) -> str:
     """A commit's history does not change, and an editor asks again at every pause in typing."""
     return git(checkout.root, *arguments)
 
 
 def _lineage(checkout: Checkout, path: str, log: "Future[str]") -> Lineage:
     try:
-        porcelain = _remembered(checkout, "blame", "--porcelain", checkout.head, "--", path)
+        porcelain = _cached_git(checkout, "blame", "--porcelain", checkout.head, "--", path)
         blamed = _BLAMED.findall(porcelain)
         history = commits_in(log.result())
     except GitError as error:
@@ -212,14 +212,14 @@ def span_of(root: Path, revision: str) -> RevisionRange:
                 "unknown. Run `git fetch --unshallow`."
             )
     # The subject follows on a line of its own, where a patch would.
-    listed = (f"{LOG_FORMAT}%n %s", f"-{MOST_COMMITS + 1}", tip, *(f"^{each}" for each in outside))
+    listed = (f"{LOG_FORMAT}%n %s", f"-{_MOST_COMMITS + 1}", tip, *(f"^{each}" for each in outside))
     commits = commits_in(git(root, "log", *listed, "--"))
-    if len(commits) > MOST_COMMITS:
-        raise BadArgument("revision", f"covers more than {MOST_COMMITS:,} commits. Narrow it.")
-    base = _fork(root, outside[0], tip) if outside else "--root"
+    if len(commits) > _MOST_COMMITS:
+        raise BadArgument("revision", f"covers more than {_MOST_COMMITS:,} commits. Narrow it.")
+    base = _merge_base(root, outside[0], tip) if outside else "--root"
     files = read_patch(git(root, "diff-tree", "-r", "-M", *PATCHES, base, tip, "--"))
-    if len(files) > MOST_FILES:
-        raise BadArgument("revision", f"changes more than {MOST_FILES:,} files. Narrow it.")
+    if len(files) > _MOST_FILES:
+        raise BadArgument("revision", f"changes more than {_MOST_FILES:,} files. Narrow it.")
     subjects = {each: each.patch.strip() for each in commits}
     return RevisionRange(checkout, tip, commits, subjects, files, len(parents) > 1)
 
@@ -227,7 +227,7 @@ def span_of(root: Path, revision: str) -> RevisionRange:
 def names_commit(root: Path, name: str) -> bool:
     """True also of a range or a hash that git does not know, whose error will say so."""
     with suppress(BadArgument, GitError):
-        return bool(_SHAPED.fullmatch(name) or _resolve(root, name))
+        return bool(_HASH_OR_RANGE.fullmatch(name) or _resolve(root, name))
     return False
 
 
@@ -241,7 +241,7 @@ def _resolve(root: Path, name: str) -> str:
     raise BadArgument("revision", f"git knows no commit {name!r:.80}")
 
 
-def _fork(root: Path, one: str, other: str) -> str:
+def _merge_base(root: Path, one: str, other: str) -> str:
     try:
         return git(root, "merge-base", one, other).strip()
     except GitRefused:

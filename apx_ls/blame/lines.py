@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -24,13 +24,12 @@ from apx_ls.blame.git_history import (
     trace_back,
 )
 from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of
-from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
+from apx_ls.blame.recorded_edits import RecordedEdits
 from apx_ls.blame.requests import Requests
 from apx_ls.home.forgotten import generation
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.log.steps import Step
-from apx_ls.steps.changes import work_in
 from apx_ls.steps.paths import mentioned_paths, normal, recorded_paths
 
 _LEAST_MOVED = 40
@@ -81,7 +80,7 @@ class Moves:
                     self._authors[row] = self._authors[row] or found[row]
 
 
-def deleted_files(checkout: Checkout, path: str) -> list[str]:
+def _deleted_files(checkout: Checkout, path: str) -> list[str]:
     """Committed files that are gone from the work tree: a new file may be one of them, renamed."""
     with suppress(GitError):
         listed = git(checkout.root, "ls-tree", "-r", "-z", "--name-only", checkout.head or "HEAD")
@@ -167,7 +166,7 @@ def blame_at(
         lineage = committed if lines is None else committed.edited_to(lines)
         paths = {path, *lineage.paths}
         if checkout.head and not committed.lines:
-            paths.update(deleted_files(checkout, path))
+            paths.update(_deleted_files(checkout, path))
         authors = attribute(lineage, edits.on(paths), last_touch=lines is None)
         moves = Moves(pool, checkout, path, lineage, authors)
         edits.requests.expect({author.edit.reply for author in authors if author})
@@ -187,17 +186,6 @@ def origin_in(lines: list[str], at: int, author: Author | None) -> LineOrigin:
             )
         return LineOrigin(None, "No recorded edit matches this line.")
     return LineOrigin(author.edit.reply, author.explanation)
-
-
-def origin_of(lines: list[str], at: int, path: str, changes: Iterable[Message]) -> LineOrigin:
-    """By text alone, without git. `changes` are the replies that changed the file, newest first."""
-    edits = [
-        RecordedEdit(change, reply)
-        for reply in reversed(list(changes))
-        for change in work_in(reply.trace or []).changes
-        if change.path == path
-    ]
-    return origin_in(lines, at, attribute(Lineage([]).edited_to(lines), edits)[at])
 
 
 def consulted(step: Step, path: str, whole_path: str) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 
 DISTINCTIVE_LENGTH = 12
-"""A shorter key could be anyone's."""
+"""A shorter key is too common to identify an edit."""
 _LAYOUT = b" \t\r\f\v'\",;(){}"
 
 
@@ -34,7 +34,7 @@ def shared_ends(one: Sequence[object], other: Sequence[object]) -> tuple[int, in
 
 
 class NormalizedText:
-    """Its keys end to end are one stream, the same however the lines were wrapped."""
+    """Its keys, joined into `stream`, are the same however the lines were wrapped."""
 
     def __init__(self, text: str) -> None:
         self._text = text

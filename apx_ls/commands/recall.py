@@ -7,7 +7,7 @@ from apx_ls.apc.notes import NoteJson
 from apx_ls.commands.arguments import Filters, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.message import MessageJson
-from apx_ls.recall.search import recall_with_coverage
+from apx_ls.recall.search import recall
 from apx_ls.recall.vector_files import offer_file
 from apx_ls.shapes import argument
 from apx_ls.views.labels import labels_across
@@ -35,9 +35,7 @@ class Answer(TypedDict):
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     question, opted_in = arguments.query, call.settings.context.global_channels
-    found, coverage = recall_with_coverage(
-        call.log, question, arguments.as_query(), arguments.limit, opted_in
-    )
+    found, coverage = recall(call.log, question, arguments.as_query(), arguments.limit, opted_in)
 
     def page() -> Page:
         labels = labels_across(call.log, found.messages, arguments.scope, steady=True)

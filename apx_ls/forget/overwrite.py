@@ -20,7 +20,7 @@ from apx_ls.log.message import Message, text_of
 from apx_ls.log.rows import Row
 from apx_ls.log.store import Store
 
-_PATIENCE = 3
+_LOCK_SECONDS = 3
 """Seconds to wait for a writer, since a person is waiting too."""
 
 
@@ -35,7 +35,7 @@ def blank_messages(store: Store, wanted: list[Message], sessions: set[str]) -> l
     ids = {message.id for message in wanted}
     days = {message.spans[0].day + step for message in wanted for step in (-1, 0, 1)}
     markers = []
-    with store.lock(_PATIENCE):
+    with store.lock(_LOCK_SECONDS):
         try:
             for day in sorted(days & {*store.days()}):
                 lines = (x for x in _lines(store.path(day)) if x.data.strip() and not _row(x.data))
@@ -54,7 +54,7 @@ def blank_messages(store: Store, wanted: list[Message], sessions: set[str]) -> l
 def drop_titles(store: Store, titled: list[Message]) -> None:
     ids = {message.id for message in titled}
     days = {span.day for message in titled for span in message.spans}
-    with store.lock(_PATIENCE):
+    with store.lock(_LOCK_SECONDS):
         for path in [*map(store.path, days), *(str(copy) for _, copy in store.copies())]:
             _overwrite(path, list(_without_titles(path, ids)))
 
@@ -74,13 +74,13 @@ def erase_text(
     """For each day that holds the text, the messages that do, just before they are changed."""
     for day in store.days():
         if (days is None or day in days) and any(_without_text(store.path(day), text)):
-            with store.lock(_PATIENCE):
+            with store.lock(_LOCK_SECONDS):
                 changes = list(_without_text(store.path(day), text))
                 yield _messages_at(store, day, changes)
                 _overwrite(store.path(day), changes)
     for _, copy in store.copies():
         if any(_without_text(copy, text)):
-            with store.lock(_PATIENCE):
+            with store.lock(_LOCK_SECONDS):
                 _overwrite(copy, list(_without_text(copy, text)))
 
 

@@ -16,7 +16,7 @@ from apx_ls.home.private import Content, mapped
 from apx_ls.log.message import Message
 from apx_ls.log.steps import CUT
 
-SHORTEST, LONGEST = 6, 64 * 1024
+_SHORTEST, _LONGEST = 6, 64 * 1024
 _KEY_LINE = re.compile(r"\S{20,}")
 _WORD = re.compile(rb"[A-Za-z0-9]+")
 _ESCAPED_LETTER = re.compile(rb"\\u00(?:3\d|[46][1-9a-fA-F]|[57][0-9aA]|5[cC])")
@@ -34,12 +34,12 @@ class TextToForget:
         self._forms = {*self.spellings, *base64, *(x for each in whole for x in _escaped(each))}
         # A line break may fall in one end of the Base64, but not in both.
         ends = (end for x in base64 for end in (x[: len(x) // 2][:16], x[len(x) // 2 :][-16:]))
-        self._words = {_telling_words(each) for each in (*self.spellings, *ends)}
+        self._words = {_longest_words(each) for each in (*self.spellings, *ends)}
         self._ends = {
             word
             for form in self._forms
-            for end in (form[:SHORTEST], form[-SHORTEST:])
-            for word in _telling_words(end)[:1] or [b""]
+            for end in (form[:_SHORTEST], form[-_SHORTEST:])
+            for word in _longest_words(end)[:1] or [b""]
         }
         self._reach = 2 * max(map(len, self._forms), default=0) + 32
 
@@ -47,8 +47,8 @@ class TextToForget:
     def given(cls, text: str) -> "TextToForget":
         """As a person gives it: with a line ending, or as several lines of a key or a view."""
         lines = re.split(r"\r?\n", text.removeprefix("\ufeff").strip())
-        if not SHORTEST <= len(joined := "\n".join(lines)) <= LONGEST or joined in GAP:
-            raise BadArgument("text", f"must be a text of {SHORTEST} to {LONGEST:,} characters")
+        if not _SHORTEST <= len(joined := "\n".join(lines)) <= _LONGEST or joined in GAP:
+            raise BadArgument("text", f"must be a text of {_SHORTEST} to {_LONGEST:,} characters")
         bare = [line.strip() for line in lines]
         whole = [end.join(each) for each in (lines, bare) for end in ("\n", "\r\n")]
         # Tools put numbers and signs before each line of a key.
@@ -56,7 +56,7 @@ class TextToForget:
 
     @classmethod
     def of(cls, messages: list[Message]) -> "TextToForget":
-        """A telling line from each of them, by which a copy is known."""
+        """The longest line of each, by which a copy is recognised."""
         lines = (max(each.body.split("\n"), key=len).strip()[:200] for each in messages)
         return cls(sorted((line for line in lines if len(line) > 8), key=len)[-200:])
 
@@ -69,19 +69,19 @@ class TextToForget:
     def begun_at(self, data: bytes, end: int) -> Iterator[Place]:
         """Where the data stops, at `end`, in the middle of the text."""
         for form in self._forms:
-            at = data.find(form[:SHORTEST], max(0, end - len(form)), end)
+            at = data.find(form[:_SHORTEST], max(0, end - len(form)), end)
             while at >= 0 and not form.startswith(data[at:end]):
-                at = data.find(form[:SHORTEST], at + 1, end)
+                at = data.find(form[:_SHORTEST], at + 1, end)
             if at >= 0:
                 yield at, end
 
     def _ended_from(self, data: bytes, start: int) -> Iterator[Place]:
         for form in self._forms:
-            at = data.rfind(form[-SHORTEST:], start, start + len(form))
-            while at >= 0 and not form.endswith(data[start : at + SHORTEST]):
-                at = data.rfind(form[-SHORTEST:], start, at + SHORTEST - 1)
+            at = data.rfind(form[-_SHORTEST:], start, start + len(form))
+            while at >= 0 and not form.endswith(data[start : at + _SHORTEST]):
+                at = data.rfind(form[-_SHORTEST:], start, at + _SHORTEST - 1)
             if at >= 0:
-                yield start, at + SHORTEST
+                yield start, at + _SHORTEST
 
     def may_be_in(self, data: Content) -> bool:
         """Quick, and never wrongly false."""
@@ -94,7 +94,7 @@ class TextToForget:
         return bool(self._words) and _ESCAPED_LETTER.search(data) is not None
 
     def may_begin_in(self, data: Content) -> bool:
-        return any(data.find(each[:SHORTEST]) >= 0 for each in self.spellings)
+        return any(data.find(each[:_SHORTEST]) >= 0 for each in self.spellings)
 
     def is_in_file(self, path: str | Path) -> bool:
         with suppress(OSError, ValueError), mapped(path) as data:
@@ -109,7 +109,7 @@ class TextToForget:
         """A name that was made from a text has lost its signs, and perhaps its end."""
         name = _letters(path.stem)
         begins = (_letters(each.decode())[:12] for each in self.spellings)
-        return any(len(each) >= SHORTEST and each in name for each in begins)
+        return any(len(each) >= _SHORTEST and each in name for each in begins)
 
 
 def _in_base64(text: bytes) -> Iterator[bytes]:
@@ -123,7 +123,7 @@ def _escaped(text: bytes) -> list[bytes]:
     return [orjson.dumps(text.decode())[1:-1], quote(text, safe="").encode()]
 
 
-def _telling_words(text: bytes) -> tuple[bytes, ...]:
+def _longest_words(text: bytes) -> tuple[bytes, ...]:
     """No escape changes them."""
     return tuple(sorted(_WORD.findall(text), key=len, reverse=True)[:4])
 

@@ -60,7 +60,7 @@ def read_row(row: Any, line: bytes, span: Span) -> Message:
         kind,
         author or (kind != "user" and text_of(meta.get("agent"))) or kind,
         body,
-        _tool_row_trace(row, meta) if kind == "tool" else take_trace(meta),
+        _tool_row_trace(row, meta) if kind == "tool" else _take_trace(meta),
         meta,
         time,
         text_of(meta.get("session_id")) or thread or _unnamed_session(channel, meta, span.day),
@@ -69,7 +69,7 @@ def read_row(row: Any, line: bytes, span: Span) -> Message:
     )
 
 
-def take_trace(meta: dict[str, Any]) -> list[Step] | None:
+def _take_trace(meta: dict[str, Any]) -> list[Step] | None:
     """Move the steps out of `meta`, so that a message holds them once."""
     stored = meta.pop("trace", None)
     if stored is None:
@@ -247,9 +247,9 @@ def amended(target: Message, amendment: Message) -> Message:
         dict(stated) if isinstance(stated := amendment.meta.get(field), dict) else {}
         for field in ("set", "splice", "splice_at", "recast")
     )
-    trace = take_trace(changes) if "trace" in changes else target.trace
+    trace = _take_trace(changes) if "trace" in changes else target.trace
     if "trace" in splices:
-        trace = spliced(trace, places.get("trace"), take_trace(splices))
+        trace = spliced(trace, places.get("trace"), _take_trace(splices))
     for field, items in splices.items():
         changes[field] = spliced(target.meta.get(field), places.get(field), items)
     meta = target.meta | changes

@@ -1,4 +1,4 @@
-"""The marks of prompts that one of our processes is answering."""
+"""A project's log: the stores that it reads and writes, and its prompts that await a reply."""
 
 import os
 from dataclasses import replace

@@ -14,6 +14,13 @@ STOPPED = "stopped before it ended"
 
 EditKind = Literal["insert", "replace", "create", "write", "delete"]
 """The last three are of a whole file. `write` may have replaced one; `create` did not."""
+_KINDS = get_args(EditKind)
+_WHOLE_FILE_TOOLS = frozenset(("write", "write_file", "writefile", "create_file", "create file"))
+_DATA_URI = re.compile(r"data:[\w.+/-]*;base64,[A-Za-z0-9+/=]{200,}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]{200,}")
+_BINARY_KEYS = frozenset({"data", "blob", "base64", "b64_json"})
+CUT = re.compile(r"\n\[… [\d,]+ bytes cut …\]\n".encode())
+"""What `_fitted` leaves in the middle of a long result."""
 
 
 class Edit(TypedDict):
@@ -53,13 +60,6 @@ class Step(TypedDict):
     edits: NotRequired[list[Edit]]
     hunks: NotRequired[list[Hunk]]
     """The same changes as `edits`, exactly, where the agent recorded them. `[]`: none."""
-
-
-_KINDS = get_args(EditKind)
-WHOLE_FILE_TOOLS = frozenset(("write", "write_file", "writefile", "create_file", "create file"))
-_DATA_URI = re.compile(r"data:[\w.+/-]*;base64,[A-Za-z0-9+/=]{200,}")
-_BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]{200,}")
-_BINARY_KEYS = frozenset({"data", "blob", "base64", "b64_json"})
 
 
 def read_step(stored: Any, position: int) -> Step:
@@ -118,7 +118,7 @@ def changed_paths(step: Step) -> list[str]:
 def edit_kind(step: Step, edit: Edit) -> EditKind:
     if (kind := edit.get("kind")) and kind in _KINDS:
         return kind
-    if step["tool"].lower() in WHOLE_FILE_TOOLS and not edit["old"]:
+    if step["tool"].lower() in _WHOLE_FILE_TOOLS and not edit["old"]:
         return "write"
     return "replace" if edit["old"] else "insert"
 
@@ -169,13 +169,8 @@ def _drop_malformed(step: dict[str, Any]) -> None:
 
 
 def _is_hunk(hunk: Any) -> bool:
-    names = ("path", "old_start", "new_start", "lines")
-    shaped = type(hunk) is dict and [type(hunk.get(name)) for name in names] == [
-        str,
-        int,
-        int,
-        list,
-    ]
+    kinds = {"path": str, "old_start": int, "new_start": int, "lines": list}
+    shaped = type(hunk) is dict and all(type(hunk.get(n)) is kind for n, kind in kinds.items())
     return shaped and set(map(type, hunk["lines"])) <= {str}
 
 
@@ -202,10 +197,6 @@ def _without_binary(value: Any, key: str = "") -> Any:
 
 def _binary_marker(encoded: str) -> str:
     return f"[binary data, about {len(encoded) * 3 // 4:,} bytes]"
-
-
-CUT = re.compile(r"\n\[… [\d,]+ bytes cut …\]\n".encode())
-"""What `_fitted` leaves in the middle of a long result."""
 
 
 def _fitted(value: Any, limit: int) -> Any:

@@ -1,4 +1,4 @@
-"""A turn: a prompt and its outcome, as every route hands it to the ledger."""
+"""A turn: a prompt and its outcome, as every route hands it to the log."""
 
 from typing import Any, Literal, NamedTuple
 

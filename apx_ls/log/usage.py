@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 _CACHE_FIELDS = ("cache_read_tokens", "cache_write_tokens", "cache_write_hour_tokens")
-LONG_REQUESTS = (100_000, 128_000, 200_000, 256_000, 272_000, 512_000)
+_LONG_REQUESTS = (100_000, 128_000, 200_000, 256_000, 272_000, 512_000)
 """The sizes of input beyond which some provider charges more."""
 
 
@@ -30,19 +30,19 @@ def split(all_input: int, output: int, cached: int, cache_write: int, hour: int 
     return Usage(max(all_input - cached - cache_write, 0), cached, cache_write, output, hour)
 
 
-def stored_by_model(by_model: Mapping[str, Usage], model: str) -> dict[str, Any] | None:
+def _stored_by_model(by_model: Mapping[str, Usage], model: str) -> dict[str, Any] | None:
     """As `meta.usage` holds it. Models are listed only where the reply's own does not say all."""
     used = {name: usage for name, usage in by_model.items() if any(usage)}
     if not used:
         return None
-    fields = as_fields(total(used.values()))
+    fields = _as_fields(total(used.values()))
     if used.keys() != {model}:
-        fields["models"] = {name: as_fields(usage) for name, usage in used.items()}
+        fields["models"] = {name: _as_fields(usage) for name, usage in used.items()}
     return fields
 
 
 def read_by_model(fields: Any, model: str) -> dict[str, Usage]:
-    return {name: from_fields(part) for name, part in parts(fields, model).items()}
+    return {name: _from_fields(part) for name, part in parts(fields, model).items()}
 
 
 def parts(fields: Any, model: str) -> dict[str, dict[str, Any]]:
@@ -54,7 +54,7 @@ def parts(fields: Any, model: str) -> dict[str, dict[str, Any]]:
     return {name: part for name, part in named.items() if isinstance(part, dict)}
 
 
-def from_fields(fields: dict[str, Any]) -> Usage:
+def _from_fields(fields: dict[str, Any]) -> Usage:
     names = ("input_tokens", "output_tokens", *_CACHE_FIELDS)
     return split(*(count_of(fields.get(name)) for name in names))
 
@@ -63,7 +63,7 @@ def count_of(value: Any) -> int:
     return value if type(value) is int and 0 <= value < 2**40 else 0
 
 
-def as_fields(usage: Usage) -> dict[str, Any]:
+def _as_fields(usage: Usage) -> dict[str, Any]:
     counts = (usage.cached, usage.cache_write, usage.cache_write_hour)
     cache = {name: count for name, count in zip(_CACHE_FIELDS, counts, strict=True) if count}
     return {"input_tokens": usage.all_input, "output_tokens": usage.output, **cache}
@@ -77,7 +77,7 @@ class Spend(NamedTuple):
 
 
 def size_class(request: Usage) -> int:
-    return next((size for size in reversed(LONG_REQUESTS) if request.all_input > size), 0)
+    return next((size for size in reversed(_LONG_REQUESTS) if request.all_input > size), 0)
 
 
 def stored_spends(spends: Iterable[Spend], model: str) -> dict[str, Any] | None:
@@ -86,9 +86,9 @@ def stored_spends(spends: Iterable[Spend], model: str) -> dict[str, Any] | None:
     for name, beyond, usage in spends:
         sizes = grouped.setdefault(name, {})
         sizes[beyond] = total([usage, sizes.get(beyond, Usage())])
-    fields = stored_by_model({name: total(s.values()) for name, s in grouped.items()}, model)
+    fields = _stored_by_model({name: total(s.values()) for name, s in grouped.items()}, model)
     for name, sizes in grouped.items():
-        long = {str(size): as_fields(sizes[size]) for size in sorted(sizes) if size}
+        long = {str(size): _as_fields(sizes[size]) for size in sorted(sizes) if size}
         if fields and long:
             (fields["models"][name] if "models" in fields else fields)["long_requests"] = long
     return fields
@@ -97,11 +97,11 @@ def stored_spends(spends: Iterable[Spend], model: str) -> dict[str, Any] | None:
 def read_spends(fields: Any, model: str) -> list[Spend]:
     spends = []
     for name, part in parts(fields, model).items():
-        whole, listed = from_fields(part), part.get("long_requests")
+        whole, listed = _from_fields(part), part.get("long_requests")
         listed = listed if isinstance(listed, dict) else {}
         long = [
-            Spend(name, size, from_fields(listed[str(size)]))
-            for size in LONG_REQUESTS
+            Spend(name, size, _from_fields(listed[str(size)]))
+            for size in _LONG_REQUESTS
             if isinstance(listed.get(str(size)), dict)
         ]
         rest = whole

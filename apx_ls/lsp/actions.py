@@ -1,4 +1,4 @@
-"""Code actions. Each only returns a public command, with all that it needs."""
+"""Code actions. Each is a public command with its arguments."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
 from apx_ls.lsp import authors
 from apx_ls.lsp.documents import Document
-from apx_ls.lsp.editor import Editor
+from apx_ls.lsp.editor import OPEN, Editor, command
 from apx_ls.lsp.execute_command import EXPLAIN
 from apx_ls.lsp.links import step_at
 from apx_ls.secrets.scanning import find_secrets
@@ -36,7 +36,6 @@ from apx_ls.views.page import is_row
 
 SAVE = "Save as project note"
 DIFF = "Show diff"
-OPEN = "Open conversation"
 GLANCE_BYTES = 2 * 1024 * 1024
 KINDS = [types.CodeActionKind.RefactorExtract, types.CodeActionKind.Empty]
 _WORD = re.compile(r"[\w$]+")
@@ -53,19 +52,16 @@ def code_actions(editor: Editor, params: types.CodeActionParams) -> list[types.C
     if document.is_view:
         actions = _in_view(editor, call, document, start, end)
     elif params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
-        actions = _elsewhere(editor, call, document, start, end)
-        actions += _why(editor, call, document, start[0]) + _sources(call, document, start)
+        actions = _on_selection(editor, call, document, start, end)
+        actions += _blame_actions(editor, call, document, start[0]) + _sources(
+            call, document, start
+        )
     elif document.language.lower() in _PROSE and not document.is_notes:
-        actions = _elsewhere(editor, call, document, start, end)
+        actions = _on_selection(editor, call, document, start, end)
     else:
         actions = []
     only = params.context.only
     return [each for each in actions if not only or _kind(each).startswith(tuple(only))]
-
-
-def command(call: Call, title: str, name: str, /, **arguments: Any) -> types.Command:
-    given = {key: value for key, value in arguments.items() if value is not None}
-    return types.Command(title, name, arguments=[{"project": str(call.project.root), **given}])
 
 
 def offered(editor: Editor, call: Call, document: Document, line: int) -> list[types.Command]:
@@ -165,7 +161,7 @@ def _whole_reply(document: Document, section: Section, message: Message | None, 
     return shown
 
 
-def _elsewhere(
+def _on_selection(
     editor: Editor, call: Call, document: Document, start: Place, end: Place
 ) -> list[types.CodeAction]:
     body = words = document.between(start, end)
@@ -196,7 +192,9 @@ def _sources(call: Call, document: Document, place: Place) -> list[types.CodeAct
     )
 
 
-def _why(editor: Editor, call: Call, document: Document, line: int) -> list[types.CodeAction]:
+def _blame_actions(
+    editor: Editor, call: Call, document: Document, line: int
+) -> list[types.CodeAction]:
     if not (document.path and call.settings.features.blame and document.lines[line].strip()):
         return []
     path = call.project.relative(str(document.path))
@@ -240,7 +238,7 @@ def _asking(editor: Editor, call: Call, selection: dict[str, Any]) -> list[types
         asked = command(call, title, name, prompt="Explain this.", selection=selection)
     else:
         return []
-    return [types.CodeAction(title, command=asked)]
+    return _plain([asked])
 
 
 def _refusal(editor: Editor, reason: str) -> types.CodeAction:

@@ -1,8 +1,6 @@
 """Who wrote each line, in the file itself: inlay hints, hover and code actions. Off until asked."""
 
-import json
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from lsprotocol import types
 
@@ -10,7 +8,7 @@ from apx_ls.commands.call import Call
 from apx_ls.errors import BadArgument
 from apx_ls.home.settings import load_settings
 from apx_ls.lsp.documents import Document
-from apx_ls.lsp.editor import Editor
+from apx_ls.lsp.editor import OPEN, Editor, command, command_link
 
 if TYPE_CHECKING:  # The rest is imported once it is turned on, which spares the start.
     from apx_ls.blame.attribution import Author
@@ -50,7 +48,7 @@ def on_line(editor: Editor, call: Call, document: Document, row: int) -> list[st
     from apx_ls.views.blame import hover_lines
 
     if editor.preferences.get("commandLinks"):
-        ways = " · ".join(map(_link, _ways_on(call, author)))
+        ways = " · ".join(map(command_link, _commands_for(call, author)))
     else:
         ways = "_Code actions here open the conversation and the diff._"
     return [*hover_lines(blame, row, author), ways, ""]
@@ -59,7 +57,7 @@ def on_line(editor: Editor, call: Call, document: Document, row: int) -> list[st
 def line_commands(call: Call, document: Document, row: int) -> list[types.Command]:
     blame = _blame(call, document)
     author = blame.authors[row] if blame and row < len(blame.authors) else None
-    return _ways_on(call, author) if author else []
+    return _commands_for(call, author) if author else []
 
 
 def switch(call: Call) -> types.Command:
@@ -91,14 +89,9 @@ def _blame(call: Call, document: Document) -> "Blame | None":
         return None
 
 
-def _ways_on(call: Call, author: "Author") -> list[types.Command]:
-    project, reply = {"project": str(call.project.root)}, author.edit.reply.id
+def _commands_for(call: Call, author: "Author") -> list[types.Command]:
+    reply = author.edit.reply.id
     return [
-        types.Command("Open conversation", "apx.chat", arguments=[project | {"around": reply}]),
-        types.Command("Show the turn's diff", "apx.diff", arguments=[project | {"message": reply}]),
+        command(call, OPEN, "apx.chat", around=reply),
+        command(call, "Show the turn's diff", "apx.diff", message=reply),
     ]
-
-
-def _link(command: types.Command) -> str:
-    arguments = quote(json.dumps(command.arguments), safe="")
-    return f"[{command.title}](command:{command.command}?{arguments})"

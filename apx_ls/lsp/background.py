@@ -1,4 +1,4 @@
-"""What goes on in the background for each open project: watching, indexing, capturing."""
+"""Background jobs for each open project: watching, indexing, embedding and capturing."""
 
 import logging
 import threading
@@ -20,7 +20,6 @@ from apx_ls.lsp.editor import Editor, Progress
 from apx_ls.lsp.live_views import LiveViews
 
 _BAR_AFTER_SECONDS = 3
-"""In seconds."""
 _QUIET_SECONDS = 2
 _LONGEST_DELAY = 60
 _BAR_AFTER_BYTES = 1024 * 1024
@@ -65,7 +64,7 @@ class BackgroundJobs:
         self._lock = threading.Lock()
 
     def attend(self, project: Project) -> "_ProjectJobs":
-        """Start keeping a project or, since a command may have found its index broken, check it."""
+        """Start its jobs, or check its index, which a command may have found broken."""
         with self._lock:
             jobs = self._jobs.get(project.root)
             if jobs is None or jobs.project.ids != project.ids:

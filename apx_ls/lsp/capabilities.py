@@ -1,4 +1,4 @@
-"""Cutting what a feature sends down to what the client declared that it understands."""
+"""Limiting each response to the client's declared capabilities."""
 
 from collections.abc import Iterator
 from typing import Any

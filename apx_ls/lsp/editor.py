@@ -1,5 +1,6 @@
-"""One editor window: what it has open, what it can do, and how to tell it things."""
+"""One editor window: its documents, views, capabilities and notifications."""
 
+import json
 import logging
 import os
 import threading
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -27,6 +28,7 @@ from apx_ls.views.files import ViewCommand
 from apx_ls.views.outline import Section
 from apx_ls.views.page import Match, Offer, Page
 
+OPEN = "Open conversation"
 _WITH_MESSAGES = 4
 _REMEMBERED = 200
 
@@ -163,7 +165,7 @@ class Editor(LanguageServer):
     def answer(
         self, method: str, handler: Callable[["Editor", Any], Any], options: Any = None
     ) -> None:
-        """Advertise a feature. `Answers` calls its handler."""
+        """Advertise a feature. `RequestRunner` calls its handler."""
         self.handlers[method] = handler
         self.feature(method, options)(lambda params: None)
 
@@ -322,3 +324,14 @@ class Progress:
         if self._begun:
             self._begun = False
             self._editor.tell(types.PROGRESS, token=self.token, value={"kind": "end"})
+
+
+def command(call: Call, title: str, name: str, /, **arguments: Any) -> types.Command:
+    given = {key: value for key, value in arguments.items() if value is not None}
+    return types.Command(title, name, arguments=[{"project": str(call.project.root), **given}])
+
+
+def command_link(command: types.Command) -> str:
+    """For the hover of a client that has set `commandLinks`."""
+    arguments = quote(json.dumps(command.arguments), safe="")
+    return f"[{command.title}](command:{command.command}?{arguments})"

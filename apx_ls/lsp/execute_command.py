@@ -79,7 +79,7 @@ class Executor:
             self._editor.transport.send({"id": request, "result": result})
         except BadArgument as error:
             fail(request, transport.INVALID_PARAMS, str(error), error.data)
-            self._tell_plain_client(error)
+            self._show_error(error)
         except Cancelled as error:
             # Neovim drops an answer with the usual code, and with it the turn's conversation.
             drops = self._editor.has_plugin and self._editor.client_name == "Neovim"
@@ -87,7 +87,7 @@ class Executor:
             fail(request, code, str(error), error.data)
         except (ApxError, OSError) as error:
             fail(request, transport.FAILED, explain(error), getattr(error, "data", None))
-            self._tell_plain_client(error)
+            self._show_error(error)
         except Exception as error:
             logging.exception("%s failed", name)
             fail(request, transport.FAILED, f"{name} met a bug in apx-ls: {error!r:.300}")
@@ -137,10 +137,8 @@ class Executor:
         self._confirm(name, result)
         try:
             if frontend.view:
-                return result.data | {
-                    "uri": frontend.view.path.as_uri(),
-                    "line": frontend.view.page.focus,
-                }
+                view = frontend.view
+                return result.data | {"uri": view.path.as_uri(), "line": view.page.focus}
             if not with_view:
                 return result.data
             view_command = ViewCommand(name, given)
@@ -167,7 +165,7 @@ class Executor:
         elif "report" in result.data and not result.page:
             self._editor.say(" ".join(result.data["report"]))
 
-    def _tell_plain_client(self, error: ApxError | OSError) -> None:
+    def _show_error(self, error: ApxError | OSError) -> None:
         if self._editor.client_name == "helix":  # It only writes errors to its log file.
             self._editor.say(explain(error), _ERROR)
 

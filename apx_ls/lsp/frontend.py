@@ -26,9 +26,9 @@ DECIDE = "apx.decide"
 """Answers an open question with `option` or, without one, shows what it is about."""
 _LATER = "Later"
 _ID = "apx-question-"
-_open: dict[str, "OpenQuestion"] = {}
 _DRAFT_SECONDS = 0.15
 _A_SCREEN = 15
+_open: dict[str, "OpenQuestion"] = {}
 
 
 class OpenQuestion:
@@ -72,7 +72,7 @@ class OpenQuestion:
         else:
             raise BadArgument("option", f"must be one of {', '.join(self._options)}")
 
-    def hear(self, title: str) -> None:
+    def on_dialog_closed(self, title: str) -> None:
         self._dialog_closed = True
         if title in self._options:
             self._settle(title)
@@ -89,7 +89,7 @@ def took_answer(response: dict[str, Any]) -> bool:
     """Whether it answers a question's dialog. A client that cannot ask answers with an error."""
     name = str(response.get("id"))
     if question := _open.get(name):
-        question.hear(text_at(response, "result", "title"))
+        question.on_dialog_closed(text_at(response, "result", "title"))
     return name.startswith(_ID)
 
 
@@ -124,12 +124,9 @@ class EditorFrontend(Frontend):
             self._editor.say(notice)
 
     def ask(self, question: str, options: list[str]) -> str | None:
-        if not isinstance(question, Request):
-            return OpenQuestion(question, options, None).put(self._editor, self.cancelled.is_set)
-        if not (self.view and self.project):
-            return OpenQuestion(question, options, None).put(
-                self._editor, question.withdrawn.is_set
-            )
+        if not (isinstance(question, Request) and self.view and self.project):
+            over = question.withdrawn if isinstance(question, Request) else self.cancelled
+            return OpenQuestion(question, options, None).put(self._editor, over.is_set)
         asked = OpenQuestion(question, options, partial(self._show_request, self.project, question))
         self._turn.request, self._turn.answers = question, asked.offers
         try:

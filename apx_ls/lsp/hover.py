@@ -1,8 +1,5 @@
 """Hover: a step's arguments and result, and the notes that name a symbol."""
 
-import json
-from urllib.parse import quote
-
 from lsprotocol import types
 
 from apx_ls import clock
@@ -11,7 +8,7 @@ from apx_ls.commands.call import Call
 from apx_ls.lsp import authors
 from apx_ls.lsp.actions import notes_on_symbol
 from apx_ls.lsp.documents import Document
-from apx_ls.lsp.editor import Editor
+from apx_ls.lsp.editor import OPEN, Editor, command, command_link
 from apx_ls.lsp.lenses import ELSEWHERE, is_logged_here
 from apx_ls.lsp.links import step_at
 from apx_ls.views.escape import code, indented, label, shown_lines
@@ -54,8 +51,8 @@ def _in_view(editor: Editor, call: Call, document: Document, line: int) -> list[
         return [" · ".join(facts)]
     trace = message.trace or []
     if line == section.evidence:
-        unwell = [step for step in trace if step["status"] != "ok"]
-        return [f"- {step_line(step)}" for step in (unwell or trace)[-_MOST_LINES:]]
+        failed = [step for step in trace if step["status"] != "ok"]
+        return [f"- {step_line(step)}" for step in (failed or trace)[-_MOST_LINES:]]
     number = step_at(message, document, line)
     return step_details(trace[number - 1], _MOST_LINES) if number else []
 
@@ -75,12 +72,11 @@ def _on_symbol(editor: Editor, call: Call, line: str, column: int) -> list[str]:
         lines += [f"**{label(note.title) or 'Project note'}** · {' · '.join(facts)}", ""]
         lines += [*indented(shown_lines(note.body[:1500])), ""]
         if note.message and is_logged_here(call, note.message):
-            lines += [_way_to(editor, call, note.message), ""]
+            lines += [_conversation_link(editor, call, note.message), ""]
     return lines
 
 
-def _way_to(editor: Editor, call: Call, message: str) -> str:
+def _conversation_link(editor: Editor, call: Call, message: str) -> str:
     if not editor.preferences.get("commandLinks"):
         return "_A code action here opens its conversation._"
-    arguments = json.dumps([{"project": str(call.project.root), "around": message}])
-    return f"[Open conversation](command:apx.chat?{quote(arguments, safe='')})"
+    return command_link(command(call, OPEN, "apx.chat", around=message))

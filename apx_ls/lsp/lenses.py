@@ -11,9 +11,9 @@ from apx_ls.commands.call import Call
 from apx_ls.db.find import glance, locate
 from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
-from apx_ls.lsp.actions import DIFF, GLANCE_BYTES, OPEN, SAVE, command, offered
+from apx_ls.lsp.actions import DIFF, GLANCE_BYTES, SAVE, offered
 from apx_ls.lsp.documents import Document
-from apx_ls.lsp.editor import Editor
+from apx_ls.lsp.editor import OPEN, Editor, command
 from apx_ls.lsp.execute_command import EXPLAIN
 from apx_ls.views.escape import counted, one_line
 from apx_ls.views.outline import all_words

@@ -1,4 +1,4 @@
-"""Ways out of a view or a note: to a conversation, a notes file, or a file that a step touched."""
+"""Links and definitions in views and notes: to a conversation, a note, or a file."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
 from apx_ls.lsp.documents import Document, location
 from apx_ls.lsp.editor import Editor
-from apx_ls.lsp.showing import landing
+from apx_ls.lsp.showing import cursor_range
 from apx_ls.views.files import ViewCommand
 from apx_ls.views.outline import section_at
 from apx_ls.views.steps import step_on
@@ -50,20 +50,18 @@ def definition(editor: Editor, params: types.DefinitionParams) -> types.Location
         for start, end, path in _files_on(project, document.lines[line]):
             if start - 1 <= column <= end:
                 return location(path.as_uri(), 0)
-    view_command = _leads_to(editor, editor.call(project), document, line)
-    draw = (
-        view_command
-        and COMMANDS[view_command.command].run(editor.call(project), view_command.arguments).page
-    )
+    call = editor.call(project)
+    source = _leads_to(editor, call, document, line)
+    draw = source and COMMANDS[source.command].run(call, source.arguments).page
     if not draw:
         return None
     page = draw()
-    uri = editor.views.write(project, page, view_command=view_command).as_uri()
+    uri = editor.views.write(project, page, view_command=source).as_uri()
     # A hit shows several lines, and the one under the cursor is the one to land on.
     words = document.lines[line].strip().strip("…")
     same = (at for at, _, _ in page.matches if at >= page.focus and words in page.lines[at])
     target = next(same, page.focus) if section and line in section.words else page.focus
-    return types.Location(uri, landing(editor.new_document(uri, "", page.text), page, target))
+    return types.Location(uri, cursor_range(editor.new_document(uri, "", page.text), page, target))
 
 
 def _leads_to(editor: Editor, call: Call, document: Document, line: int) -> ViewCommand | None:

@@ -34,7 +34,7 @@ _MOST_SHOWN = 500
 _BLANK = "_Something was forgotten. Reading the log again…_"
 _OF_NOTES = ("notes", "brief")
 Draw = Callable[[], Page]
-CLEARED = "This view was cleared, because something was forgotten. Close it, and open it again.\n"
+_CLEARED = "This view was cleared, because something was forgotten. Close it, and open it again.\n"
 _LOOK_SECONDS = 0.2
 
 
@@ -49,7 +49,7 @@ class RunningTurn:
     answers: list[Offer] = Factory(list)
 
 
-def draw_running_turn(page: Page, awaited: set[str], turn: RunningTurn) -> None:
+def _draw_running_turn(page: Page, awaited: set[str], turn: RunningTurn) -> None:
     """`awaited`: the ids of the prompts that some process is answering."""
     running = [message for message in page.messages if message.id in awaited]
     stop = [Offer("Stop", {"session": each.session}, "apx.cancel") for each in running[-1:]]
@@ -81,14 +81,14 @@ class LiveView:
         self,
         editor: Editor,
         follower: Follower,
-        draw: Draw | None = None,
-        view_command: ViewCommand | None = None,
-        path: Path | None = None,
-        running_turns: dict[str | None, RunningTurn] | None = None,
+        draw: Draw | None,
+        view_command: ViewCommand | None,
+        path: Path | None,
+        running_turns: dict[str | None, RunningTurn],
     ) -> None:
         self._editor = editor
         self._lock = threading.Lock()
-        self._running_turns = {} if running_turns is None else running_turns
+        self._running_turns = running_turns
         self.held = self.closed = False
         self.dropped = threading.Event()
         self._take(follower, draw, view_command)
@@ -138,10 +138,6 @@ class LiveView:
             with suppress(ApxError, OSError):
                 self.refresh()
 
-    def set_draft(self, draft: tuple[str, str] | None) -> None:
-        """Who is answering, and the words so far."""
-        self._running_turns[self.follower.query.session] = RunningTurn(*draft or ())
-
     def _take(
         self, follower: Follower, draw: Draw | None, view_command: ViewCommand | None
     ) -> None:
@@ -162,7 +158,7 @@ class LiveView:
         page = self._drawn()
         if WAITING in page.lines:
             turn = self._running_turns.get(self.follower.query.session, RunningTurn())
-            draw_running_turn(page, awaited_ids(self.follower.project), turn)
+            _draw_running_turn(page, awaited_ids(self.follower.project), turn)
         return page
 
 
@@ -335,6 +331,6 @@ def _clear(editor: Editor, live: LiveViews) -> None:
 
 def _in_place_of(view: Document) -> str:
     try:
-        return view.path.read_text("utf-8") if view.path else CLEARED
+        return view.path.read_text("utf-8") if view.path else _CLEARED
     except OSError:
-        return CLEARED
+        return _CLEARED

@@ -1,4 +1,4 @@
-"""The language server: which feature answers what, and when the process ends."""
+"""The language server: routing of messages, start-up and exit."""
 
 import logging
 import os

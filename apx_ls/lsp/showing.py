@@ -38,12 +38,12 @@ def present(
     if drawn is None:
         return {}
     path, page = drawn
-    line = _seam(replaced, page) if replaced else page.focus
+    line = _boundary_line(replaced, page) if replaced else page.focus
     document = editor.new_document(path.as_uri(), "markdown", page.text)
     if show and result.follower and not replaced and editor.has_plugin:
         editor.show(document.uri, END)
     elif show and path != previewed:  # The reader may have moved on in it.
-        editor.show(document.uri, line, landing(document, page, line))
+        editor.show(document.uri, line, cursor_range(document, page, line))
     fields: dict[str, Any] = {"uri": document.uri, "line": line}
     if "excerpts" in result.data:
         places = hit_ranges(document, page)
@@ -63,7 +63,7 @@ def view_named(editor: Editor, uri: object) -> Document | None:
     raise BadArgument("into", "must be the URI of a view")
 
 
-def landing(document: Document, page: Page, line: int) -> types.Range:
+def cursor_range(document: Document, page: Page, line: int) -> types.Range:
     """The first match on a line, or else its start."""
     match = page.first_match(line)
     start, end = match[1:] if match and match.line == line else (0, 0)
@@ -75,11 +75,13 @@ def hit_ranges(document: Document, page: Page) -> list[types.Range]:
     ranges = []
     for start, end in zip(page.starts, [*page.starts[1:], len(page.lines)], strict=False):
         match = page.first_match(start)
-        ranges.append(landing(document, page, match.line if match and match.line < end else start))
+        ranges.append(
+            cursor_range(document, page, match.line if match and match.line < end else start)
+        )
     return ranges
 
 
-def _seam(before: Document, page: Page) -> int:
+def _boundary_line(before: Document, page: Page) -> int:
     """Where the messages that a view has gained meet those that it had."""
     had = {section.message for section in before.sections}
     sections = outline(page.lines)

@@ -17,7 +17,7 @@ import orjson
 from apx_ls import jsontext
 from apx_ls.commands.table import MAX_REQUEST_BYTES
 
-PARSE_ERROR, INVALID_PARAMS, CANCELLED, FAILED = -32700, -32602, -32800, -32803
+_PARSE_ERROR, INVALID_PARAMS, CANCELLED, FAILED = -32700, -32602, -32800, -32803
 INVALID_REQUEST, NOT_INITIALIZED, SERVER_CANCELLED = -32600, -32002, -32802
 
 _ID_FIRST = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"]*"\s*,)*?\s*"id"\s*:\s*(\d+|"[^"\\]*")')
@@ -89,4 +89,4 @@ class Transport:
         if found := _ID_FIRST.match(body[:_EDGE]) or _ID_LAST.search(body[-_EDGE:]):
             with suppress(ValueError):
                 return self.fail(jsontext.loads(found[1]), INVALID_PARAMS, reason)
-        return self.fail(None, PARSE_ERROR, reason)
+        return self.fail(None, _PARSE_ERROR, reason)

@@ -87,7 +87,7 @@ def read_history(
                 break
             if message.is_reply and message.turn:
                 history.outcomes[message.turn] = message
-                message = _as_far_as_it_came(message)
+                message = _with_partial_reply(message)
             if message.type == "compact" and message.body and not (history.summary or summarised):
                 history.summary, covered = message, message.time
                 with suppress(ValueError):
@@ -105,7 +105,7 @@ def opening_request(log: Log, history: History) -> Message | None:
     return None if first is None or first.thread else first
 
 
-def _as_far_as_it_came(reply: Message) -> Message:
+def _with_partial_reply(reply: Message) -> Message:
     """A turn that was cut short has no final reply, so what it had said stands for one."""
     if reply.status == "ok" or reply.thread or not reply.remarks:
         return reply
@@ -128,9 +128,9 @@ def as_seen_by(viewer: str, message: Message) -> dict[str, str]:
 
 
 def handover_brief(
-    messages: list[Message], helpers: list[Message], notes: list[Note], mask: Mask
+    messages: list[Message], subagents: list[Message], notes: list[Note], mask: Mask
 ) -> str:
-    """`messages` are oldest first, `helpers` are its subagents', and `notes` those that stand."""
+    """`messages` are oldest first, `subagents` are its subagents', and `notes` are current."""
     said = [each for each in messages if is_said(each)]
     prompts = [each for each in said if each.is_prompt and not each.is_interjection]
     opening, request = prompts[:1], prompts[1:][-1:]
@@ -140,9 +140,9 @@ def handover_brief(
     reply = turns[-1] if turns and turns[-1].is_reply else None
     between = [each for each in said if each not in (*opening, *request, reply)]
     weighed = sorted(between, key=lambda each: (not each.is_prompt, -each.time))[:_MOST_BETWEEN]
-    ids = {each.id for each in (*messages, *helpers)}
+    ids = {each.id for each in (*messages, *subagents)}
     noted = "\n".join(f"{n.title}: {n.body}".lstrip(": ") for n in notes if n.message in ids)
-    steps = [step for each in (*messages, *helpers) for step in each.trace or ()]
+    steps = [step for each in (*messages, *subagents) for step in each.trace or ()]
     files = files_changed(steps)
     agent = next((each.author for each in reversed(messages) if each.is_reply), "an agent")[:60]
     last_words = _last_words(reply)

@@ -20,7 +20,7 @@ from apx_ls.db.query import Query
 from apx_ls.db.text import fold
 from apx_ls.log.message import Message
 
-MOST_TERMS = 16
+_MOST_TERMS = 16
 
 # Thai, Lao, Khmer, kana, Han and Hangul, where spaces do not mark off a word's stem.
 _UNSPACED = "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -92,8 +92,8 @@ def terms_of(question: str) -> list[Term]:
             words.append(word[:64])
     root_of = Stemmer("english").stemWord
     words = list({root_of(word): word for word in words if word}.values())
-    if len(words) > MOST_TERMS:
-        words = words[: MOST_TERMS // 2] + words[-MOST_TERMS // 2 :]
+    if len(words) > _MOST_TERMS:
+        words = words[: _MOST_TERMS // 2] + words[-_MOST_TERMS // 2 :]
     return [Term(_stem(word, root_of(word)), word) for word in words]
 
 

@@ -31,8 +31,6 @@ from apx_ls.recall.vector_files import current_model
 if TYPE_CHECKING:
     from apx_ls.recall.vectors import Near
 
-if TYPE_CHECKING:
-    from apx_ls.recall.vectors import Near
 _ANSWER_WEIGHT = 2
 _REST_OF_WORD = re.compile("^[!-~]*")
 # Who spoke to whom, and how it ended. Any other field may hold tool output.
@@ -53,8 +51,8 @@ class ScoredMessage(NamedTuple):
     """Known where it matched by meaning."""
 
 
-def near_matches(near: "Sequence[Near]", query: Query) -> list[ScoredMessage]:
-    """The log has the last word: a vector counts only while its passage is still there."""
+def _near_matches(near: "Sequence[Near]", query: Query) -> list[ScoredMessage]:
+    """A vector counts only while its passage is still in the log."""
     matches: dict[str, ScoredMessage] = {}
     for each in near:
         if each.message in matches or not each.source:
@@ -66,12 +64,12 @@ def near_matches(near: "Sequence[Near]", query: Query) -> list[ScoredMessage]:
     return list(matches.values())
 
 
-def best_of(matches: list[ScoredMessage]) -> ScoredMessage:
+def _best_of(matches: list[ScoredMessage]) -> ScoredMessage:
     """An answer is of more use than a prompt that matches as well."""
     return max(matches, key=lambda m: m.score * (1 if m.message.is_prompt else _ANSWER_WEIGHT))
 
 
-def with_passage(match: ScoredMessage, ranking: Ranking[Message]) -> Message:
+def _with_passage(match: ScoredMessage, ranking: Ranking[Message]) -> Message:
     _, message, passage = match
     if passage is None:
         passage = max(passages_of(message) or [""], key=ranking.relevance)
@@ -103,21 +101,9 @@ class Coverage(NamedTuple):
 
 
 def recall(
-    log: Log,
-    question: str,
-    query: Query,
-    limit: int,
-    global_channels: Collection[str] = (),
-    confined: bool = False,
-) -> Recalled:
-    """At most `limit` of each, and one message of a turn. `query` holds the filters."""
-    seen = log.confined if confined else log
-    return recall_with_coverage(seen, question, query, limit, global_channels)[0]
-
-
-def recall_with_coverage(
     log: Log, question: str, query: Query, limit: int, opted_in: Collection[str]
 ) -> tuple[Recalled, Coverage]:
+    """At most `limit` of each, and one message of a turn. `query` holds the filters."""
     model = current_model()
     coverage = Coverage(model.name if model else None)
     terms = terms_of(question)
@@ -170,14 +156,14 @@ def _speech(
         meant[each.turn].append(each)
     words = by_turn((turn, match.score) for turn, match in scored)
     ranked = combine_rankings(words, by_turn((each.turn, each.score) for each in near))
-    matches = ((score, near_matches(meant[turn], query) or worded[turn]) for turn, score in ranked)
-    leaders = list(islice(((s, best_of(m)) for s, m in matches if m), limit + _RANKED_AGAIN))
+    matches = ((score, _near_matches(meant[turn], query) or worded[turn]) for turn, score in ranked)
+    leaders = list(islice(((s, _best_of(m)) for s, m in matches if m), limit + _RANKED_AGAIN))
     seen = set()
     for at in in_context([(score, match.message) for score, match in leaders]):
         _, match = leaders[at]
         if match.message.said not in seen:
             seen.add(match.message.said)
-            yield with_passage(match, ranking)
+            yield _with_passage(match, ranking)
 
 
 def _sources(log: Log, query: Query, opted_in: Collection[str]) -> list[Source]:

@@ -50,15 +50,15 @@ class EmbeddingModel:
 
     @property
     def folder(self) -> Path:
-        return models_folder() / self.digest
+        return _models_folder() / self.digest
 
 
-def models_folder() -> Path:
+def _models_folder() -> Path:
     return machine_state() / "meaning"
 
 
 def model_file() -> Path:
-    return models_folder() / "model.json"
+    return _models_folder() / "model.json"
 
 
 def offer_file() -> Path:
@@ -93,7 +93,7 @@ def sources_in(file: BinaryIO, model: EmbeddingModel) -> str | None:
     return line[len(start) : -1].decode("ascii", "replace") if line.startswith(start) else None
 
 
-def sources_of(path: Path, model: EmbeddingModel) -> str | None:
+def _sources_of(path: Path, model: EmbeddingModel) -> str | None:
     try:
         with path.open("rb") as file:
             return sources_in(file, model)
@@ -104,7 +104,7 @@ def sources_of(path: Path, model: EmbeddingModel) -> str | None:
 def days_behind(store: Store, model: EmbeddingModel) -> list[int]:
     """Newest first."""
     days = reversed(store.days())
-    return [d for d in days if sources_of(vector_file(store, d), model) != store.signature(d)]
+    return [d for d in days if _sources_of(vector_file(store, d), model) != store.signature(d)]
 
 
 def note_text(note: Note) -> str:
@@ -116,7 +116,7 @@ def notes_signature(notes: list[Note]) -> str:
 
 
 def notes_are_behind(log: Log, model: EmbeddingModel) -> bool:
-    recorded = sources_of(vector_file(log.store, NOTES), model) or ""
+    recorded = _sources_of(vector_file(log.store, NOTES), model) or ""
     return recorded != notes_signature(standing_notes(log.project))
 
 

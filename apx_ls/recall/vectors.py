@@ -26,10 +26,11 @@ from apx_ls.recall.ranking import can_be_recalled, ends_of, fingerprint, turn_of
 from apx_ls.recall.vector_files import GRAPH, PIECES, TOKENIZER, EmbeddingModel
 
 Vector = NDArray[np.float32]
-_MOST_TOKENS = 384
 Rows = NDArray[np.void]
 Text = tuple[str, int, int, list[str]]
 """A message's id, its turn, its time and its passages."""
+
+_MOST_TOKENS = 384
 _MOST_PASSAGES = 200
 """Of one message, from its two ends. What is longer is a pasted file, and is found by its words."""
 _MOST_OF_A_QUESTION = 1000
@@ -47,7 +48,7 @@ class Encoder:
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
         try:
-            self._ids_of = (_by_pieces if (folder / PIECES).exists() else _by_tokenizer)(folder)
+            self._ids_of = tokenizer_in(folder)
             self._session = onnxruntime.InferenceSession(
                 folder / GRAPH, options, providers=["CPUExecutionProvider"]
             )
@@ -69,6 +70,10 @@ class Encoder:
         states = np.atleast_2d(self._session.run(None, inputs)[0][0])
         pooled = states[0] if self._model.pools_first else states.mean(axis=0)
         return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
+
+
+def tokenizer_in(folder: Path) -> Callable[[str], list[int]]:
+    return _by_pieces(folder) if (folder / PIECES).exists() else _by_tokenizer(folder)
 
 
 def _by_tokenizer(folder: Path) -> Callable[[str], list[int]]:
@@ -95,11 +100,11 @@ def _by_pieces(folder: Path) -> Callable[[str], list[int]]:
 
 
 @lru_cache(maxsize=1)
-def encoder_of(model: EmbeddingModel) -> Encoder:
+def _encoder_of(model: EmbeddingModel) -> Encoder:
     return Encoder(model, model.folder)
 
 
-def read_vectors(path: Path, model: EmbeddingModel) -> tuple[str | None, Rows]:
+def _read_vectors(path: Path, model: EmbeddingModel) -> tuple[str | None, Rows]:
     """What it was made from, and its rows. A missing or foreign one has neither."""
     row = _row(model)
     try:
@@ -150,13 +155,13 @@ def _write(
     path: Path, model: EmbeddingModel, sources: str, texts: Iterable[Text], generation: object
 ) -> None:
     """Only passages that the file did not have are embedded."""
-    known = {int(r["passage"]): (r["scale"], r["vector"]) for r in read_vectors(path, model)[1]}
+    known = {int(r["passage"]): (r["scale"], r["vector"]) for r in _read_vectors(path, model)[1]}
     rows = []
     for message_id, turn, time, passages in texts:
         del passages[_MOST_PASSAGES // 2 : -_MOST_PASSAGES // 2]
         for passage in passages:
             if (key := fingerprint(passage)) not in known:
-                vector = encoder_of(model).passage(passage)
+                vector = _encoder_of(model).passage(passage)
                 scale = np.abs(vector).max() / 127
                 known[key] = scale, (vector / scale).round()
             rows.append((message_id, turn, time, key, *known[key]))
@@ -185,11 +190,11 @@ class Nearest:
 
     def __init__(self, model: EmbeddingModel, question: str, most: int) -> None:
         self._model, self._most = model, most
-        self._wanted = encoder_of(model).question(ends_of(question, _MOST_OF_A_QUESTION))
+        self._wanted = _encoder_of(model).question(ends_of(question, _MOST_OF_A_QUESTION))
         self.days_behind = 0
 
     def notes(self, store: Store) -> list[Near]:
-        _, rows = read_vectors(vector_files.vector_file(store, vector_files.NOTES), self._model)
+        _, rows = _read_vectors(vector_files.vector_file(store, vector_files.NOTES), self._model)
         return self._best(iter([(rows, None)]))
 
     def speech(self, sources: list[Source], query: Query) -> list[Near]:
@@ -202,7 +207,9 @@ class Nearest:
         since, until = query.since, query.until
         for day in source.days(query):
             stop_if_cancelled()
-            made_from, rows = read_vectors(vector_files.vector_file(source.store, day), self._model)
+            made_from, rows = _read_vectors(
+                vector_files.vector_file(source.store, day), self._model
+            )
             self.days_behind += made_from != source.store.signature(day)
             if since is not None:
                 rows = rows[rows["time"] >= since]

@@ -1,4 +1,4 @@
-"""A name for the rules in force, so that nothing is reused that other rules masked."""
+"""A version of the masking rules, so that text cached under other rules is not reused."""
 
 import os
 from functools import cache

@@ -40,7 +40,7 @@ _ADDRESSES = frozenset(
 _OUR_WORDS = ("status", "kind", "type")
 
 
-def secrets_in(texts: list[str]) -> list[list[Secret]]:
+def _secrets_in(texts: list[str]) -> list[list[Secret]]:
     """As `find_secrets`. A cache that cannot be read or written only costs time."""
     slow = {text for text in texts if len(text) > _QUICK_TO_SCAN or needs_kingfisher(text)}
     keys = {text: _key(text) for text in slow}
@@ -123,7 +123,7 @@ class Mask:
         return document.rebuilt(masked)
 
     def _scan(self, texts: list[str]) -> list[list[Span]]:
-        every = [[(s.start, s.end, s.kind) for s in secrets] for secrets in secrets_in(texts)]
+        every = [[(s.start, s.end, s.kind) for s in secrets] for secrets in _secrets_in(texts)]
         for text, spans in zip(texts, every, strict=True):
             for start, end, kind in spans:
                 self._remember(COLOUR.sub("", text[start:end]), kind)

@@ -125,7 +125,7 @@ _AT_HOST = lazily.pattern(r"@[\w.-]{1,100}(?::\d+)?/")
 _AROUND = 600
 
 
-def full_lines(text: str, first: int, last: int) -> Iterator[tuple[str, int, int]]:
+def _full_lines(text: str, first: int, last: int) -> Iterator[tuple[str, int, int]]:
     """Between those offsets, with the cut lines beside them."""
     for line in _FULL.finditer(text, first, last) if last - first >= 64 else ():
         start, end = line.span()
@@ -142,7 +142,7 @@ def full_lines(text: str, first: int, last: int) -> Iterator[tuple[str, int, int
             yield "private key", *part.span(1)
 
 
-def last_lines(text: str) -> Iterator[tuple[str, int, int]]:
+def _last_lines(text: str) -> Iterator[tuple[str, int, int]]:
     if "-----END" in text:
         for last in _LAST_LINE.finditer(text):
             if not _is_word(last[1]):
@@ -172,7 +172,7 @@ def _is_public(text: str, at: int) -> bool:
     return any(mark[1] == "BEGIN" and "PRIVATE" not in mark[2] for mark in opened)
 
 
-def command_matches(text: str) -> Iterator[tuple[str, int, int]]:
+def _command_matches(text: str) -> Iterator[tuple[str, int, int]]:
     rules = [rule for signs, rule in _COMMAND_RULES if any(sign in text for sign in signs)]
     every = [found for rule in rules for found in rule.finditer(text)]
     end = 0
@@ -196,9 +196,9 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
     # Most text holds nothing like a key, and these rules would take most of the time.
     for start, end in _lines_with_keys(text):
         yield from ((kind, start + a, start + b) for kind, a, b in _keys(text[start:end]))
-        yield from full_lines(text, start, end)
-    yield from last_lines(text)
-    yield from command_matches(text)
+        yield from _full_lines(text, start, end)
+    yield from _last_lines(text)
+    yield from _command_matches(text)
     if "@" in text and "://" in text:
         for found in _URL.finditer(text):
             if not is_placeholder(found[2]) and found[1] != found[2]:

@@ -17,7 +17,7 @@ from apx_ls.setup.changes import Plan, server_command
 from apx_ls.setup.entries import runs_our_program
 
 NAME = "apx-ls"
-MARKDOWN_SERVERS = ["marksman", "markdown-oxide"]
+_MARKDOWN_SERVERS = ["marksman", "markdown-oxide"]
 ADVICE = "In Helix, in a Markdown file:  :lsp-workspace-command apx.tail"
 _SERVERS, _LISTED = "language-server", "language-servers"
 
@@ -129,7 +129,7 @@ def _usual_servers(language: str, **variables: str) -> list[str]:
     helix = program()
     if helix is None:
         if language == "markdown":
-            return MARKDOWN_SERVERS
+            return _MARKDOWN_SERVERS
         raise ApxError(f"Helix is not on PATH, and only it knows the servers for {language}.")
     # From the home folder, so that no repository's .helix/languages.toml has a say.
     health = subprocess.run(

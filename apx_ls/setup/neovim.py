@@ -11,27 +11,27 @@ from apx_ls import __version__
 from apx_ls.errors import ApxError
 from apx_ls.setup.changes import Plan, server_command
 
-PLUGIN = Path(__file__).with_name("nvim")
-PACKAGE = "pack/apx-ls/start/apx-ls"
-RECORD = f"{PACKAGE}/lua/apx/installed.lua"
-LOADER = "plugin/apx-ls.lua"
-SIGNATURE = "-- Written by `apx-ls setup nvim`"
+_PLUGIN = Path(__file__).with_name("nvim")
+_PACKAGE = "pack/apx-ls/start/apx-ls"
+_RECORD = f"{_PACKAGE}/lua/apx/installed.lua"
+_LOADER = "plugin/apx-ls.lua"
+_SIGNATURE = "-- Written by `apx-ls setup nvim`"
 
 
 def plan(site: Path | None, remove: bool) -> Plan:
     site = (site or _site_folder()).absolute()
     others = [
         path
-        for path, signed in ((site / PACKAGE, site / RECORD), (site / LOADER, site / LOADER))
+        for path, signed in ((site / _PACKAGE, site / _RECORD), (site / _LOADER, site / _LOADER))
         if os.path.lexists(path)
-        and not (signed.is_file() and SIGNATURE.encode() in signed.read_bytes())
+        and not (signed.is_file() and _SIGNATURE.encode() in signed.read_bytes())
     ]
     if others and not remove:
         raise ApxError(
             f"{others[0]} was not written by apx-ls, so nothing was changed. "
             "Move it away, and run this again."
         )
-    verb = "Delete" if remove else "Update" if (site / RECORD).exists() else "Install"
+    verb = "Delete" if remove else "Update" if (site / _RECORD).exists() else "Install"
     return Plan(
         "Neovim",
         {
@@ -39,7 +39,7 @@ def plan(site: Path | None, remove: bool) -> Plan:
             for name, content in _files().items()
             if not any((site / name).is_relative_to(other) for other in others)
         },
-        summary=f"{verb} the plugin in {site / PACKAGE}, and {site / LOADER}, which loads it.",
+        summary=f"{verb} the plugin in {site / _PACKAGE}, and {site / _LOADER}, which loads it.",
         advice="Neovim's configuration was not touched. It needs one line, in init.lua:\n\n"
         '    vim.lsp.enable("apx_ls")\n\n'
         "Then try :Apx tail, :help apx or :checkhealth apx (Neovim 0.11 or later).",
@@ -68,28 +68,28 @@ def _site_folder() -> Path:
 
 def _files() -> dict[str, bytes]:
     command = ", ".join(map(_lua_string, server_command()))
-    record = f'{SIGNATURE}.\nreturn {{ version = "{__version__}", cmd = {{ {command} }} }}\n'
+    record = f'{_SIGNATURE}.\nreturn {{ version = "{__version__}", cmd = {{ {command} }} }}\n'
     loader = (
-        f"{SIGNATURE}: lazy.nvim hides packages, so this loads ours.\n"
+        f"{_SIGNATURE}: lazy.nvim hides packages, so this loads ours.\n"
         'local site = vim.fs.dirname(vim.fs.dirname(debug.getinfo(1, "S").source:sub(2)))\n'
         'if #vim.api.nvim_get_runtime_file("lsp/apx_ls.lua", false) == 0 then\n'
-        f'  vim.opt.runtimepath:append(site .. "/{PACKAGE}")\n'
+        f'  vim.opt.runtimepath:append(site .. "/{_PACKAGE}")\n'
         "end\n"
-        f'dofile(site .. "/{PACKAGE}/plugin/apx.lua")\n'
+        f'dofile(site .. "/{_PACKAGE}/plugin/apx.lua")\n'
     )
     tags = sorted(
-        re.findall(r"(?<!\S)\*(\S+)\*(?!\S)", (PLUGIN / "doc/apx.txt").read_text("utf-8"))
+        re.findall(r"(?<!\S)\*(\S+)\*(?!\S)", (_PLUGIN / "doc/apx.txt").read_text("utf-8"))
     )
     # The record comes first: it marks the folder as ours, should the rest fail half-way.
     return {
-        RECORD: record.encode(),
+        _RECORD: record.encode(),
         **{
-            f"{PACKAGE}/{file.relative_to(PLUGIN).as_posix()}": file.read_bytes()
-            for file in sorted(PLUGIN.rglob("*"))
+            f"{_PACKAGE}/{file.relative_to(_PLUGIN).as_posix()}": file.read_bytes()
+            for file in sorted(_PLUGIN.rglob("*"))
             if file.is_file()
         },
-        f"{PACKAGE}/doc/tags": "".join(f"{tag}\tapx.txt\t/*{tag}*\n" for tag in tags).encode(),
-        LOADER: loader.encode(),
+        f"{_PACKAGE}/doc/tags": "".join(f"{tag}\tapx.txt\t/*{tag}*\n" for tag in tags).encode(),
+        _LOADER: loader.encode(),
     }
 
 

@@ -30,7 +30,7 @@ EDITORS = (
     "antigravity",
     "trae",
 )
-EXTENSION = "apx-ls.apx-ls"
+_EXTENSION = "apx-ls.apx-ls"
 
 _HERE = Path(__file__).parent
 _CHECKOUT = _HERE.parents[1]
@@ -51,13 +51,13 @@ def plan(remove: bool) -> Plan:
     steps, names = [], []
     for name, editor in found.items():
         try:
-            has_it = EXTENSION in _run([editor, "--list-extensions"], Path.home()).lower().split()
+            has_it = _EXTENSION in _run([editor, "--list-extensions"], Path.home()).lower().split()
         except ApxError:
             if len(found) == 1 and not remove:
                 raise
             continue  # Another program of that name, such as the `cursor` of Cursor's CLI.
         install = partial(_install, editor)
-        uninstall = partial(_run, [editor, "--uninstall-extension", EXTENSION], Path.home())
+        uninstall = partial(_run, [editor, "--uninstall-extension", _EXTENSION], Path.home())
         if not remove:
             text = f"{'Update' if has_it else 'Install'} the APX extension in {name}."
             steps.append(PlanStep(text, install, str if has_it else uninstall))

@@ -40,8 +40,8 @@ def conversation_page(
     facts: bool,
     focus: str | None,
     up_to_now: bool,
-    earlier: bool = False,
-    later: bool = False,
+    earlier: bool,
+    later: bool,
 ) -> Page:
     """`earlier` and `later` say at which ends messages were left out."""
     title = title_of(messages)

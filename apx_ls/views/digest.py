@@ -1,4 +1,4 @@
-"""The digest: a period on a screen or two, where every row leads on."""
+"""The digest view: a period's conversations, notes and costs, with a command on each row."""
 
 from bisect import bisect
 from collections import defaultdict

@@ -19,7 +19,7 @@ from apx_ls.home.private import opener, replace_file
 from apx_ls.secrets.masking import mask_title
 from apx_ls.views.page import Page
 
-SUFFIX = ".apx.md"
+_SUFFIX = ".apx.md"
 _WIDEST_SUBJECT = 40
 _KEPT = 200
 _KEPT_SECONDS = 7 * 86_400
@@ -42,7 +42,7 @@ class ViewCommand(NamedTuple):
 def new_view_path(project: Project, name: str) -> Path:
     """Never used before, because editors show an open file's old text when it is opened again."""
     folder = project.state / "views" / f"{_slug(project.name)}-{path_id(project.root)[:6]}"
-    return folder / f"{_stem(name)}-{os.urandom(3).hex()}{SUFFIX}"
+    return folder / f"{_stem(name)}-{os.urandom(3).hex()}{_SUFFIX}"
 
 
 def is_named(path: Path, name: str) -> bool:
@@ -80,7 +80,7 @@ def command_of_view(path: Path) -> ViewCommand | None:
 
 def is_view(path: Path) -> bool:
     """Only files in the home count: a repository's could name any project as its own."""
-    if not path.name.endswith(SUFFIX):
+    if not path.name.endswith(_SUFFIX):
         return False
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(apx_home() / "projects"))
 
@@ -100,7 +100,7 @@ def clear_views(stays: Callable[[Path], bool]) -> Iterator[Path]:
     """
     for folder in apx_home().glob("projects/*/apx-ls/views/*"):
         kept = {folder / ".project"}
-        for view in filter(stays, folder.glob(f"*{SUFFIX}")):
+        for view in filter(stays, folder.glob(f"*{_SUFFIX}")):
             with suppress(OSError):
                 os.truncate(view, 0)
                 kept |= {view, _command_file(view)}
@@ -109,7 +109,7 @@ def clear_views(stays: Callable[[Path], bool]) -> Iterator[Path]:
 
 def _prune(folder: Path, in_use: set[str]) -> None:
     with suppress(OSError):  # Another window may be pruning too.
-        views = sorted((path.stat().st_mtime, path) for path in folder.glob(f"*{SUFFIX}"))
+        views = sorted((path.stat().st_mtime, path) for path in folder.glob(f"*{_SUFFIX}"))
         for rank, (changed, path) in enumerate(reversed(views)):
             surplus = rank >= _KEPT and not path.name.startswith("live-")
             if path.name not in in_use and (surplus or changed < time.time() - _KEPT_SECONDS):

@@ -1,11 +1,11 @@
-"""The colours of logged Markdown. They only paint it: no character is hidden or made active."""
+"""Syntax highlighting of logged Markdown. No character is hidden or made active."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-MARKUP = ("heading", "strong", "emphasis", "raw", "bullet", "quote", "link", "markup")
+_MARKUP = ("heading", "strong", "emphasis", "raw", "bullet", "quote", "link", "markup")
 _CODE = {
     "Comment": "comment",
     "Literal.String": "string",
@@ -25,7 +25,7 @@ _CODE = {
     "Generic.Heading": "heading",
     "Generic.Subheading": "heading",
 }
-KINDS = (*dict.fromkeys([*MARKUP, *_CODE.values()]), "match")
+KINDS = (*dict.fromkeys([*_MARKUP, *_CODE.values()]), "match")
 
 _FENCE = re.compile(r"[\s>]*(?:[-*+] |\d+[.)] )?(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)(.*)")
 _WHOLE_LINE = re.compile(

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
-from apx_ls.db.hints import Hint, in_tools
+from apx_ls.db.hints import Hint
 from apx_ls.db.query import Query
 from apx_ls.db.text import fold, fold_character
 from apx_ls.jsontext import strings_in
 from apx_ls.log.message import Message
 from apx_ls.views.escape import INDENT, code, counted, indented, label, one_line, shown_lines
-from apx_ls.views.labels import Labels, labels_among
+from apx_ls.views.labels import Labels
 from apx_ls.views.page import RULE, Match, Offer, Page
 from apx_ls.views.steps import action_group, group_heading, plain, step_line
 from apx_ls.views.transcript import heading, remarks
 
-_MOST = 5000
 GAP = "_…_"
+_MOST = 5000
 _MOST_LINES = 3
 _WIDTH = 400
 _NEXT_HITS = 200
@@ -44,7 +44,7 @@ def spans_in(line: str, query: Query) -> list[tuple[int, int]]:
     return spans
 
 
-def lines_worth_reading(text: str, query: Query) -> Iterator[tuple[int, str]]:
+def _lines_worth_reading(text: str, query: Query) -> Iterator[tuple[int, str]]:
     """With their numbers. A long reply has hundreds that cannot match."""
     lines = enumerate(text.split("\n"))
     if query.pattern:
@@ -95,12 +95,11 @@ def hits_page(
     *,
     more: bool,
     facts: bool,
-    in_tools_has: bool = False,
-    hints: Sequence[Hint] = (),
-    project: str = "",
-    labels: Labels | None = None,
-    continued: bool = False,
-    unfinished: bool = False,
+    hints: Sequence[Hint],
+    project: str,
+    labels: Labels,
+    continued: bool,
+    unfinished: bool,
 ) -> Page:
     """`hints` say what would find something. `continued` is for a page after the first."""
     title = " · ".join(filter(None, [f"# Search {code(text)}".rstrip(), label(project)]))
@@ -118,14 +117,13 @@ def hits_page(
         page.focus = len(page.lines)
     else:
         page.lines += ["_No hits._", ""]
-    for why, subject, nearby in [in_tools(text)] if in_tools_has else hints:
+    for why, subject, nearby in hints:
         offer = Offer(
             f"Search for {one_line(nearby, 60) or 'everything'}",
             {"query": nearby, "scope": query.scope},
             "apx.search",
         )
         page.offer(why.format(code(subject)), offer)
-    labels = labels or labels_among(hits)
     judged = facts and bool(query.values("is:unbacked"))  # The rules cost more than a search.
     for message in hits:
         page.starts.append(len(page.lines))
@@ -138,8 +136,9 @@ def hits_page(
     return page
 
 
-def excerpt(message: Message, query: Query, width: int = 120) -> str:
+def excerpt(message: Message, query: Query) -> str:
     """One line that shows the match."""
+    width = 120
     text = plain("\n".join(strings_in(message.trace))) if query.in_tools else _said(message, query)
     found = _matching_lines(text, query, width, most=1)
     line = found[0][1].strip() if found else ""
@@ -198,7 +197,7 @@ def _matching_lines(
     """The first few lines with a match in them, by number; the opening lines if there is none."""
     text = text.strip("\r\n")
     found: list[tuple[int, str]] = []
-    for number, line in lines_worth_reading(text, query):
+    for number, line in _lines_worth_reading(text, query):
         if spans := spans_in(line, query):
             found.append((number, _window(line.removesuffix("\r"), spans[0][0], width)))
             if len(found) == most:

@@ -1,4 +1,4 @@
-"""What a heading says of a message: only what tells it from the others in its view."""
+"""Labels for messages' headings: channel, project and conversation, where they differ."""
 
 from collections import defaultdict
 from collections.abc import Mapping

@@ -8,9 +8,7 @@ from apx_ls.views import escape
 from apx_ls.views.page import Offer, Page
 
 
-def notes_page(
-    notes: list[Note], project: str = "", query: str = "", skipped: Sequence[str] = ()
-) -> Page:
+def notes_page(notes: list[Note], project: str, query: str, skipped: Sequence[str]) -> Page:
     heading = " · ".join(escape.label(part) for part in ("Notes", query, project) if part.strip())
     remarks = [_count(notes, query), *(f"Skipped: {escape.label(why, 400)}" for why in skipped)]
     lines = [f"# {heading}", ""]

@@ -1,4 +1,4 @@
-"""A view before it is written anywhere."""
+"""A view in memory: its lines, its messages, and the commands that its lines offer."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

@@ -28,9 +28,9 @@ def sessions_page(
     project_name: str,
     summaries: list[Summary],
     *,
-    totals: dict[str, dict[str, int]] | None = None,
-    projects: Mapping[str, str] | None = None,
-    bills: Sequence[Bill] = (),
+    totals: dict[str, dict[str, int]],
+    projects: Mapping[str, str],
+    bills: Sequence[Bill],
 ) -> Page:
     """`totals` by agent cover unlisted conversations too. `projects` names each one's owner."""
     page = Page(f"sessions {project_name}", [f"# Conversations · {label(project_name)}", ""])
@@ -43,10 +43,10 @@ def sessions_page(
     costs = [dollars(bill) if bill.cost is not None else "" for bill in bills]
     page.lines += [*agents[:_AGENTS_ATOP], *[f"_{ESTIMATES}_"] * any(costs), ""]
     page.focus = len(page.lines)
-    for summary, cost in zip(summaries, costs or [""] * len(summaries), strict=True):
+    for summary, cost in zip(summaries, costs, strict=True):
         who = " ⇄ ".join(summary.thread.split("~")) or ", ".join(sorted(summary.agents))
         title = label(plain_title(summary.title), 70) or label(who) or "Untitled"
-        project = label((projects or {}).get(summary.owner, ""))
+        project = label(projects.get(summary.owner, ""))
         named = " · ".join(filter(None, [title, project, clock.local(summary.last)]))
         facts = [
             label(who) if summary.thread or len(by_agent) > 1 else "",

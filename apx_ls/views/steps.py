@@ -1,4 +1,4 @@
-"""A reply's evidence: its steps in a line each, and one step with its arguments and result."""
+"""Steps as text: a line for each, or one with its arguments and result."""
 
 import re
 from collections import Counter
@@ -39,7 +39,7 @@ _MOST_LISTED = 1000
 _MOST_UNFOLDED = 3
 _WIDEST_SUBJECT = 300
 _WIDEST_DETAIL = 1000
-_TELLING_ARGUMENTS = ("pattern", "query", "url", "description", "file_path", "path")
+_SUBJECT_ARGUMENTS = ("pattern", "query", "url", "description", "file_path", "path")
 
 
 def plain(text: str) -> str:
@@ -75,7 +75,7 @@ def ending(step: Step) -> str:
     return f"exit {code}" if type(code) is int and code else step["status"]
 
 
-def failure_lines(step: Step) -> list[str]:
+def _failure_lines(step: Step) -> list[str]:
     """All that such a step reported, with what it printed last."""
     result = dict(step["result"])
     if type(result.get("exit_code")) is int:
@@ -92,7 +92,7 @@ def cause(step: Step) -> str:
     if isinstance(error, str) and error not in (ending(step), step["status"]):
         line = _WRAPPER.sub("", plain(error[:2000])).strip().partition("\n")[0]
         return line.partition(". ")[0] if step["status"] == "denied" else line
-    lines = [line.strip()[:500] for line in failure_lines(step)[-300:]]
+    lines = [line.strip()[:500] for line in _failure_lines(step)[-300:]]
     lines = [line for line in lines if any(map(str.isalpha, line)) and not _EXIT.fullmatch(line)]
     # A tool's last line is often a verdict, such as `FAIL`, that does not say what went wrong.
     telling = list(filter(_DIAGNOSIS.search, lines)) or lines
@@ -127,10 +127,8 @@ def group_heading(message: Message, facts: bool) -> str:
 
 
 def step_line(step: Step) -> str:
-    from apx_ls.blame.line_diff import (
-        signed_counts,  # Most hits list no step.
-        step_counts,
-    )
+    # Imported here, since most hits list no step.
+    from apx_ls.blame.line_diff import signed_counts, step_counts
 
     paths = [] if "command" in step else recorded_paths(step)
     subject = " ".join(code(path, 200) for path in paths[:3])
@@ -153,7 +151,7 @@ def step_details(step: Step, most_lines: int | None = None) -> list[str]:
     arguments = _part("Arguments", step["args"], most_lines)
     if step["status"] == "ok":
         return arguments + _part("Result", step["result"], most_lines)
-    lines = failure_lines(step)
+    lines = _failure_lines(step)
     kept = _narrowed(lines[-most_lines:]) if most_lines else lines
     title = f"**{ending(step).capitalize()}**"
     if len(kept) < len(lines):
@@ -174,7 +172,7 @@ def step_on(shown: list[str], trace: list[Step]) -> int | None:
 
 def subject_of(step: Step) -> str:
     args = step["args"]
-    telling = [args.get(key) for key in _TELLING_ARGUMENTS] if isinstance(args, dict) else []
+    telling = [args.get(key) for key in _SUBJECT_ARGUMENTS] if isinstance(args, dict) else []
     return step.get("command") or next(strings_in([telling, args]), "")
 
 

@@ -26,7 +26,7 @@ _drawn: WeakKeyDictionary[Message, tuple[object, list[str]]] = WeakKeyDictionary
 """A followed view is drawn again for each new message, and for each piece of a streamed one."""
 
 
-def recalled_titles(messages: list[Message]) -> dict[str, str]:
+def _recalled_titles(messages: list[Message]) -> dict[str, str]:
     """For each message that the latest of these recalled, the title of its conversation."""
     replies = [each for each in messages if each.owner and each.recalled][-_LAST_REPLIES:]
     sources = {owner: Source(Store.of_project(owner)) for owner in {it.owner for it in replies}}
@@ -37,7 +37,7 @@ def recalled_titles(messages: list[Message]) -> dict[str, str]:
     }
 
 
-def recalled_remark(recalled: list[str], titles: Mapping[str, str]) -> str:
+def _recalled_remark(recalled: list[str], titles: Mapping[str, str]) -> str:
     named, others = [], len(recalled[_MOST_NAMED:])
     for name in recalled[:_MOST_NAMED]:
         if title := titles.get(name) if ids.is_id(name) else name.removeprefix(_NOTE):
@@ -142,7 +142,7 @@ def remarks(message: Message, labels: Labels | None = None) -> list[str]:
     if message.is_rewound:
         found.append("Taken back by a rewind.")
     if recalled := message.recalled:
-        found.append(recalled_remark(recalled, labels.recalled if labels else {}))
+        found.append(_recalled_remark(recalled, labels.recalled if labels else {}))
     return found
 
 
@@ -161,7 +161,7 @@ def transcript_page(
     """Opens at the message `focus`, else the last. Only `up_to_now` can a prompt be waiting."""
     page = Page(name, [f"# {title}", ""], messages)
     waiting = _waiting(messages) if up_to_now else set()
-    labels = replace(labels or labels_among(messages), recalled=recalled_titles(messages))
+    labels = replace(labels or labels_among(messages), recalled=_recalled_titles(messages))
     for message in messages:
         if focus in (None, message.id):
             page.focus = len(page.lines)

@@ -8,14 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from apx_ls.apc.project import open_project
-from apx_ls.db.query import Query
+from apx_ls.commands.call import Call
+from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import ApxError
-from apx_ls.log.project_log import Log
-from apx_ls.recall import vectors
 from apx_ls.recall.installing import install
-from apx_ls.recall.search import recall
-from apx_ls.recall.vector_files import DEFAULT, EmbeddingModel, current_model
-from apx_ls.recall.vectors import Encoder
+from apx_ls.recall.vector_files import DEFAULT, PIECES, TOKENIZER, EmbeddingModel, current_model
+from apx_ls.recall.vectors import Encoder, tokenizer_in
 from support import peers
 from support.client import ResponseError
 from support.sandbox import eventually
@@ -116,8 +114,9 @@ def test_vectors_are_disposable_and_forget_reaches_them(sandbox, hub, inside):
     slow = before[before.index(logged["ids"][0].encode()) :][40:424]
 
     def bodies():
-        found = recall(Log(open_project(sandbox.project)), "why is the site so slow?", Query(), 5)
-        return [message.body for message in found.messages]
+        call = Call(open_project(sandbox.project))
+        found = COMMANDS["apx.recall"].run(call, {"query": "why is the site so slow?"}).data
+        return [message["body"] for message in found["messages"]]
 
     assert bodies() == [SLOW]
     sandbox.run("forget", logged["ids"][0], "--yes")
@@ -169,8 +168,10 @@ def test_converted_weights_give_the_published_models_vectors_and_a_bad_model_is_
     ]
 
 
-def test_the_default_models_two_vocabularies_give_the_same_tokens():
+def test_the_default_models_two_vocabularies_give_the_same_tokens(tmp_path):
     folder = peers.installed(f"models/{DEFAULT}")
-    light, published = vectors._by_pieces(folder), vectors._by_tokenizer(folder)
+    assert (folder / PIECES).exists()
+    (tmp_path / TOKENIZER).write_bytes((folder / TOKENIZER).read_bytes())
+    light, published = tokenizer_in(folder), tokenizer_in(tmp_path)
     for text in (SLOW, (FILLER * 10).strip(), "购物车的徽章？", "Почему `add_ﬁle()`\n\n\U0001f9ff"):
         assert light(text) == published(text)

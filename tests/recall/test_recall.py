@@ -40,14 +40,9 @@ class Memory:
     def recall(self, question, limit=10, opted_in=(), confined=False, **filters):
         if self.indexed:
             self.index()
-        return recall(
-            Log(self.project),
-            question,
-            Query(scope=filters.pop("scope", "project")).where(**filters),
-            limit,
-            opted_in,
-            confined,
-        )
+        log = Log(self.project)
+        query = Query(scope=filters.pop("scope", "project")).where(**filters)
+        return recall(log.confined if confined else log, question, query, limit, opted_in)[0]
 
     def answer(self, question):
         if self.indexed:
