@@ -23,14 +23,17 @@ def real_sessions(work: Path, home: Path, project: Path) -> None:
     report("Real: the agents' files", megabytes(stage.home), "MB")
     peer = rivals.agentsview(stage, _WORD)
 
-    imported, indexed = usage(stage, [APX_LS, "capture"]), usage(stage, [APX_LS, "index"])
     theirs = f"agentsview {figure(peer.import_seconds, 's')}"
-    both = imported.seconds + indexed.seconds
-    report("Real: import and index", both, "s", theirs, peer.import_seconds / 2)
-    for name, used in (("import", imported), ("index", indexed)):
-        report(f"Real: {name} alone", used.seconds, "s")
-        report(f"Real: {name}, CPU", used.cpu_seconds, "s")
-        report(f"Real: {name}, peak memory", used.megabytes, "MB", most=200)
+    start = time.perf_counter()
+    imported = usage(stage, [APX_LS, "capture"])
+    check("the first search", bool(stage.json("search", _WORD)), True)
+    searched = time.perf_counter() - start
+    stage.run("index")  # It waits for the one that the capture started.
+    indexed = time.perf_counter() - start
+    report("Real: import, until a search", searched, "s", theirs, peer.import_seconds / 2)
+    report("Real: import, with tools' text indexed", indexed, "s", theirs, peer.import_seconds)
+    report("Real: import, CPU", imported.cpu_seconds, "s")
+    report("Real: import, peak memory", imported.megabytes, "MB", most=200)
     theirs = f"agentsview {figure(peer.megabytes, 'MB')}"
     report("Real: all on disk", megabytes(stage.apx_home), "MB", theirs, peer.megabytes)
 
@@ -38,8 +41,8 @@ def real_sessions(work: Path, home: Path, project: Path) -> None:
         f"agentsview {figure(peer.tokens_ms, 'ms')} (tokens), "
         f"{figure(peer.substring_ms, 'ms')} (substring)"
     )
-    for name, *words in (("search", _WORD), ("tail",)):
-        command = ["messages", name, *words]
+    for command in (("search", _WORD), ("tail",)):
+        name = command[0]
         check(f"the CLI's {name}", bool(stage.json(*command)), True)
         ours = milliseconds(lambda command=command: stage.run(*command))
         most = min(peer.tokens_ms, peer.substring_ms)
@@ -63,4 +66,5 @@ def _first_sight(stage: Stage) -> float:
             time.sleep(0.05)
         taken = time.perf_counter() - start
     check("the newest message", newest(), wanted)
+    stage.run("index")  # So that none outlives the benchmark.
     return taken

@@ -1,4 +1,4 @@
-"""The newest conversations come first, and a second core changes nothing that is logged."""
+"""The newest conversations come first, and a worker changes nothing that is logged."""
 
 import shutil
 
@@ -9,8 +9,12 @@ from apx_ls import clock
 from apx_ls.apc.project import open_project
 from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import AGENTS, Catalog
+from apx_ls.db.database import discard
+from apx_ls.db.loader import backlog
 from apx_ls.home.settings import load_settings
 from apx_ls.home.worker import WORTH_BYTES
+from apx_ls.log.project_log import Log
+from support.sandbox import eventually
 
 HOUR = 3_600_000
 
@@ -47,9 +51,13 @@ def test_two_cores_log_and_index_what_one_does(inside):
     capturer = Capturer(open_project(inside.project), load_settings())
     files = Catalog.of(AGENTS.values(), inside.project).files
     assert [capturer.checkpoints.files[path].turns for path in files] == [1] * 8
+    (store,) = Log(capturer.project).project_stores
+    eventually(lambda: not backlog(store))  # With no other command.
+    inside.run("index")
+    assert discard(store.state)
     assert inside.run("index").stdout.startswith("Indexed")
     assert inside.run("index").stdout == "The index is up to date.\n"
-    assert noted.read_text().count("worker started") == 2
+    assert noted.read_text().count("worker started") == 3
     assert "worker failed" not in noted.read_text()
     for day in range(8):
         hits = command(inside, "apx.search", query=f"in:tools run-{day} line(2499)")["messages"]

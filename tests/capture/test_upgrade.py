@@ -1,19 +1,25 @@
-"""A log that an earlier release wrote gets better when the agents' files are read again.
+"""What an earlier release stored opens whole, and improves when the agents' files are read again.
 
+`released_homes/` has the files that each release wrote, its index's schema, and what it listed.
 `released_log/` is what commit 9888057 made of `lay_sessions`: after `capture`, it forgot the
 conversation `secret`.
 """
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import orjson
+import pytest
 from capture.reading import capture, messages
 from capture.samples import START, Claude, write
 from capture.test_claude_speech import EARLIER, LATER, interrupted_work, side_question
 from capture.test_claude_work import delegation
 
 from apx_ls import __version__
+from apx_ls.db.database import VERSION
+from apx_ls.home.settings import load_settings
 from support.sandbox import copy_tree
 
 TEAMMATE = "Another Claude session sent a message:\n<teammate-message>Ready</teammate-message>"
@@ -81,3 +87,23 @@ def test_a_released_log_comes_to_read_as_a_new_one_and_keeps_its_ids(inside):
     inside.run("index")
     assert inside.tail("--session", "aside") == messages(inside, session="aside")
     assert len(messages(inside, session="aside")) == 4
+
+
+@pytest.mark.parametrize("release", ["9888057", "6bb2374"])
+def test_a_released_home_opens_whole_and_its_index_is_replaced(inside, release):
+    home = orjson.loads((Path(__file__).parent / "released_homes" / f"{release}.json").read_bytes())
+    for name, text in home["files"].items():
+        (path := inside.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.replace("{sandbox}", inside.folder.as_posix()).encode())
+    (state,) = inside.apx_home.glob("projects/*/apx-ls")
+    (index := state / "index" / "search.db").parent.mkdir()
+    with closing(sqlite3.connect(index)) as db:
+        db.executescript(";".join(home["index"]))
+
+    assert inside.tail() == home["messages"]
+    (note,), (wanted,) = inside.json("notes"), home["notes"]
+    assert wanted.items() <= (note | {"path": wanted["path"]}).items()
+    assert list(load_settings().capture.skip) == ["codex"]
+    assert inside.json("search", "in:tools", "prices")[0]["body"] == "Three."
+    with closing(sqlite3.connect(index)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (VERSION,)
