@@ -1,10 +1,19 @@
 """JSON values into dataclasses, strictly, with errors that name the field."""
 
 from collections.abc import Callable
-from dataclasses import MISSING, Field, field, fields, is_dataclass
+from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from functools import cache
 from types import NoneType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 from apx_ls.errors import BadArgument
 
@@ -34,6 +43,16 @@ class About(NamedTuple):
     """On the command line it has no flag. A `metavar` that ends in `…` takes all the words."""
     is_path: bool = False
     """On the command line it starts from the working folder."""
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, frozen_default=True)
+def light_dataclass(shape: type[T]) -> type[T]:
+    """A dataclass with only `__init__`, since each generated method slows every start.
+
+    It compares by identity, and only the type checker holds it frozen.
+    """
+    shape.__doc__ = shape.__doc__ or shape.__name__  # Else one is made from its signature.
+    return dataclass(kw_only=True, eq=False, repr=False)(shape)
 
 
 def argument(help: str = "", *, default: Any = MISSING, **rest: Any) -> Any:

@@ -37,11 +37,13 @@ class Brief(NamedTuple):
 def brief_text(root: Path) -> str:
     """The brief of the project in that folder. It is masked anew only when a notes file changes."""
     try:
-        files = sorted((root / _NOTES_FOLDER).glob("*.md"))
-        stats = [(file.name, _version(file)) for file in files]
+        with os.scandir(root / _NOTES_FOLDER) as files:
+            stats = sorted(
+                (it.name, _version(it)) for it in files if it.name.lower().endswith(".md")
+            )
     except OSError:
-        return _made(root)
-    if not files:
+        return _made(root) if os.path.lexists(root / _NOTES_FOLDER) else ""
+    if not stats:
         return ""
     key = blake2s(repr([edition(), _version(Path(__file__)), stats]).encode()).hexdigest()
     kept = mask_cache() / f"brief-{blake2s(os.fsencode(root), digest_size=8).hexdigest()}"
@@ -55,8 +57,8 @@ def brief_text(root: Path) -> str:
     return text
 
 
-def _version(file: Path) -> tuple[int, ...]:
-    stat = file.stat()
+def _version(file: os.PathLike[str]) -> tuple[int, ...]:
+    stat = os.stat(file)
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 

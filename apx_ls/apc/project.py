@@ -1,15 +1,12 @@
 """Which project a folder belongs to, and under which id its log is kept."""
 
+import json
 import os
 import unicodedata
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import orjson
-
-from apx_ls import clock, jsontext
 from apx_ls.apc.git import describe
 from apx_ls.errors import ApxError
 from apx_ls.home.identity import (
@@ -34,8 +31,7 @@ MARKER = ".apc/project.json"
 MAX_FILE_BYTES = 16 * 1024 * 1024
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(NamedTuple):
     root: Path
     id: str
     ids: tuple[str, ...]
@@ -188,6 +184,8 @@ def read_marker(root: Path) -> dict[str, Any]:
     data = read_file(root, MARKER) if os.path.lexists(f"{root}/{MARKER}") else None
     if data is None:
         return {}
+    from apx_ls import jsontext  # Slow to import, and a hook only calls `find_root`.
+
     try:
         marker = jsontext.loads(data)
     except ValueError as error:
@@ -205,6 +203,8 @@ def read_marker(root: Path) -> dict[str, Any]:
 
 def ensure_marker(project: Project) -> bool:
     """Create project.json if it is missing, and say whether it was."""
+    from apx_ls import clock
+
     path = project.writable(MARKER)
     marker = {
         "name": project.name,
@@ -220,7 +220,7 @@ def ensure_marker(project: Project) -> bool:
     # Renamed into place, since another window must never read half a marker.
     draft = path.with_name(f".project-{os.urandom(4).hex()}.tmp")
     try:
-        draft.write_bytes(orjson.dumps(marker, option=orjson.OPT_INDENT_2) + b"\n")
+        draft.write_bytes(json.dumps(marker, indent=2, ensure_ascii=False).encode() + b"\n")
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """`apx.actions`: a reply's steps, with their arguments and results."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.commands.arguments import is_query
@@ -9,13 +8,13 @@ from apx_ls.db.find import locate
 from apx_ls.db.query import parse_query
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import MessageJson
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.actions import actions_page, step_page
 from apx_ls.views.escape import counted
 from apx_ls.views.page import Page
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     message: str = argument("A reply's id.", metavar="MESSAGE_ID", positional=True)
     step: int | None = argument("Show this step whole, from 1.", default=None, metavar="N")

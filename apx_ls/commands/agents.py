@@ -1,16 +1,16 @@
 """`apx.agents`: who can be asked."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.agents.programs import runtimes
 from apx_ls.apc.agents import agent_slugs, find_agent
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
+from apx_ls.shapes import light_dataclass
 
 
-@dataclass
+@light_dataclass
 class Arguments:
     pass
 

@@ -1,12 +1,11 @@
 """Arguments that several commands share, and the checks on them."""
 
-from dataclasses import dataclass, make_dataclass
 from typing import TYPE_CHECKING, Any
 
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.query import Query, Scope
 from apx_ls.errors import BadArgument
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 
 MAX_LIMIT = 100_000
 MAX_QUERY = 10_000
@@ -39,20 +38,15 @@ NAMED_FILTERS = {name: each for name, each in FILTERS.items() if each.is_argumen
 if TYPE_CHECKING:
     _Named = object
 else:
-    _Named = make_dataclass(
-        "_Named",
-        [
-            (name, str | None, argument(each.help, default=None, metavar=each.metavar))
-            for name, each in NAMED_FILTERS.items()
-        ],
-        init=False,
-        repr=False,
-        eq=False,
-        kw_only=True,
-    )
+    _fields = {
+        name: argument(each.help, default=None, metavar=each.metavar)
+        for name, each in NAMED_FILTERS.items()
+    }
+    _types = dict.fromkeys(_fields, str | None)
+    _Named = light_dataclass(type("_Named", (), {**_fields, "__annotations__": _types}))
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Filters(_Named):
     """Also has a field for each of `NAMED_FILTERS`."""
 

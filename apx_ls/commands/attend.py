@@ -1,15 +1,15 @@
 """`apx.attend`: keep a prompt's turn open while an editor answers it with a model of its own."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.agents.exchange import attend
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
 from apx_ls.errors import BadArgument
+from apx_ls.shapes import light_dataclass
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     message: str
 

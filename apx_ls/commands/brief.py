@@ -1,15 +1,15 @@
 """`apx.brief`: the notes that stand, for an agent's first prompt."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.apc.brief import brief_of
 from apx_ls.apc.notes import NoteJson, standing_notes
 from apx_ls.commands.call import Call, Result
+from apx_ls.shapes import light_dataclass
 from apx_ls.views.notes import brief_page
 
 
-@dataclass
+@light_dataclass
 class Arguments:
     pass
 

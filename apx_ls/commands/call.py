@@ -67,8 +67,10 @@ class Call:
         return load_settings().preferring(self._preferences)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Result(Generic[Data]):
+    """What a command gives back."""
+
     data: Data
     """Plain JSON values, as the command's `Answer` types them."""
     page: Callable[[], Page] | None = None

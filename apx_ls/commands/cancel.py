@@ -1,17 +1,16 @@
 """`apx.cancel`: stop the project's running turns, whichever window or terminal began them."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.agents.exchange import stop
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.escape import counted
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     session: str | None = argument(
         "Only in this conversation.", default=None, check=is_name, metavar="ID"

@@ -1,6 +1,5 @@
 """`apx.capture`: read the agents' session files now."""
 
-from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 from apx_ls.capture.all_projects import Outcome, capture_all
@@ -9,11 +8,11 @@ from apx_ls.capture.catalog import Catalog, chosen
 from apx_ls.capture.health import find_drift
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import Cancelled
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.escape import counted
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     agent: str | None = argument(
         "Only this agent, such as claude-code.", default=None, metavar="NAME"

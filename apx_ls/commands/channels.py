@@ -1,14 +1,14 @@
 """`apx.channels`: the names to offer in a picker."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import newest
 from apx_ls.db.query import Query
+from apx_ls.shapes import light_dataclass
 
 
-@dataclass
+@light_dataclass
 class Arguments:
     pass
 

@@ -1,6 +1,5 @@
 """`apx.chat`: one conversation."""
 
-from dataclasses import dataclass
 from functools import cache
 from typing import TypedDict
 
@@ -14,7 +13,7 @@ from apx_ls.errors import BadArgument
 from apx_ls.log.channels import thread_name
 from apx_ls.log.message import Message, MessageJson
 from apx_ls.log.project_log import Log
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.conversation import conversation_page, land_on_match
 from apx_ls.views.labels import project_name
 from apx_ls.views.page import Page
@@ -29,7 +28,7 @@ class _Unasked(int):
 _USUAL: int = _Unasked(50)
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments(Filters):
     around: str | None = argument("The conversation of this message.", default=None, metavar="ID")
     thread: str | None = argument(

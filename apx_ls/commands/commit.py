@@ -1,6 +1,5 @@
 """`apx.commit`: the conversations and prompts that made a commit or a range."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.blame.commits import conversations_behind, final_checks
@@ -9,11 +8,11 @@ from apx_ls.blame.recorded_edits import RecordedEdits
 from apx_ls.commands.arguments import is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.message import MessageJson
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.blame import commit_page
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     revision: str = argument("A commit, or a range such as main..HEAD.", check=is_name)
 

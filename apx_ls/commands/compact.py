@@ -1,7 +1,6 @@
 """`apx.compact`: summarise a conversation's older speech now."""
 
 import asyncio
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.agents.caller import unless_cancelled
@@ -15,10 +14,10 @@ from apx_ls.errors import ApxError, BadArgument
 from apx_ls.log.channels import thread_name
 from apx_ls.log.message import MessageJson
 from apx_ls.recall.history import read_history
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     session: str | None = argument("A conversation.", default=None, check=is_name, metavar="ID")
     thread: str | None = argument(

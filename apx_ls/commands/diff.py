@@ -1,7 +1,6 @@
 """`apx.diff`: what a step, a turn or a conversation changed."""
 
 from contextlib import closing
-from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 from apx_ls import clock
@@ -14,13 +13,13 @@ from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message
 from apx_ls.recall.masking import title_among
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.blame import agent_of, diff_page, first_words, gaps
 from apx_ls.views.escape import label, one_line
 from apx_ls.views.page import Page
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     message: str | None = argument(
         "The id of a turn's reply or prompt.", default=None, metavar="ID", positional=True

@@ -1,7 +1,7 @@
 """`apx.digest`: what happened in a day or a week, and what it cost."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import TypedDict
@@ -25,7 +25,7 @@ from apx_ls.db.prices import Bill, CostJson, Prices, added
 from apx_ls.db.query import Query
 from apx_ls.db.sessions import by_project, summaries_of, tell_apart
 from apx_ls.errors import BadArgument
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.digest import DigestPage
 from apx_ls.views.labels import project_folder, project_name, scope_name
 from apx_ls.views.page import Page
@@ -132,7 +132,7 @@ def _bill(bill: Bill) -> BillJson:
     return {"tokens": tokens, **bill.as_json()}
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments(Filters):
     limit: int = argument(
         "How many conversations to list.", default=20, check=is_limit, flags=("-n", "--limit")

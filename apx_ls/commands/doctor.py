@@ -1,7 +1,6 @@
 """`apx.doctor`: which project, which paths, what is wrong, and what to do next."""
 
 import os
-from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 import orjson
@@ -19,6 +18,7 @@ from apx_ls.home import forgotten
 from apx_ls.home.paths import apx_home, settings_file
 from apx_ls.log.dayfile import Position
 from apx_ls.secrets.scanning import has_kingfisher
+from apx_ls.shapes import light_dataclass
 from apx_ls.views.escape import counted, indented, label, shown_lines
 from apx_ls.views.page import Page
 
@@ -29,7 +29,7 @@ _NO_SCANNER = (
 )
 
 
-@dataclass
+@light_dataclass
 class Arguments:
     pass
 

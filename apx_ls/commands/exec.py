@@ -1,7 +1,6 @@
 """`apx.exec`: one quick call to a model."""
 
 import os
-from dataclasses import dataclass
 
 from apx_ls.agents.ask import ask_model
 from apx_ls.agents.model import Model, choose_model
@@ -10,9 +9,10 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.commands.prompting import Answer, Question, answered, model_argument
 from apx_ls.errors import ApxError
 from apx_ls.log.turn import Turn
+from apx_ls.shapes import light_dataclass
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments(Question):
     model: str | None = model_argument()
 

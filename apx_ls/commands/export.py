@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -19,11 +18,11 @@ from apx_ls.home.private import replace_file
 from apx_ls.log import ids
 from apx_ls.log.message import Message
 from apx_ls.recall.masking import mask_for
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.conversation import title_of
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     session: str = argument("A conversation's id.", metavar="SESSION", positional=True)
     format: Literal["markdown", "json"] | None = argument(

@@ -1,7 +1,6 @@
 """`apx.fileHistory`: the turns that touched a file, or the one that wrote a line."""
 
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import islice
 from typing import TypedDict
 
@@ -15,7 +14,7 @@ from apx_ls.db.find import find
 from apx_ls.db.query import where
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message, MessageJson
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.escape import code, counted, label
 from apx_ls.views.notes import note_lines
 from apx_ls.views.page import Page
@@ -24,7 +23,7 @@ from apx_ls.views.transcript import transcript_page
 _GAP = "⋯"
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     path: str = argument("From the project's root.")
     line: int | None = argument("Counted from 1.", default=None)

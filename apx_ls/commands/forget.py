@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
@@ -22,7 +21,7 @@ from apx_ls.home.settings import Settings
 from apx_ls.log.message import Message, text_of
 from apx_ls.log.store import Store
 from apx_ls.secrets.masking import mask_title
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views import files
 from apx_ls.views.escape import counted, one_line
 
@@ -30,7 +29,7 @@ _MOST_LISTED = 20
 _SHOWN_WHOLE = 24
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     message: str | None = argument(
         "A message's id.", default=None, metavar="MESSAGE_ID", positional=True

@@ -1,16 +1,15 @@
 """`apx.history`: a thread as one of its two agents sees it."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.commands.arguments import is_agent, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.channels import thread_name
 from apx_ls.recall.history import as_seen_by, read_history
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     sender: str = argument(
         "Who speaks.", check=is_agent, name="from", metavar="FROM", positional=True

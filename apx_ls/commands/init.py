@@ -3,7 +3,6 @@
 import re
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.apc import note_saving
@@ -12,7 +11,7 @@ from apx_ls.apc.project import MARKER, Project, ensure_marker, read_file
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError
 from apx_ls.home.locks import locked
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 
 AGENTS_LINE = (
     f"Decisions, findings and constraints are kept in `{NOTES_FOLDER}/`: "
@@ -25,7 +24,7 @@ DRIVER_SETTING = "merge.apx-notes.driver"
 DRIVER = "git merge-file --union --diff3 %A %O %B"
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     agents_line: bool | None = argument(
         "Point agents' instructions at the notes.", default=None, name="agentsLine"

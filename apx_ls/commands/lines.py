@@ -1,6 +1,5 @@
 """`apx.lines`: the commit and the turn behind each line of a file."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.blame.lines import Blame, blame_file
@@ -8,11 +7,11 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.commands.source_files import lines_in, no_such_file, path_in
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.blame import agent_of, annotation, authors_page, first_words, request_of
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     path: str = argument("From the project's root.")
     start: int | None = argument("The first line, counted from 1.", default=None)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
@@ -15,7 +14,7 @@ from apx_ls.errors import BadArgument
 from apx_ls.home.identity import PROJECT_ID, Claims, add_ids, ids_of, join, remembered
 from apx_ls.home.path_case import real_path
 from apx_ls.home.paths import project_folder
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 
 
 def link(project: Project, old: Path | None) -> Project:
@@ -52,7 +51,7 @@ def _had_sessions(project: Project, folder: Path) -> bool:
     return False
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     folder: str | None = argument(
         "Where the project lay before, if it has no project.json; or an id that merge named.",

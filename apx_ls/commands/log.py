@@ -1,7 +1,6 @@
 """`apx.log`: append one turn."""
 
 import re
-from dataclasses import dataclass
 from typing import Any, TypedDict, get_args
 
 from apx_ls import clock
@@ -13,12 +12,12 @@ from apx_ls.log.channels import route
 from apx_ls.log.ids import LAST_DAY
 from apx_ls.log.steps import Step, StepStatus, read_step
 from apx_ls.log.turn import Status, Turn
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 
 _CHANNEL = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     prompt: str | None = None
     reply: str | None = None

@@ -34,12 +34,12 @@ from apx_ls.log.message import Message, text_of
 from apx_ls.log.project_log import subfolders
 from apx_ls.log.rows import Row
 from apx_ls.log.store import Store
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views import files
 from apx_ls.views.escape import counted, one_line
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     home: str = argument(
         "Another APX_HOME: a mount, a copy or a backup. It is only read.",

@@ -1,6 +1,5 @@
 """`apx.notes`: the project's notes, newest first."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.apc.notes import NOTES_FOLDER, Note, NoteJson, read_notes
@@ -8,11 +7,11 @@ from apx_ls.commands.arguments import MAX_LIMIT, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.query import parse_query
 from apx_ls.db.text import fold
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.notes import notes_page
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     query: str = argument("What to look for.", default="", check=is_query)
     limit: int = limit_argument(MAX_LIMIT)

@@ -1,6 +1,5 @@
 """The arguments and the result that exec, run and context share."""
 
-from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from apx_ls.apc.agents import Agent, find_agent, require_agent
@@ -8,7 +7,7 @@ from apx_ls.commands.arguments import is_agent, is_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.log.message import Message, MessageJson
 from apx_ls.recall.history import History, read_history
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.escape import fence_for
 
 
@@ -35,14 +34,14 @@ def timeout_argument() -> Any:
     return argument(help, default=None, check=_is_timeout, metavar="SECONDS")
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Selection:
     text: str
     path: str | None = None
     line: int | None = None
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Question:
     prompt: str = argument(check=has_words)
     agent: str | None = argument(

@@ -1,6 +1,5 @@
 """`apx.recall`: the notes and earlier speech that bear on a question, best first."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.apc.notes import NoteJson
@@ -9,13 +8,13 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.log.message import MessageJson
 from apx_ls.recall.search import recall
 from apx_ls.recall.vector_files import offer_file
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.labels import labels_across
 from apx_ls.views.page import Page
 from apx_ls.views.recall import excerpts, notice_of, recalled_page, words_to_mark
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments(Filters):
     query: str = argument(
         "A question, in plain words.", check=is_query, metavar="QUESTION…", positional=True

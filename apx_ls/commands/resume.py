@@ -5,7 +5,6 @@ import re
 import shlex
 import subprocess
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import blake2s
 from pathlib import Path
 from typing import TypedDict
@@ -29,7 +28,7 @@ from apx_ls.log.message import Message, text_of
 from apx_ls.log.store import Store
 from apx_ls.recall.history import handover_brief
 from apx_ls.recall.masking import mask_for
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.labels import project_folder
 
 _IN_A_NAME = 8
@@ -58,7 +57,7 @@ def _folder_in(source: Reader, session: str, project: Project) -> str | None:
     return None
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     session: str = argument(
         "A conversation's id, or that of a message in it.", check=is_name, positional=True

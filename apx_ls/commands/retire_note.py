@@ -1,6 +1,5 @@
 """`apx.retireNote`: say that a note no longer stands, or that a follow-up is done."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.apc import note_saving
@@ -8,9 +7,10 @@ from apx_ls.apc.note_saving import standing_note
 from apx_ls.apc.notes import read_notes
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import BadArgument
+from apx_ls.shapes import light_dataclass
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     note: str
     reason: str = ""

@@ -1,15 +1,14 @@
 """`apx.run`: a turn with a real coding agent."""
 
-from dataclasses import dataclass
-
 from apx_ls.agents.ask import ask_runtime
 from apx_ls.agents.programs import choose_program, runtime_name
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.prompting import Answer, Question, answered, runtime_argument, timeout_argument
 from apx_ls.log.turn import Turn
+from apx_ls.shapes import light_dataclass
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments(Question):
     runtime: str | None = runtime_argument()
     timeout: float | None = timeout_argument()

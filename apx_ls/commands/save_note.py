@@ -1,6 +1,5 @@
 """`apx.saveNote`: keep a piece of text in the repository."""
 
-from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 from apx_ls.apc import note_saving
@@ -9,11 +8,11 @@ from apx_ls.apc.notes import Ending, Kind, Note, NoteJson, read_notes
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
 from apx_ls.recall.masking import mask_for
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.escape import one_line
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     body: str | None = None
     message: str | None = argument(

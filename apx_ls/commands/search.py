@@ -1,7 +1,6 @@
 """`apx.search`: the messages that match a query, a page at a time."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
 from typing import NotRequired, TypedDict
@@ -13,7 +12,7 @@ from apx_ls.db.hints import Hint, hints_for
 from apx_ls.db.query import parse_pattern, parse_query
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message, MessageJson
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.hits import excerpt, hits_page
 from apx_ls.views.labels import labels_across, scope_name
 from apx_ls.views.page import Offer, Page
@@ -22,7 +21,7 @@ PREVIEW_AFTER_BYTES = 12 * 1024 * 1024
 """Having read this much where the index does not reach, a search shows what it has."""
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments(Filters):
     query: str = argument("What to look for.", default="", check=is_query)
     cursor: str | None = argument("Go on from the `next` of an earlier search.", default=None)

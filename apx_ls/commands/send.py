@@ -1,7 +1,5 @@
 """`apx.send`: one agent writes to another, which answers with the pair's history."""
 
-from dataclasses import dataclass
-
 from apx_ls.agents.ask import ask_model, ask_runtime
 from apx_ls.agents.model import Model, choose_model
 from apx_ls.agents.programs import Program, choose_program, runtime_name, runtimes
@@ -20,10 +18,10 @@ from apx_ls.errors import ApxError, BadArgument
 from apx_ls.log.channels import thread_name
 from apx_ls.log.turn import Turn
 from apx_ls.recall.history import read_history
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     sender: str = argument(
         "Who speaks.", check=is_agent, name="from", metavar="FROM", positional=True

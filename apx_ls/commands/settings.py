@@ -1,7 +1,6 @@
 """`apx.settings`: the user's settings file, ready to be edited."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
@@ -9,6 +8,7 @@ from apx_ls.commands.call import Call, Result
 from apx_ls.home.paths import settings_file
 from apx_ls.home.private import replace_file
 from apx_ls.home.settings import load_settings
+from apx_ls.shapes import light_dataclass
 
 _EXAMPLE = b"""\
 [model]
@@ -45,7 +45,7 @@ def with_example() -> tuple[Path, int]:
     return path, text.count(b"\n", 0, found.start() if found else 0)
 
 
-@dataclass
+@light_dataclass
 class Arguments:
     pass
 

@@ -1,7 +1,6 @@
 """`apx.setupMeaning`: offer the embedding model, and set it up."""
 
 import threading
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.commands.call import Call, Result
@@ -9,6 +8,7 @@ from apx_ls.commands.child_processes import Job
 from apx_ls.errors import ApxError, Cancelled
 from apx_ls.home.private import replace_file
 from apx_ls.recall.vector_files import NEEDS_EXTRA, current_model, has_extra, offer_file
+from apx_ls.shapes import light_dataclass
 
 _QUESTION = (
     "Recall can also find what was said in other words. That takes a 230 MB model from "
@@ -17,7 +17,7 @@ _QUESTION = (
 _ELSE = "`apx-ls setup meaning`"
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments:
     confirm: bool = False
 

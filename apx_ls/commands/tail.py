@@ -1,7 +1,6 @@
 """`apx.tail`: the latest messages."""
 
 from contextlib import closing
-from dataclasses import dataclass
 from typing import TypedDict
 
 from apx_ls.commands.arguments import MAX_LIMIT, Filters
@@ -10,7 +9,7 @@ from apx_ls.db.find import find, newest
 from apx_ls.db.follower import Follower
 from apx_ls.db.query import Query
 from apx_ls.log.message import Message, MessageJson
-from apx_ls.shapes import argument
+from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.escape import label
 from apx_ls.views.labels import labels_across, scope_name
 from apx_ls.views.page import Offer, Page
@@ -23,7 +22,7 @@ _FIRST_STEPS = (
 )
 
 
-@dataclass(kw_only=True)
+@light_dataclass
 class Arguments(Filters):
     follow: bool = argument(
         "Keep showing messages as they arrive.", default=False, flags=("-f", "--follow")

@@ -23,8 +23,10 @@ SHORT_GAP = "***"
 Entry = dict[str, Any]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Forgotten:
+    """The list, as it was read."""
+
     texts: list[Fingerprint] = field(default_factory=list)
     sessions: dict[str, int] = field(default_factory=dict)
     """For each conversation, when it was forgotten. What is said later is logged."""

@@ -3,14 +3,12 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from apx_ls import jsontext
 from apx_ls.home.path_case import is_spelling_of, real_path
 from apx_ls.home.paths import apx_home, folder_records, project_folder
 from apx_ls.home.private import read_state, replace_file, try_write_state, write_state
@@ -91,6 +89,8 @@ def ids_held_by(folder: Path) -> list[str]:
 
 def apx_folders(home: Path | None = None) -> list[Path | None]:
     """The projects registered with APX, in its order: global rows name them by position."""
+    from apx_ls import jsontext
+
     try:
         entries = jsontext.loads(((home or apx_home()) / "config.json").read_bytes())["projects"]
     except (OSError, ValueError, LookupError, TypeError):
@@ -116,16 +116,15 @@ class Repository(NamedTuple):
     subfolder: str = ""
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(NamedTuple):
     path: str = ""
     """Empty for a folder that was never seen."""
-    ids: list[str] = field(default_factory=list)
+    ids: Sequence[str] = ()
     """Every id that the project in it has used, the latest first."""
     stands_for: str = ""
     """The main checkout of a worktree, or where a project has moved to."""
-    repository: Repository = field(default=Repository())
-    problem: str | None = field(default=None, compare=False)
+    repository: Repository = Repository()
+    problem: str | None = None
 
     @property
     def has_log(self) -> bool:
@@ -148,7 +147,7 @@ def _read(record: Path) -> Folder:
 
 
 def remember(folder: Path, known: Folder) -> None:
-    state = asdict(known) | {"path": folder_name(folder), "repository": [*known.repository]}
+    state = known._asdict() | {"path": folder_name(folder), "repository": [*known.repository]}
     del state["problem"]
     try_write_state(folder_records() / f"{path_id(folder)}.json", state)
 
@@ -205,7 +204,7 @@ def identify(checkout: Path, named: str | None, repository: Repository) -> Ident
     """`named` is the id in its marker. Without one that it may use, it keeps the id it had."""
     known = remembered(checkout)
     problems = [known.problem] if known.problem else []
-    used = known.ids if known.ids and not known.problem else _adopt(checkout)
+    used = [*known.ids] if known.ids and not known.problem else _adopt(checkout)
     by_id = {name: Claims(name) for name in filter(None, [named, *used, path_id(checkout)])}
     for claims in by_id.values():
         if claims.problem:
@@ -251,7 +250,7 @@ def add_ids(checkout: Path, ids: list[str]) -> None:
     for claims in map(Claims, ids):
         claims.link(checkout)
     known = remembered(checkout)
-    remember(checkout, replace(known, ids=[*dict.fromkeys([*known.ids, *ids])]))
+    remember(checkout, known._replace(ids=[*dict.fromkeys([*known.ids, *ids])]))
 
 
 def join(checkout: Path, old: Path, has_left: bool) -> None:

@@ -9,10 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import orjson
-
-from apx_ls import jsontext
-
 _A_READING_SECONDS = 0.5
 Content = bytes | mmap.mmap
 _EXPECTED: dict[type, str] = {list: "a list of texts", str: "text"}
@@ -75,7 +71,10 @@ def mapped(path: str | Path) -> Iterator[Content]:
 def read_state(path: Path, kinds: dict[str, type]) -> tuple[dict[str, Any], str | None]:
     """The keys that hold what they should, and what is wrong with the file, if anything."""
     try:
-        saved = jsontext.loads(path.read_bytes())
+        data = path.read_bytes()
+        from apx_ls import jsontext  # Slow to import, and a hook seldom finds such a file.
+
+        saved = jsontext.loads(data)
     except (FileNotFoundError, NotADirectoryError):
         return {}, None
     except OSError as error:
@@ -92,6 +91,8 @@ def read_state(path: Path, kinds: dict[str, type]) -> tuple[dict[str, Any], str 
 
 
 def write_state(path: Path, state: dict[str, Any]) -> None:
+    import orjson
+
     replace_file(path, orjson.dumps(state, option=orjson.OPT_INDENT_2))
 
 

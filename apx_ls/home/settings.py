@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from dataclasses import field, fields, is_dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.home.paths import settings_file
-from apx_ls.shapes import argument, fields_of, structure
+from apx_ls.shapes import argument, fields_of, light_dataclass, structure
 
 
 def _positive(value: float) -> str | None:
@@ -19,12 +19,12 @@ def _price(value: float) -> str | None:
     return None if 0 <= value < 1e6 else "must be 0 or more dollars for a million tokens"
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class LogSettings:
     tool_result_bytes: int = argument(default=32 * 1024, check=_positive)
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class CaptureSettings:
     enabled: bool = True
     daily: bool = True
@@ -33,7 +33,7 @@ class CaptureSettings:
     quiet_seconds: float = argument(default=10, check=_positive)
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class FeatureSettings:
     blame: bool = True
     notes: bool = True
@@ -41,7 +41,7 @@ class FeatureSettings:
     authors: bool = False
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class ModelSettings:
     name: str | None = None
     base_url: str | None = None
@@ -49,24 +49,24 @@ class ModelSettings:
     timeout_seconds: float = argument(default=120, check=_positive)
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class RunSettings:
     runtime: str | None = None
     timeout_seconds: float = argument(default=600, check=_positive)
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class RuntimeSettings:
     command: list[str]
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class ContextSettings:
     budget_chars: int = argument(default=24_000, check=_positive)
     global_channels: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class PriceSettings:
     input: float = argument(check=_price)
     output: float = argument(check=_price)
@@ -74,14 +74,13 @@ class PriceSettings:
     cache_write: float | None = argument(default=None, check=_price)
 
 
-@dataclass(frozen=True)
-class Mistake:
+class Mistake(NamedTuple):
     problem: str
     tables: frozenset[str]
     """Those that may not be as the user meant."""
 
 
-@dataclass(frozen=True)
+@light_dataclass
 class Settings:
     log: LogSettings = LogSettings()
     capture: CaptureSettings = CaptureSettings()
@@ -124,12 +123,15 @@ class Settings:
         )
 
 
+_DEFAULTS = Settings()
+
+
 def load_settings() -> Settings:
-    """Never fails: see `warning` and `require`."""
+    """The same object until the file changes. Never fails: see `warning` and `require`."""
     try:
         return _parse(settings_file().read_bytes())
     except (FileNotFoundError, NotADirectoryError):
-        return Settings()
+        return _DEFAULTS
     except OSError as error:
         return _unreadable(error.strerror or str(error))
 
@@ -142,6 +144,7 @@ _TABLES: dict[str, Any] = {it.name: it.type for it in fields(Settings) if it.nam
 _KEYS = {name: set(fields_of(it)) if is_dataclass(it) else set() for name, it in _TABLES.items()}
 
 
+@lru_cache(maxsize=1)
 def _unreadable(reason: str) -> Settings:
     return _cautious({}, [Mistake(reason, frozenset(_KEYS))])
 
@@ -164,7 +167,7 @@ def _parse(data: bytes) -> Settings:
             continue
         for key, value in entries.items():
             try:
-                structure({key: value}, _TABLES[table], table)
+                _structured(table, {key: value})
                 sound.setdefault(table, {})[key] = value
             except BadArgument as error:
                 strays = [] if key in _KEYS[table] or not _KEYS[table] else [key]
@@ -175,11 +178,19 @@ def _parse(data: bytes) -> Settings:
     return _cautious(sound, mistakes)
 
 
+def _structured(table: str, entries: dict[str, Any]) -> Any:
+    """Entry by entry where users name them, so that sound settings need no cattrs."""
+    if _KEYS[table]:
+        return structure(entries, _TABLES[table], table)
+    shape = get_args(_TABLES[table])[1]
+    return {name: structure(each, shape, f"{table}.{name}") for name, each in entries.items()}
+
+
 def _cautious(sound: dict[str, dict[str, Any]], mistakes: list[Mistake]) -> Settings:
     if any("features" in mistake.tables for mistake in mistakes):
         off = dict.fromkeys(_KEYS["features"], False)
         sound = sound | {"features": off | sound.get("features", {})}
-    tables = {name: structure(entries, _TABLES[name]) for name, entries in sound.items()}
+    tables = {name: _structured(name, entries) for name, entries in sound.items()}
     return Settings(**tables, mistakes=tuple(mistakes))
 
 

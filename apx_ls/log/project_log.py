@@ -1,7 +1,6 @@
 """A project's log: the stores that it reads and writes, and its prompts that await a reply."""
 
 import os
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -54,7 +53,7 @@ class Log:
     def writing_under(self, project_id: str) -> "Log":
         """The same log, which appends to the store of another of the project's ids."""
         names = tuple(dict.fromkeys([project_id, *self.project.ids]))
-        return type(self)(replace(self.project, id=project_id, ids=names))
+        return type(self)(self.project._replace(id=project_id, ids=names))
 
     def store_for(self, channel: str) -> Store:
         if channel in PROJECT_CHANNELS:

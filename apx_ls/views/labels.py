@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from apx_ls.db.find import Source
 from apx_ls.db.sessions import titles_of
@@ -15,14 +15,13 @@ from apx_ls.secrets.masking import mask_title
 from apx_ls.views.escape import one_line
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(NamedTuple):
     channel: bool = True
     addressee: bool = True
     """Whether a prompt names the agent that it is for."""
-    places: Mapping[str, list[str]] = field(default_factory=dict)
+    places: Mapping[str, list[str]] = {}
     """By message id: its project and its conversation, as far as they are worth naming."""
-    recalled: Mapping[str, str] = field(default_factory=dict)
+    recalled: Mapping[str, str] = {}
     """By the id of a message that was recalled: its conversation's title."""
 
 

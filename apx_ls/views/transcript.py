@@ -1,7 +1,6 @@
 """Messages in order, as a conversation."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from apx_ls import clock
@@ -161,7 +160,7 @@ def transcript_page(
     """Opens at the message `focus`, else the last. Only `up_to_now` can a prompt be waiting."""
     page = Page(name, [f"# {title}", ""], messages)
     waiting = _waiting(messages) if up_to_now else set()
-    labels = replace(labels or labels_among(messages), recalled=_recalled_titles(messages))
+    labels = (labels or labels_among(messages))._replace(recalled=_recalled_titles(messages))
     for message in messages:
         if focus in (None, message.id):
             page.focus = len(page.lines)

@@ -62,7 +62,7 @@ def test_every_subcommand_has_help(run):
 
 
 def test_quick_commands_import_nothing_slow(sandbox):
-    sandbox.settings('[capture]\nskip = ["codex"]\n[model]\nname = "m"')
+    sandbox.settings('[capture]\nskip = ["codex"]\n[prices.m]\ninput = 1\noutput = 2')
     sandbox.run("log", stdin='{"prompt": "Why cents?", "reply": "Floats round."}')
     sandbox.run("note", "Keep cents.")
     for warming in ("capture", "brief"):
@@ -79,3 +79,4 @@ def test_quick_commands_import_nothing_slow(sandbox):
         imported = {each.rpartition("|")[2].strip() for each in done.stderr.splitlines()}
         assert "apx_ls.cli.main" in imported and ("cents" in done.stdout or "turn-end" in line)
         assert not imported & {"click", "attr", "cattrs", "asyncio", "filelock"}, line
+        assert line in ("search cents", "tail") or "orjson" not in imported, line

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from dataclasses import replace
 
 import psutil
 import pytest
@@ -83,7 +82,7 @@ def facts(message):
 
 def test_a_day_reads_the_same_whatever_befalls_it(inside):
     log, path = Log(open_project(inside.project)), day_file(inside)
-    fresh = Log(replace(log.project, id="fresh", ids=("fresh",)))
+    fresh = Log(log.project._replace(id="fresh", ids=("fresh",)))
     fresh.store.folder.mkdir(parents=True)
 
     @given(st.lists(st.tuples(st.sampled_from(WAYS), ROW), min_size=8, max_size=16))
