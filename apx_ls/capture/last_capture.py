@@ -12,8 +12,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import orjson
-
 from apx_ls import __version__
 from apx_ls.home.identity import path_id
 from apx_ls.home.private import replace_file
@@ -38,6 +36,8 @@ def state_folder(project: "Project") -> Path:
 
 
 def is_current(project: "Project") -> bool:
+    import orjson  # Slow to import, and hooks import this module.
+
     try:
         seen = orjson.loads(_file(project).read_bytes())[EDITION]
         return (
@@ -53,6 +53,8 @@ def is_current(project: "Project") -> bool:
 
 
 def save(project: "Project", seen: dict[str, Any]) -> None:
+    import orjson
+
     with suppress(OSError, TypeError):  # A file's name may not be Unicode.
         replace_file(_file(project), orjson.dumps({EDITION: seen | {"ids": project.ids}}))
 

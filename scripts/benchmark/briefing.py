@@ -1,9 +1,13 @@
-"""How long an agent waits for the brief."""
+"""How long an agent waits for the brief and for its hooks."""
 
 import subprocess
+import sys
+import time
+from functools import partial
 from pathlib import Path
+from statistics import median
 
-from benchmark.measuring import check, milliseconds, report
+from benchmark.measuring import check, figure, milliseconds, report
 from benchmark.stage import Stage
 from support.sandbox import APX_LS
 
@@ -18,9 +22,17 @@ def briefing(work: Path, days: int = 200) -> None:
         notes = (NOTE.format(number, day, n, "Keep totals in cents. " * 12) for n in range(5))
         (folder / f"{day}.md").write_text("".join(notes), encoding="utf-8")
 
-    def brief() -> None:
-        command = [APX_LS, "brief", "--hook", "claude-code"]
-        printed = subprocess.check_output(command, cwd=stage.project, env=stage.env)
-        check("the brief", f"| Rule {days - 1}".encode() in printed, True)
+    def run(*command: str | Path) -> bytes:
+        return subprocess.check_output(command, input=b"{}", cwd=stage.project, env=stage.env)
 
-    report(f"`apx-ls brief`, {days * 5:,} notes", milliseconds(brief), "ms", most=150)
+    for line in ("brief --hook codex", "hook codex session-start", "hook codex turn-end"):
+        has_brief = f"| Rule {days - 1}".encode() in run(APX_LS, *line.split())
+        check(f"the brief from {line}", has_brief, "turn-end" not in line)
+        # In turns, so that both bear the same load. A turn's end leaves a process at work.
+        ours, bare = [], []
+        for _ in range(15):
+            bare.append(milliseconds(partial(run, sys.executable, "-c", "pass"), runs=1))
+            ours.append(milliseconds(partial(run, APX_LS, *line.split()), runs=1))
+            time.sleep(0.5 if "turn-end" in line else 0)
+        peer = f"bare Python {figure(median(bare), 'ms')}"
+        report(f"`apx-ls {line}`, {days * 5:,} notes", median(ours), "ms", peer, 5 * median(bare))
