@@ -26,6 +26,7 @@ _WORTH_INDEXING = 8 * 1024 * 1024
 
 class Terminal(Frontend):
     may_use_second_core = True
+    shows_excerpts = False
 
     def catch_up(self, project: Project) -> None:
         notice = refresh(project, progress=lambda text, _: show_status(f"Importing: {text}"))

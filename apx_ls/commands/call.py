@@ -16,10 +16,12 @@ Data = TypeVar("Data", bound=Mapping[str, Any], covariant=True)
 
 
 class Frontend:
-    """The person behind a command. This base is nobody: it shows nothing and grants nothing."""
+    """The person behind a command. This base class shows nothing and grants nothing."""
 
     may_use_second_core = False
     """Whether a command may take a second core, which an editor needs for itself."""
+    shows_excerpts = True
+    """Whether a search makes a line for each hit, as a picker needs."""
 
     def __init__(self) -> None:
         self.cancelled = threading.Event()

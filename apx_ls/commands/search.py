@@ -96,7 +96,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     cut_short = previewed and arguments.early
     data: Answer = {
         "messages": [message.as_json() for message in hits],
-        "excerpts": [excerpt(message, query) for message in hits],
+        "excerpts": [excerpt(message, query) for message in hits if call.frontend.shows_excerpts],
         "next": ".".join(map(str, hits[-1].order)) if more or cut_short else None,
     }
     if arguments.early:
