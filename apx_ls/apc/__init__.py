@@ -1,1 +1,1 @@
-"""The repository's side: project, agents, notes, the secret guard."""
+"""The repository's side: project, git, agents, notes."""

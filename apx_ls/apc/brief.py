@@ -42,7 +42,7 @@ def brief_text(root: Path) -> str:
                 (it.name, _version(it)) for it in files if it.name.lower().endswith(".md")
             )
     except OSError:
-        return _made(root) if os.path.lexists(root / _NOTES_FOLDER) else ""
+        return _uncached_text(root) if os.path.lexists(root / _NOTES_FOLDER) else ""
     if not stats:
         return ""
     key = blake2s(repr([edition(), _version(Path(__file__)), stats]).encode()).hexdigest()
@@ -51,7 +51,7 @@ def brief_text(root: Path) -> str:
         kept_key, _, text = kept.read_bytes().decode().partition("\n")
         if kept_key == key:
             return text
-    text = _made(root)
+    text = _uncached_text(root)
     with suppress(OSError):
         replace_file(kept, f"{key}\n{text}".encode())
     return text
@@ -62,7 +62,7 @@ def _version(file: os.PathLike[str]) -> tuple[int, ...]:
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
-def _made(root: Path) -> str:
+def _uncached_text(root: Path) -> str:
     from apx_ls.apc.notes import standing_notes
     from apx_ls.apc.project import Project
 

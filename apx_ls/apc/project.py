@@ -55,7 +55,7 @@ class Project(NamedTuple):
     @property
     def capturable(self) -> bool:
         """Whether agents' conversations may be captured here without being asked for."""
-        return not self.declined and not _holds_everything(self.root)
+        return not self.declined and not _is_home_or_root(self.root)
 
     @property
     def warning(self) -> str | None:
@@ -114,11 +114,11 @@ def find_root(folder: Path) -> Path | None:
     passed: list[Path] = []
     for up in chain([real], real.parents):
         # A note saved in the home folder must not make one project of everything below it.
-        marked = os.path.lexists(f"{up}/{MARKER}") and (up == real or not _holds_everything(up))
+        marked = os.path.lexists(f"{up}/{MARKER}") and (up == real or not _is_home_or_root(up))
         if marked or os.path.lexists(f"{up}/.git"):
             # A project stays one when its marker goes, or when another appears above it.
             own = next((below for below in passed if _has_own_log(below)), None)
-            return own or (up if marked else _sharing_its_log(up) or up)
+            return own or (up if marked else _parent_sharing_log(up) or up)
         passed.append(up)
     return None
 
@@ -234,16 +234,16 @@ def _declines(marker: dict[str, Any]) -> bool:
 
 def _has_own_log(folder: Path) -> bool:
     known = remembered(folder)
-    return known.has_log and not known.stands_for and not _holds_everything(folder)
+    return known.has_log and not known.stands_for and not _is_home_or_root(folder)
 
 
-def _sharing_its_log(repository: Path) -> Path | None:
+def _parent_sharing_log(repository: Path) -> Path | None:
     """The marked folder above, if the first release kept the repository's log there."""
     for up in repository.parents:
         marked = os.path.lexists(f"{up}/{MARKER}")
         if includes_nested(up) or (marked and predates_records(up)):
             checkout = main_checkout(repository)
-            apart = _holds_everything(up) or up not in checkout.parents
+            apart = _is_home_or_root(up) or up not in checkout.parents
             return None if apart or _had_rows(checkout) else up
         if marked:
             break
@@ -268,7 +268,7 @@ def _names(folder: Path, project_id: str) -> bool:
         return False
 
 
-def _holds_everything(folder: Path) -> bool:
+def _is_home_or_root(folder: Path) -> bool:
     return folder in (real_path(Path.home()), folder.parent)
 
 

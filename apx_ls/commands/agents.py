@@ -1,4 +1,4 @@
-"""`apx.agents`: who can be asked."""
+"""`apx.agents`: list the project's agents and the runtimes."""
 
 from contextlib import suppress
 from typing import TypedDict

@@ -21,11 +21,11 @@ from apx_ls.views.page import Page
 _MOST_SHOWN = 2000
 
 
-class _Unasked(int):
+class _DefaultLimit(int):
     """The limit that nobody gave: it bounds the result, and leaves the view whole."""
 
 
-_USUAL: int = _Unasked(50)
+_DEFAULT_LIMIT: int = _DefaultLimit(50)
 
 
 @light_dataclass
@@ -36,7 +36,7 @@ class Arguments(Filters):
     )
     query: str = argument(default="", check=is_query)
     """The search that led here, whose words the view marks."""
-    limit: int = limit_argument(_USUAL)
+    limit: int = limit_argument(_DEFAULT_LIMIT)
 
 
 class Answer(TypedDict):
@@ -52,7 +52,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         query = query.where(session=message.thread or message.session)
     elif arguments.thread:
         query = query.where(session=thread_name(*arguments.thread.split("~")))
-    shown = _MOST_SHOWN if arguments.limit is _USUAL and query.session else arguments.limit
+    shown = _MOST_SHOWN if arguments.limit is _DEFAULT_LIMIT and query.session else arguments.limit
 
     @cache
     def follower() -> Follower:

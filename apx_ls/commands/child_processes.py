@@ -1,4 +1,4 @@
-"""Heavy work in a process of its own, off the interpreter that answers requests."""
+"""Running heavy subcommands in child processes, so that the server stays responsive."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""`apx.link`: the user's word that this folder is the same project as another."""
+"""`apx.link`: declare that this folder is the same project as another."""
 
 import os
 import shutil

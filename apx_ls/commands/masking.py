@@ -1,4 +1,4 @@
-"""A command's result on its way out: its data and its page, masked as one."""
+"""Masking secrets in a command's result: its data and its page."""
 
 import re
 from collections.abc import Iterator

@@ -31,9 +31,9 @@ from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.labels import project_folder
 
-_IN_A_NAME = 8
+_ID_PREFIX = 8
 """Gemini CLI names a file by only this much of the id."""
-_TAKERS = [agent for agent in KNOWN.values() if agent.take_over]
+_HANDOVER_AGENTS = [agent for agent in KNOWN.values() if agent.take_over]
 # Windows runs a .cmd or .bat file through cmd.exe, which reads these even in an argument list.
 _READ_BY_CMD = re.compile(r"[&|<>^%!\r\n]")
 
@@ -42,7 +42,7 @@ def folder_of(agent: KnownAgent, session: str, project: Project) -> Path | None:
     """None if the agent has no such conversation. The folder may have been removed since."""
     # Where there are several, the last reader is of the files that the terminal program keeps.
     for path, reader in Catalog.of(agent.load_readers()[-1:]).files.items():
-        if session[:_IN_A_NAME] in path or path.endswith(".db"):
+        if session[:_ID_PREFIX] in path or path.endswith(".db"):
             with suppress(OSError, *MISSHAPEN):
                 if (folder := _folder_in(reader(path), session, project)) is not None:
                     return Path(folder) if Path(folder).is_absolute() else project.root
@@ -85,7 +85,7 @@ class Answer(TypedDict):
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     store, messages = whole_conversation(call.log, arguments.session)
     project = _project_of(call, store, messages[-1])
-    runtime, session = _as_the_agent_knows_it(messages)
+    runtime, session = _runtime_and_session(messages)
     own = known_as(runtime)
     agent = _chosen(call, arguments) or own
     resuming = own.resume_command(session) if own else None
@@ -96,13 +96,15 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         command, says = resuming, f"{own.title} resumes it in {folder}"
     else:
         mask = mask_for(call.log, [messages[-1].session], everywhere=project is not call.project)
-        brief = handover_brief(messages, _helpers(call, messages), standing_notes(project), mask)
+        brief = handover_brief(
+            messages, _subagent_messages(call, messages), standing_notes(project), mask
+        )
         command = _taking_over(agent, store, session, brief) if agent else None
         says = _why_a_brief(own, agent, ran_in)
         if agent and command:
             says += f"{agent.title} starts from a brief in {folder}"
     if not command:
-        says += f"Hand it to one of {', '.join(each.name for each in _TAKERS)}"
+        says += f"Hand it to one of {', '.join(each.name for each in _HANDOVER_AGENTS)}"
     answer: Answer = {
         "command": command,
         "program": _program(command) if command else None,
@@ -128,7 +130,7 @@ def _project_of(call: Call, store: Store, message: Message) -> Project:
     return Project(root, owner, (owner,), root)
 
 
-def _as_the_agent_knows_it(messages: list[Message]) -> tuple[str, str]:
+def _runtime_and_session(messages: list[Message]) -> tuple[str, str]:
     """The last runtime and its id for the conversation, which is ours unless `run` began anew."""
     prompts = [each for each in messages if each.is_prompt and not each.is_interjection]
     last = next((each for each in reversed(prompts) if each.origin.runtime), messages[-1])
@@ -139,14 +141,14 @@ def _chosen(call: Call, arguments: Arguments) -> KnownAgent | None:
     if arguments.runtime:
         agent = known_as(arguments.runtime)
         if agent is None or not (agent.take_over or agent.resume):
-            names = ", ".join(each.name for each in _TAKERS)
+            names = ", ".join(each.name for each in _HANDOVER_AGENTS)
             raise BadArgument("runtime", f"{arguments.runtime!r:.60} is not one of {names}")
         return agent
     if not arguments.choose:
         return None
-    installed = {each.title: each for each in _TAKERS if on_path(each.take_over[0])}
+    installed = {each.title: each for each in _HANDOVER_AGENTS if on_path(each.take_over[0])}
     if not installed:
-        programs = ", ".join(each.take_over[0] for each in _TAKERS)
+        programs = ", ".join(each.take_over[0] for each in _HANDOVER_AGENTS)
         raise ApxError(f"No coding agent was found. Put one of {programs} on PATH.")
     if answer := call.frontend.ask("Which agent takes the conversation over?", list(installed)):
         return installed[answer]
@@ -165,7 +167,7 @@ def _worktree_of(project: Project, messages: list[Message]) -> Path:
     return project.root
 
 
-def _helpers(call: Call, messages: list[Message]) -> list[Message]:
+def _subagent_messages(call: Call, messages: list[Message]) -> list[Message]:
     first, last = messages[0], messages[-1]
     query = Query(scope="all").where(channel="subagent", since=first.time, until=last.time)
     return [each for each in find(call.log, query) if each.origin.parent_session == last.session]

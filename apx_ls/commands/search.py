@@ -40,7 +40,7 @@ class Answer(TypedDict):
     unfinished: NotRequired[bool]
 
 
-class _Enough(Exception):
+class _StopEarly(Exception):
     pass
 
 
@@ -83,12 +83,12 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         if hits and not previewed and scanned > PREVIEW_AFTER_BYTES:
             previewed = True
             if arguments.early:
-                raise _Enough
+                raise _StopEarly
             call.frontend.preview(partial(page, unfinished=True))
         scanned += size
         return True
 
-    with suppress(_Enough):
+    with suppress(_StopEarly):
         found = find(call.log, query, before, preview_once)
         for hit in islice(found, arguments.limit):
             hits.append(hit)

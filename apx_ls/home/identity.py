@@ -159,33 +159,33 @@ def remember_worktree(worktree: Path, main: Path) -> None:
 
 
 def has_declined(folder: Path) -> bool:
-    return os.path.exists(_declining(folder))
+    return os.path.exists(_declined_file(folder))
 
 
 def remember_declined(folder: Path, declined: bool) -> None:
     """As an empty file, which no damage can turn into a yes."""
     with suppress(OSError):
         if not declined:
-            _declining(folder).unlink()
+            _declined_file(folder).unlink()
         elif not has_declined(folder):
-            replace_file(_declining(folder), b"")
+            replace_file(_declined_file(folder), b"")
 
 
-def _declining(folder: Path) -> Path:
+def _declined_file(folder: Path) -> Path:
     return folder_records() / f"{path_id(folder)}.declined"
 
 
 def includes_nested(folder: Path) -> bool:
     """Whether the repositories inside the folder share its log, as in the first release."""
-    return os.path.exists(_nesting(folder))
+    return os.path.exists(_nested_file(folder))
 
 
 def remember_nesting(folder: Path) -> None:
     with suppress(OSError):
-        replace_file(_nesting(folder), b"")
+        replace_file(_nested_file(folder), b"")
 
 
-def _nesting(folder: Path) -> Path:
+def _nested_file(folder: Path) -> Path:
     return folder_records() / f"{path_id(folder)}.nested"
 
 
@@ -215,7 +215,7 @@ def identify(checkout: Path, named: str | None, repository: Repository) -> Ident
                 claims.problem = None
     held = [name for name in used if not by_id[name].is_held_against(checkout)]
     own = by_id[path_id(checkout)]
-    if named and not _went_with_a_move(by_id[named], checkout) and by_id[named].admit(checkout):
+    if named and not _moved_away(by_id[named], checkout) and by_id[named].admit(checkout):
         first = named
     else:
         first = held[0] if held else _unused_id(checkout)
@@ -291,11 +291,11 @@ def _unused_id(checkout: Path) -> str:
 
 def _is_free(claims: Claims, checkout: Path) -> bool:
     if claims.id == path_id(checkout):
-        return not _went_with_a_move(claims, checkout)
+        return not _moved_away(claims, checkout)
     return not claims.is_held_against(checkout)
 
 
-def _went_with_a_move(claims: Claims, checkout: Path) -> bool:
+def _moved_away(claims: Claims, checkout: Path) -> bool:
     return (
         not claims.folders
         and not claims.names(checkout)

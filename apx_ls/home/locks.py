@@ -9,8 +9,8 @@ from pathlib import Path
 from apx_ls.errors import ApxError
 from apx_ls.home.private import make_folder
 
-_LOOK_EVERY = 3
-_FOR_A_WRITE = 30
+_CHECK_SECONDS = 3
+_WRITE_SECONDS = 30
 
 
 class Busy(ApxError):
@@ -18,7 +18,7 @@ class Busy(ApxError):
 
 
 @contextmanager
-def locked(path: Path, wait: float = _FOR_A_WRITE) -> Iterator[None]:
+def locked(path: Path, wait: float = _WRITE_SECONDS) -> Iterator[None]:
     """A wait that is longer than a write's ends early if the holder is suspended."""
     import filelock  # Slow to import, and readers take no lock.
 
@@ -27,15 +27,15 @@ def locked(path: Path, wait: float = _FOR_A_WRITE) -> Iterator[None]:
     deadline = time.monotonic() + wait
     while not lock.is_locked:
         try:
-            turn = _LOOK_EVERY if wait > _FOR_A_WRITE else wait
+            turn = _CHECK_SECONDS if wait > _WRITE_SECONDS else wait
             lock.acquire(timeout=turn, poll_interval=max(0.002, wait / 10_000))
         except filelock.Timeout:
-            if wait >= _LOOK_EVERY and (holder := _suspended_holder(path)):
+            if wait >= _CHECK_SECONDS and (holder := _suspended_holder(path)):
                 raise Busy(
                     f"Process {holder} is suspended while it holds {path}. "
                     "Resume it with `fg`, or end it, and try again."
                 ) from None
-            if wait <= _FOR_A_WRITE or time.monotonic() >= deadline:
+            if wait <= _WRITE_SECONDS or time.monotonic() >= deadline:
                 raise Busy(
                     f"Another apx-ls process holds {path}. Try again when it is done."
                 ) from None

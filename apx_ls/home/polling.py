@@ -1,4 +1,4 @@
-"""Noticing changes by looking, where the system's file events are too dear or too coarse."""
+"""Noticing changes by polling, where the system's file events are too costly or too coarse."""
 
 import os
 import time

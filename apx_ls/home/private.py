@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-_A_READING_SECONDS = 0.5
+_READ_SECONDS = 0.5
 Content = bytes | mmap.mmap
 _EXPECTED: dict[type, str] = {list: "a list of texts", str: "text"}
 
@@ -38,7 +38,7 @@ def creating(path: str, flags: int) -> int:
 
 def when_closed(change: Callable[[], None]) -> None:
     """Windows does not replace or delete a file while it is open, as it is for every reading."""
-    deadline = time.monotonic() + _A_READING_SECONDS
+    deadline = time.monotonic() + _READ_SECONDS
     while os.name == "nt" and time.monotonic() < deadline:
         with suppress(PermissionError):
             return change()

@@ -146,7 +146,7 @@ _KEYS = {name: set(fields_of(it)) if is_dataclass(it) else set() for name, it in
 
 @lru_cache(maxsize=1)
 def _unreadable(reason: str) -> Settings:
-    return _cautious({}, [Mistake(reason, frozenset(_KEYS))])
+    return _with_safe_defaults({}, [Mistake(reason, frozenset(_KEYS))])
 
 
 @lru_cache(maxsize=1)
@@ -163,7 +163,7 @@ def _parse(data: bytes) -> Settings:
                 "must be a table" if table in _KEYS else f"is not known; use {', '.join(_KEYS)}"
             )
             words = [table, *(entries if isinstance(entries, dict) else ())]
-            mistakes.append(Mistake(f"{table:.80}: {problem}", _meant_for(words)))
+            mistakes.append(Mistake(f"{table:.80}: {problem}", _tables_named_like(words)))
             continue
         for key, value in entries.items():
             try:
@@ -174,8 +174,8 @@ def _parse(data: bytes) -> Settings:
                 problem = str(error)
                 if isinstance(value, dict) and dict in map(type, value.values()):
                     problem = f"{table}.{key:.80}: a name with a dot in it must be in quotes"
-                mistakes.append(Mistake(problem, _meant_for(strays) | {table}))
-    return _cautious(sound, mistakes)
+                mistakes.append(Mistake(problem, _tables_named_like(strays) | {table}))
+    return _with_safe_defaults(sound, mistakes)
 
 
 def _structured(table: str, entries: dict[str, Any]) -> Any:
@@ -186,7 +186,7 @@ def _structured(table: str, entries: dict[str, Any]) -> Any:
     return {name: structure(each, shape, f"{table}.{name}") for name, each in entries.items()}
 
 
-def _cautious(sound: dict[str, dict[str, Any]], mistakes: list[Mistake]) -> Settings:
+def _with_safe_defaults(sound: dict[str, dict[str, Any]], mistakes: list[Mistake]) -> Settings:
     if any("features" in mistake.tables for mistake in mistakes):
         off = dict.fromkeys(_KEYS["features"], False)
         sound = sound | {"features": off | sound.get("features", {})}
@@ -212,10 +212,12 @@ def _tables(text: str, mistakes: list[Mistake]) -> dict[str, Any]:
                 if by_name and isinstance(before, dict) and isinstance(entries, dict):
                     before |= entries
                 elif before is not entries:
-                    mistakes.append(Mistake(f"[{table:.80}] is there twice", _meant_for([table])))
+                    mistakes.append(
+                        Mistake(f"[{table:.80}] is there twice", _tables_named_like([table]))
+                    )
         except (ValueError, RecursionError) as error:
             names = re.findall(r"^[ \t\[\"']*([\w-]+)", part, re.MULTILINE)
-            meant = _meant_for(names) if part.lstrip()[:1] == "[" else frozenset(_KEYS)
+            meant = _tables_named_like(names) if part.lstrip()[:1] == "[" else frozenset(_KEYS)
             mistakes.append(Mistake(f"{_key_at(str(error), text)}{error}", meant))
         line += part.count("\n")
     if not mistakes:
@@ -230,7 +232,7 @@ def _key_at(error: str, text: str) -> str:
     return f"{key[1]}: " if (key := re.match(r"\s*([\w.-]{1,80})", line)) else ""
 
 
-def _meant_for(words: list[str]) -> frozenset[str]:
+def _tables_named_like(words: list[str]) -> frozenset[str]:
     """The tables that are named like one of the words, or have a key that is."""
     from difflib import get_close_matches
 
