@@ -40,7 +40,8 @@ async def connected(sandbox, **options):
 
 
 def snapshot(sandbox):
-    files = (path for path in sandbox.folder.rglob("*") if path.parent.name != "mask-cache")
+    disposable = ("mask-cache", "index")  # Any reader may load the database.
+    files = (path for path in sandbox.folder.rglob("*") if path.parent.name not in disposable)
     return {path: path.read_bytes() for path in files if path.is_file()}
 
 
