@@ -58,6 +58,7 @@ def _first_sight(stage: Stage) -> float:
 
     wanted = newest()
     shutil.rmtree(stage.apx_home)
+    stage.settings("[capture]\nenabled = false")  # Else asking would wait for the whole import.
     start = time.perf_counter()
     with subprocess.Popen(
         [APX_LS, "capture"], cwd=stage.project, env=stage.env, stdout=subprocess.DEVNULL
