@@ -44,13 +44,13 @@ def too_deep(value: Any) -> bool:
 
 def pruned(value: Any, depth: int = MAX_DEPTH - 10) -> Any:
     """A copy that is shallow enough to be written again inside a row or a response."""
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return value
     if depth == 0:
         return "[nested too deeply]"
     if isinstance(value, list):
-        return [pruned(child, depth - 1) for child in value]
-    return {key: pruned(child, depth - 1) for key, child in value.items()}
+        return [child if type(child) is str else pruned(child, depth - 1) for child in value]
+    return {key: it if type(it) is str else pruned(it, depth - 1) for key, it in value.items()}
 
 
 def strings_in(value: Any) -> Iterator[str]:
