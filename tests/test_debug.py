@@ -5,17 +5,21 @@ import re
 
 import pytest
 
+from apx_ls.home.identity import path_id
+from apx_ls.log.store import Store
 from support.client import ResponseError
+from support.database import held
 from support.rows import append, row
 from support.sandbox import eventually
 
 SAID = "zanzibar"
 
 
-def test_verbose_writes_to_standard_error_alone(sandbox):
+def test_verbose_writes_to_standard_error_alone(inside, sandbox):
     append(sandbox, row(SAID), row("other", "2026-09-20T09:00:00Z"))
-    plain = sandbox.run("messages", "search", SAID)
-    verbose = sandbox.run("--verbose", "messages", "search", SAID)
+    with held(Store.of_project(path_id(sandbox.project))):  # So that it has to scan.
+        plain = sandbox.run("search", SAID)
+        verbose = sandbox.run("--verbose", "search", SAID)
     assert (verbose.stdout, plain.stderr) == (plain.stdout, "")
     read, skipped = (line for line in verbose.stderr.splitlines() if ".jsonl" in line)
     assert " read day " in read and "2026-09-21.jsonl" in read and " ms=" in read
@@ -50,7 +54,7 @@ def test_an_editors_switch_reaches_the_children_and_can_be_undone(start_server, 
         "ran command=apx.tail error=BadArgument",
         "answered request=workspace/symbol",
         "spawned program=",
-        f"apx-ls[{child}] read day",
+        f"apx-ls[{child}] indexed tools",
     ):
         assert wanted in text
     assert SAID not in text.lower()

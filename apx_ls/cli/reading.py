@@ -20,7 +20,6 @@ from apx_ls.cli.printing import (
     write,
 )
 from apx_ls.cli.terminal import (
-    index_in_background,
     open_call,
     plain,
     run_command,
@@ -83,7 +82,6 @@ def search(words: list[str], project: str | None, as_json: bool, **arguments: An
     print_answer(result, "messages", as_json)
     if result.data["next"] and not as_json:
         say(f"More: add --cursor {result.data['next']}", err=True)
-    index_in_background(call)
 
 
 @subcommand(Option("message", metavar="[MESSAGE_ID]"), of="apx.chat")
@@ -121,7 +119,8 @@ def recall(project: str | None, as_json: bool, **arguments: Any) -> None:
         print_json([*result.data["notes"], *result.data["messages"]])
     else:
         print_answer(result, None, False)
-    index_in_background(call, is_behind(call.log))
+    if is_behind(call.log):
+        call.frontend.start_indexing(call.project)
 
 
 @subcommand(

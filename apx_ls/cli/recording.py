@@ -10,9 +10,10 @@ from typing import Any, BinaryIO
 from apx_ls import jsontext
 from apx_ls.cli.parser import JSON, PROJECT, Option, UsageError, subcommand
 from apx_ls.cli.printing import print_json, say, show_status
-from apx_ls.cli.terminal import Terminal, index_in_background, open_call, plain
+from apx_ls.cli.terminal import Terminal, open_call, plain
 from apx_ls.commands.table import COMMANDS, MAX_REQUEST_BYTES
 from apx_ls.db import loader
+from apx_ls.db.snapshot import snapshot_of
 from apx_ls.errors import BadArgument
 from apx_ls.home.locks import Busy
 from apx_ls.log.project_log import Log
@@ -83,7 +84,8 @@ def capture(
         report(answer)
         for warning in answer.get("warnings", ()):
             say(warning, err=True)
-        index_in_background(call)
+        if any(snapshot_of(store).needs_indexing for store in call.log.project_stores):
+            call.frontend.start_indexing(call.project)
         return
     if all:
         raise UsageError("--watch follows one project. Run --all by itself.")

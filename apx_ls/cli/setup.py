@@ -8,7 +8,7 @@ from apx_ls.capture.registry import KNOWN
 from apx_ls.cli.parser import JSON, PROJECT, Option, Subcommand, UsageError, subcommand
 from apx_ls.cli.printing import DIFF_COLOURS, print_answer, print_json, read_line, say, write
 from apx_ls.cli.recording import ATTACHED, embed, end_with_parent
-from apx_ls.cli.terminal import index_in_background, open_call, plain, run_command
+from apx_ls.cli.terminal import open_call, plain, run_command
 from apx_ls.errors import ApxError, explain
 from apx_ls.recall.vector_files import DEFAULT, is_behind
 from apx_ls.setup import agents, helix, neovim, vscode
@@ -39,7 +39,8 @@ def mcp(project: str | None) -> None:
 
     load_in_background()
     call = open_call(project)
-    index_in_background(call, is_behind(call.log))
+    if is_behind(call.log):
+        call.frontend.start_indexing(call.project)
     serve(call.project.root)
 
 

@@ -17,11 +17,8 @@ from apx_ls.cli.printing import (
 )
 from apx_ls.commands.call import Call, Frontend, Result
 from apx_ls.commands.table import COMMANDS
-from apx_ls.db import loader
 from apx_ls.errors import BadArgument, Cancelled
 from apx_ls.home.identity import apx_folders
-
-_WORTH_INDEXING = 8 * 1024 * 1024
 
 
 class Terminal(Frontend):
@@ -33,6 +30,11 @@ class Terminal(Frontend):
         show_status("")
         if notice:
             say(f"apx-ls: {notice}", err=True)
+
+    def start_indexing(self, project: Project) -> None:
+        from apx_ls.commands.child_processes import start_detached
+
+        start_detached(project, "index", "--no-wait")
 
     def ask(self, question: str, options: list[str]) -> str | None:
         if not is_watched():
@@ -75,15 +77,6 @@ def plain(command: str, rows: str | None = None) -> Subcommand:
         print_answer(run_command(command, project, **arguments), rows, as_json)
 
     return Subcommand(run, f"{COMMANDS[command].summary}.", of=command)
-
-
-def index_in_background(call: Call, unembedded: bool = False) -> None:
-    """Keeps search fast, and recall whole, for those who never open an editor."""
-    waiting = sum(map(loader.backlog, call.log.visible_stores))
-    if unembedded or waiting > _WORTH_INDEXING:
-        from apx_ls.commands.child_processes import start_detached
-
-        start_detached(call.project, "index", "--no-wait")
 
 
 def _folder(project: str | None) -> Path:

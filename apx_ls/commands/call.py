@@ -29,6 +29,9 @@ class Frontend:
     def catch_up(self, project: Project) -> None:
         """A command is about to read the log: capture what is new, or say what it may lack."""
 
+    def start_indexing(self, project: Project) -> None:
+        """Much of the log is in no database, so that reading it is slow."""
+
     def ask(self, question: str, options: list[str]) -> str | None:
         """The chosen option, or None when nobody answers."""
         return None

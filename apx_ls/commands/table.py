@@ -55,6 +55,9 @@ class Command(NamedTuple):
         unused: list[dict[object, Snapshot]] = [{}]
         with sharing(unused[0]):
             result = self._masked(call, arguments, select)
+        read = (each for each in unused[0].values() if each.store in call.log.visible_stores)
+        if any(each.needs_indexing for each in read):
+            call.frontend.start_indexing(call.project)
         if draw := result.page:
 
             def page() -> Page:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from apx_ls import clock
+from apx_ls import clock, debug
 from apx_ls.db import database, rows
 from apx_ls.db.database import COUNTS, DAY_SHIFT, Database, as_json
 from apx_ls.db.text import fold, indexable, tool_text, tool_words
@@ -89,7 +89,7 @@ def backlog(store: Store) -> int:
         return 0
     try:
         with closing(database.connect(store, _WAIT_SECONDS)) as db:
-            return sum(size + 1 for size in stale_days(db, store).values()) + _unindexed_bytes(db)
+            return sum(size + 1 for size in stale_days(db, store).values()) + unindexed_bytes(db)
     except (*database.DAMAGE, OSError):
         return sum(map(store.size, store.days())) + 1
 
@@ -143,7 +143,7 @@ def _whole_day(store: Store, day: int) -> _Prepared:
 
 
 def _index_tools(db: Database, store: Store, advanced: Callable[[int], None], hurry: bool) -> None:
-    size, total = _unindexed_bytes(db), sum(map(store.size, store.days()))
+    size, total = unindexed_bytes(db), sum(map(store.size, store.days()))
     sql = (
         f"SELECT {rows.COLUMNS} FROM unindexed JOIN messages ON number = message WHERE message > ?"
     )
@@ -161,6 +161,7 @@ def _index_tools(db: Database, store: Store, advanced: Callable[[int], None], hu
             if db.execute("DELETE FROM unindexed WHERE message = ?", [number]).rowcount:
                 db.execute("INSERT INTO tools (rowid, text) VALUES (?, ?)", [number, text])
             advanced(stored)
+    debug.note("indexed tools", path=store.folder, bytes=size)
     if size * 4 > total:
         _optimize(db, "tools")
 
@@ -174,7 +175,7 @@ def _tool_texts(store: Store, batch: list[Any]) -> list[tuple[int, str, int]]:
     return found
 
 
-def _unindexed_bytes(db: Database) -> int:
+def unindexed_bytes(db: Database) -> int:
     return int(db.execute("SELECT total(size) FROM unindexed").fetchone()[0])
 
 

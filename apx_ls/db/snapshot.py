@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property
 
@@ -14,6 +14,8 @@ from apx_ls.log.store import LARGE_BYTES, Store, writes
 
 _OPENING_SECONDS = 0.25
 """SQLite locks a file for a moment when its last connection closes."""
+_QUICK_BYTES = 1024 * 1024
+"""A reader loads this much for good. More is left to the background."""
 _MOST_IN_MEMORY = 20_000
 _shared: ContextVar[dict[object, "Snapshot"] | None] = ContextVar("snapshots", default=None)
 
@@ -37,8 +39,9 @@ class Snapshot:
         db.execute("BEGIN")
         self.stale = loader.stale_days(db, self.store)
         # Loading a little for good costs no more than loading it into memory.
-        if self.stale and sum(self.stale.values()) <= LARGE_BYTES:
+        if self.stale and sum(self.stale.values()) <= _QUICK_BYTES:
             with writing(db):
+                db.connection.executescript("BEGIN IMMEDIATE; COMMIT")  # Fails before any parsing.
                 for day in sorted(self.stale):
                     loader.load_day(db, self.store, day)
             self.stale = loader.stale_days(db, self.store)
@@ -51,6 +54,13 @@ class Snapshot:
         self.db, self.stale = None, loader.stale_days(None, self.store)
         if not database.is_temporary(error):
             database.discard(self.store.state)
+
+    @property
+    def needs_indexing(self) -> bool:
+        with suppress(*DAMAGE):
+            if self.db and loader.unindexed_bytes(self.db) > LARGE_BYTES:
+                return True
+        return sum(self.stale.values()) > _QUICK_BYTES
 
     def is_in_memory(self, day: int) -> bool:
         return day in self._in_memory

@@ -18,6 +18,7 @@ from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.refresh import refresh, start_daily_capture
 from apx_ls.commands.arguments import NAMED_FILTERS
 from apx_ls.commands.call import Call, Frontend
+from apx_ls.commands.child_processes import start_detached
 from apx_ls.commands.table import COMMANDS
 from apx_ls.db.query import parse_query, query_syntax
 from apx_ls.db.text import fold
@@ -229,6 +230,9 @@ class _Agent(Frontend):
 
     def catch_up(self, project: Project) -> None:
         self.notice = refresh(project, _CAPTURE_SECONDS)
+
+    def start_indexing(self, project: Project) -> None:
+        start_detached(project, "index", "--no-wait")
 
 
 def serve(root: Path) -> None:

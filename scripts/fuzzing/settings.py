@@ -2,7 +2,9 @@
 
 import tomllib
 
-from apx_ls.home.settings import read
+from apx_ls.home.paths import settings_file
+from apx_ls.home.private import replace_file
+from apx_ls.home.settings import load_settings
 from fuzzing.stage import Stage
 
 
@@ -17,7 +19,8 @@ def seeds(stage: Stage) -> list[bytes]:
 
 
 def check(stage: Stage, data: bytes) -> None:
-    settings = read(data)
+    replace_file(settings_file(), data)
+    settings = load_settings()
     (settings.warning or "").encode()
     try:
         capture = tomllib.loads(data.decode("utf-8-sig")).get("capture")

@@ -50,7 +50,7 @@ def test_conversations_that_end_together_keep_their_order_once_indexed(inside):
     scanned = command(inside, "apx.sessions")
     inside.run("index")
     assert command(inside, "apx.sessions") == scanned
-    assert [session["id"] for session in scanned["sessions"]] == ["c", "b", "a"]
+    assert [session["id"] for session in scanned["sessions"]] == ["a", "c", "b"]  # As written.
 
 
 def searched(sandbox):

@@ -16,7 +16,7 @@ _HOLDING_THE_LOCK = """
 import sys
 from pathlib import Path
 from apx_ls.apc.project import open_project
-from apx_ls.ledger.log import Log
+from apx_ls.log.project_log import Log
 with Log(open_project(Path.cwd())).store.lock():
     print(flush=True)
     sys.stdin.read()
