@@ -15,6 +15,12 @@ from support.repository import Repository
 from support.sandbox import copy_tree
 
 FIXED_REPORTS = [
+    "advisor-tokens",
+    "bedrock-model-price",
+    "compaction-tokens",
+    "queued-before-its-turn",
+    "queued-behind-task-notices",
+    "record-after-torn-line",
     "password-in-other-alphabet",
     "short-token-after-flag",
 ]

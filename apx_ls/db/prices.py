@@ -1,6 +1,7 @@
 """What tokens would cost at list prices, or at the prices in the user's settings."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, time
@@ -33,6 +34,8 @@ Schedule = list[tuple[int, int, Rates]]
 """In order: from which day, and for requests beyond which size, rates hold. Empty if unknown."""
 
 _KEYS = ("input", "cache_read", "cache_write", "output", "cache_write_1h")
+_CONTEXT_SIZE = re.compile(r"\[\d+[km]\]$", re.IGNORECASE)
+_BEDROCK = re.compile(r"(?:[a-z-]+\.){1,2}([a-z].*?)(?:-v\d+(?::\d+)?)?")
 
 
 class CostJson(TypedDict):
@@ -80,7 +83,8 @@ class Prices:
         return Bill(usage, sum(n * rate for n, rate in zip(counts, rates, strict=True)) / 1e6)
 
     def _rates(self, day: int, spend: Spend) -> Rates | None:
-        if own := self._own.get(spend.model.lower()):
+        name = spend.model.lower()
+        if own := self._own.get(name) or self._own.get(_CONTEXT_SIZE.sub("", name)):
             return own
         schedule = reversed(schedule_of(spend.model))
         return next(
@@ -118,17 +122,16 @@ def rates_from(
 @lru_cache(maxsize=1)
 def _edition() -> str:
     spec = find_spec("genai_prices")
-    return f"{__version__} {os.stat(spec.origin).st_mtime_ns if spec and spec.origin else ''}"
+    return f"{__version__}+1 {os.stat(spec.origin).st_mtime_ns if spec and spec.origin else ''}"
 
 
 def _looked_up(model: str) -> Schedule:
     from genai_prices import Usage, calc_price
     from genai_prices.types import StartDateConstraint
 
-    # Some agents put the provider first, as in `anthropic/claude-sonnet-4-5`.
-    for name in dict.fromkeys([model, model.rpartition("/")[2]]):
+    for name, provider in _listed_names(_CONTEXT_SIZE.sub("", model[:200])):
         with suppress(LookupError):
-            found = calc_price(Usage(), name[:200]).model
+            found = calc_price(Usage(), name, provider_id=provider).model
             listed = found.prices if isinstance(found.prices, list) else []
             conditions = (each.constraint for each in listed)
             changes = [c.start_date for c in conditions if isinstance(c, StartDateConstraint)]
@@ -138,6 +141,15 @@ def _looked_up(model: str) -> Schedule:
                 for size, rates in _tiers(found.get_prices(datetime.combine(day, time(12), UTC)))
             ]
     return []
+
+
+def _listed_names(model: str) -> list[tuple[str, str | None]]:
+    """What the list may call it, and under which provider, the most exact first."""
+    # Some agents put the provider first, as in `anthropic/claude-sonnet-4-5`.
+    name = model.rpartition("/")[2]
+    if bedrock := _BEDROCK.fullmatch(name):
+        return [(name, "aws"), (bedrock[1], None)]
+    return [(each, None) for each in dict.fromkeys([model, name, f"{name}-preview"])]
 
 
 def _tiers(price: Any) -> list[tuple[int, Rates]]:

@@ -124,3 +124,47 @@ def test_a_history_that_came_with_the_repository_is_not_read(inside, how):
     capture(inside)
     assert bodies(inside) == []
     assert [line for line in problems(inside) if "anyone could have written it" in line]
+
+
+def test_prompts_times_a_failed_test_and_a_failed_edit(inside):
+    chat = """
+# aider chat started at 2026-03-01 23:00:00
+
+#### /ask Why?¶
+
+#### Why?¶
+
+So.
+
+#### /test make check¶
+> Added 3 lines of output to the chat.¶
+
+A try.
+
+> The LLM did not conform to the edit format.¶
+> # 1 SEARCH/REPLACE block failed to match!
+
+## SearchReplaceNoExactMatch: This SEARCH block failed to exactly match lines in a b.py
+The end¶
+
+I cannot.
+
+#### two¶
+#### lines¶
+
+Yes.
+"""
+    typed = {"01 09:00": "two\n+lines", "01 23:10": "/ask Why?", "01 23:11": "y"}
+    typed |= {"01 23:20": "/test make check", "03 08:00": "two\n+lines"}
+    inputs = "".join(f"\n# 2026-03-{at}:00.5\n+{words}\n" for at, words in typed.items())
+    history = write(inside.project / ".aider.input.history", inputs.encode())
+    write(inside.project / NAME, chat.replace("¶", "  ").encode())
+    assert capture(inside) == 3
+    history.unlink()
+    append(inside.project / NAME, b"\n")
+    assert capture(inside) == 0
+    logged = messages(inside)
+    assert [each["ts"][8:16] for each in logged[::2]] == ["01T23:10", "01T23:20", "03T08:00"]
+    test, edit = logged[3]["trace"]
+    assert (test["status"], test["command"]) == ("failed", "make check")
+    assert (edit["status"], edit["writes"]) == ("failed", ["a b.py"])

@@ -1,7 +1,9 @@
 """Everything that a person said to Claude Code, and nothing that was said for them."""
 
+import os
 from textwrap import dedent
 
+import orjson
 import pytest
 from capture.reading import bodies, capture, command, follower, messages, problems, transcript
 from capture.samples import START, Claude, append, write
@@ -116,6 +118,33 @@ def test_a_queued_prompt_with_a_row_of_its_own_is_logged_once(inside):
     assert typed(inside) == ["First", "Second", "Fourth", "Third"]
 
 
+def test_a_queued_prompt_is_logged_unless_it_was_taken_back(inside):
+    c = Claude(inside)
+    first = c.user("First")
+    rows = [
+        queue(c, "enqueue", "Written ahead"),
+        first,
+        c.calls("t", "Bash", {"command": "ls"}),
+        queue(c, "remove"),
+        queue(c, "enqueue", "<task-notification>built</task-notification>"),
+        queue(c, "enqueue", "Behind a notice"),
+        queue(c, "remove"),
+        queue(c, "enqueue", "Taken back"),
+        queue(c, "popAll", "Taken back"),
+        queue(c, "enqueue", "Before a crash"),
+        queue(c, "enqueue", "Look"),
+        *c.turn("Look [Image #1]", "Seen."),
+        queue(c, "enqueue", "Before the end"),
+    ]
+    write(c.path, rows)
+    os.utime(c.path, (1e9, 1e9))
+    capture(inside)
+    assert typed(inside) == [
+        *("First", "Written ahead", "Behind a notice", "Before a crash"),
+        *("Look [Image #1]", "Before the end"),
+    ]
+
+
 NOT_TYPED = [
     ("Operation stopped by hook: not on Fridays", {}),
     ("PreToolUse:Bash hook feedback: no", {}),
@@ -188,3 +217,18 @@ def test_a_continued_conversation_has_its_own_id(inside):
     write(later.path, [later.user("Do it", sessionId=EARLIER), later.says("Done.")])
     capture(inside)
     assert bodies(inside, session=LATER) == ["Do it", "Done."]
+
+
+def test_records_beside_a_torn_one_are_kept_and_a_lost_prompts_reply_stands_alone(inside):
+    c = Claude(inside)
+    one, two, lost, four = (c.turn(name, f"Re {name}") for name in ("one", "twö", "lost", "four"))
+    lost[1]["parentUuid"] = lost[0]["uuid"]
+    progress = {"parentUuid": None, "type": "progress", "data": {"type": "bash_progress"}}
+    p, a, b, c2, d, e, f, g, h = (
+        orjson.dumps({"parentUuid": None} | row) for row in (progress, *one, *two, *lost, *four)
+    )
+    write(c.path, b"\n".join([a + b, p[:-2] + c2, b"\0" * 9 + d, e[:-1], f, g + h[:40], h, b""]))
+    capture(inside)
+    assert [each["body"] for each in messages(inside)] == [
+        *("one", "Re one", "twö", "Re twö", "Re lost", "four", "Re four")
+    ]

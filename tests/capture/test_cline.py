@@ -65,3 +65,19 @@ def test_a_conversation_as_it_is_written(inside):
     ]
     meta = messages(inside)[-1]["meta"]
     assert (meta["title"], meta["branch"], problems(inside)) == ("Tags", "tax", [])
+
+
+def test_the_extensions_own_prompts_and_one_without_a_time(inside, monkeypatch):
+    monkeypatch.setenv("CLINE_SESSION_DATA_DIR", str(inside.home / "moved"))
+    texts = ["Plan it", "A plan.", "[TASK RESUMPTION] Please go on.", "Resumed."]
+    texts += ["The user approved switching to act mode. Continue with the plan.", "Done."]
+    said = [
+        {"role": "assistant", "content": text, "ts": START + number * 1000}
+        if number % 2
+        else {"role": "user", "content": f"<user_input>{text}</user_input>"}
+        for number, text in enumerate(texts)
+    ]
+    write(inside.home / "moved/n1/n1.json", [{"cwd": str(inside.project)}])
+    write(inside.home / "moved/n1/n1.messages.json", [{"messages": said}])
+    follower(inside)()
+    assert transcript(inside) == "user: Plan it\ncline: A plan.\ncline: Resumed.\ncline: Done."

@@ -165,7 +165,7 @@ EXPECTED = {
           (Working.)
           - failed bash make
           - ok apply_patch cart.py 'a\n'>'b\n'
-        opencode [big, 20+10]: Fixed.
+        opencode [big, 30+15]: Fixed.
         user: Deploy
           - denied bash
         opencode [cancelled, big, 10+5]:

@@ -94,3 +94,18 @@ def test_the_price_list_is_loaded_once_and_a_damaged_copy_is_replaced(sandbox):
     assert (loads_it(), loads_it()) == (True, False)
     (sandbox.apx_home / "apx-ls" / "prices.json").write_text("[1")
     assert loads_it()
+
+
+def test_a_clouds_or_an_agents_name_for_a_model_has_its_price(inside):
+    listed = {
+        "global.anthropic.claude-opus-4-5-20251101-v1:0": 0.5,
+        "us.anthropic.claude-sonnet-4-5-20250929-v1:0": 0.33,  # A region costs a tenth more.
+        "publishers/anthropic/models/claude-sonnet-4-5@20250929": 0.3,
+        "claude-haiku-4-5[1m]": 0.1,
+        "gemini-3-flash": 0.05,
+        "my.own-model": None,
+    }
+    for model in listed:
+        usage = {"input_tokens": 100_000, "output_tokens": 0}
+        command(inside, "apx.log", reply="Hi", session=model, model=model, usage=usage)
+    assert {model: cost_of(inside, model)[0] for model in listed} == listed

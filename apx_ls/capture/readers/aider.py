@@ -1,7 +1,8 @@
-"""Aider's chat history, which it keeps in the project's root, with one time for each session."""
+"""Aider's chat history, in the project's root. The prompts' times are in its input history."""
 
 import os
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -17,6 +18,7 @@ from apx_ls.capture.values import time_of
 from apx_ls.log.steps import Edit
 
 _Voice = Literal["start", "person", "aider", "model"]
+_Inputs = list[tuple[str, int]]
 _START = "# aider chat started at "
 _FENCED = r"^(?P<fence>`{3,})\w*\n(?P<body>.*?)^(?P=fence)$"
 _BLOCK = re.compile(
@@ -26,6 +28,11 @@ _REASONING = re.compile(r"<(thinking-content-\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
 _MODEL = re.compile(r"(?:Main model|Models?): (\S+) with ")
 _TOKENS = re.compile(r"(\d+(?:\.\d+)?)(k?) (sent|received|cache hit|cache write)")
 _APPLIED = "Applied edit to "
+_MISMATCH = re.compile(
+    r"## SearchReplaceNoExactMatch: .*? lines in (.+)|(\S+) does not contain lines"
+)
+_TEST_FAILED = re.compile(r"Added \d+ lines? of output to the chat")
+_INPUT = re.compile(r"^# (\d.*)\n((?:\+.*\n)+)", re.MULTILINE)
 
 
 class Aider(Reader):
@@ -49,18 +56,35 @@ class Aider(Reader):
         if self._came_with_repository():
             self.complain("committed or a link, so anyone could have written it; it is not read")
             return
-        chat = _Chat()
         with open(self.path, encoding="utf-8-sig", errors="replace") as file:
-            for voice, text in _parts_of(line.removesuffix("\n") for line in file):
-                self.bytes_read += len(text)
-                try:
-                    getattr(chat, voice)(text)
-                except ValueError:
-                    self.complain("a session without a time")
+            parts = list(_parts_of(line.removesuffix("\n") for line in file))
+        chat = _Chat(self._inputs([text for voice, text in parts if voice == "start"]))
+        for voice, text in parts:
+            self.bytes_read += len(text)
+            try:
+                getattr(chat, voice)(text)
+            except ValueError:
+                self.complain("a session without a time")
         chat.close()
         self.version = chat.version
         yield from (draft for draft in chat.drafts if draft.key not in self._settled)
         self._settled = {draft.key for draft in chat.drafts[:-1]}
+
+    def _inputs(self, starts: list[str]) -> dict[str, _Inputs]:
+        """What was typed in each session, by the stamp of its start."""
+        path = Path(self.path).with_name(".aider.input.history")
+        found: dict[str, _Inputs] = {}
+        starts = sorted(each.strip() for each in starts)
+        history = ""
+        with suppress(OSError):
+            if path.is_file():
+                history = path.read_text("utf-8-sig", "replace")
+        for stamp, lines in _INPUT.findall(history):
+            with suppress(ValueError, IndexError):
+                time = time_of(datetime.fromisoformat(stamp).timestamp() * 1000)
+                start = starts[: bisect_right(starts, stamp)][-1]
+                found.setdefault(start, []).append((lines[1:].replace("\n+", "\n").strip(), time))
+        return found
 
     def _came_with_repository(self) -> bool:
         path = Path(self.path)
@@ -72,7 +96,9 @@ class Aider(Reader):
 class _Chat:
     """Has a method for each voice in the history."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: dict[str, _Inputs]) -> None:
+        self._inputs = inputs
+        self._typed: _Inputs = []
         self.drafts: list[Draft] = []
         self.version = self._model = self._session = self._reply = ""
         self._time = 0
@@ -81,6 +107,7 @@ class _Chat:
     def start(self, stamp: str) -> None:
         self.close()
         before, self._time, self._draft = self._time, 0, None
+        self._typed = self._inputs.get(stamp.strip(), [])
         started = datetime.fromisoformat(stamp.strip())
         session, self._session = self._session, started.strftime("aider-%Y%m%d-%H%M%S")
         self._time = before if session == self._session else time_of(started.timestamp() * 1000)
@@ -93,9 +120,24 @@ class _Chat:
         self.close()
         self._time += 2
         key = f"{self._session}:{self._time % 1_000_000}:{text}"
-        self._draft = Draft(key=key, prompt=text, time=self._time, session=self._session)
+        last = self._draft
+        time = max(self._time, last.time + 2 if last else 0)
+        typed = self._typed_at(text, last)
+        self._draft = Draft(key=key, prompt=text, time=max(time, typed), session=self._session)
+        self._draft.dated = bool(typed)
         if not text.startswith(("/", "!")):  # A command is a turn only if the model answers it.
             self._keep(self._draft)
+
+    def _typed_at(self, text: str, last: Draft | None) -> int:
+        """0 if unknown. The input history also has answers to questions, and lacks repeats."""
+        before = (last and last.prompt) or ""
+        if last and before.startswith("/") and before.split(None, 1)[1:] == [text]:
+            return last.time if last.dated else 0  # `/ask` and the like write their words again.
+        for position, (words, time) in enumerate(self._typed[: 1 if text == before else None]):
+            if words == text:
+                del self._typed[: position + 1]
+                return time
+        return 0
 
     def model(self, text: str) -> None:
         if draft := self._draft:
@@ -123,6 +165,16 @@ class _Chat:
             step = draft.call("", "edit", {"path": path})
             step["edits"] = _edits_to(path, self._reply)
             settle(step, notice)
+        elif notice.startswith("The LLM did not conform to the edit format"):
+            settle(draft.call("", "edit", {}), notice, "failed")
+        elif (mismatch := _MISMATCH.match(notice)) and draft.steps:
+            # It says which file, for the step above.
+            step = draft.call([*draft.steps][-1], "edit", {"path": mismatch[1] or mismatch[2]})
+            settle(step, notice.lstrip("# "), "failed")
+        elif _TEST_FAILED.match(notice) and (draft.prompt or "").split()[:1] == ["/test"]:
+            # Aider adds the output only after a nonzero exit. A bare `/test` names no command.
+            command = (draft.prompt or "").removeprefix("/test").strip()
+            settle(draft.call("", "shell", {"command": command or "/test"}), notice, "failed")
         elif notice.startswith("litellm."):
             draft.error = notice
         elif notice.startswith("^C again") and not self._reply:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from apx_ls import jsontext
+from apx_ls import clock, jsontext
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.tools import exit_codes
@@ -61,6 +61,7 @@ _SESSION_ID = re.compile(r"[0-9a-f-]{36}")
 _CHORES = ("agent-acompact", "agent-aprompt_suggestion")
 _RAN_A_COMMAND = (["Skill"], ["SlashCommand"])
 _SIDE_QUESTION = "agent-aside_question"
+_RUN_OVER_MS = 3_600_000
 
 
 class _Speech(NamedTuple):
@@ -116,6 +117,11 @@ class ClaudeCode(Transcript):
         if self._titles and (draft := self.latest(self._session)):
             draft.title = self._titles.pop()
 
+    def caught_up(self) -> None:
+        if self._queue and self.stat()[1] < clock.now() - _RUN_OVER_MS:
+            self._queue.abandon(clock.now())
+            self._hear_queue()
+
     def _is_new(self, record: Fields) -> bool:
         if not self._session:
             # A continued conversation's file opens with rows under the earlier one's id.
@@ -142,6 +148,8 @@ class ClaudeCode(Transcript):
         kind = record["type"]
         if lane.startswith(_CHORES):
             return
+        if self.follows_gap(lane) and kind != "user" and self.lacks(text_at(record, "parentUuid")):
+            self._possible[lane] = self._draft(record, lane, None)
         if kind == "assistant":
             self._assistant(record, lane)
         elif kind == "user":
@@ -219,7 +227,7 @@ class ClaudeCode(Transcript):
     def _speech(self, record: Fields, lane: str, speech: _Speech, steered: bool = False) -> None:
         kind, meta = speech.kind, record.get("isMeta")
         if lane == self._session:
-            self._queue.arrived(speech, steered or bool(meta))
+            self._queue.arrived(speech, time_of(record.get("timestamp")), steered or bool(meta))
             self._hear_queue()
             if kind in ("typed", "command") and not (steered or meta or _is_automatic(record)):
                 self.rewind_to(self._anchor(record))
@@ -362,6 +370,10 @@ class _Queued(NamedTuple):
     speech: _Speech
     time: int
 
+    @property
+    def is_words(self) -> bool:
+        return self.speech.kind == "typed" and not _SLASH_COMMAND.match(self.speech.text)
+
 
 class _Queue:
     def __init__(self) -> None:
@@ -378,14 +390,15 @@ class _Queue:
         if operation == "enqueue":
             self._waiting.append(_Queued(speech, time_of(record.get("timestamp"))))
             return
-        named = speech.text and operation != "dequeue"
-        left = _drawn(self._waiting, speech.text) if named else _drawn(self._waiting)
+        # Unless the row names one, a person's words go ahead of notices and commands.
+        first = next((each.speech.text for each in self._waiting if each.is_words), None)
+        left = _drawn(self._waiting, (operation != "dequeue" and speech.text) or first)
         if operation == "dequeue":
             self._next += left
         elif operation == "remove":
             self._absorbed += left
 
-    def arrived(self, speech: _Speech, in_mid_turn: bool) -> None:
+    def arrived(self, speech: _Speech, time: int, in_mid_turn: bool) -> None:
         """These words have a row of their own."""
         expected, self._next = self._next, []
         if _drawn(self._absorbed, speech.text) or _drawn(expected, speech.text):
@@ -393,13 +406,23 @@ class _Queue:
         if _drawn(self._waiting, speech.text):
             self._waiting[:0] = expected  # It went ahead of them.
         elif speech.kind == "typed" and not (expected or in_mid_turn):
-            self._waiting = []  # They were left by a run that has ended.
+            # The row may hold several of them, or one with its attachments.
+            self._waiting = [
+                each
+                for each in self._waiting
+                if each.time > time or each.speech.text not in speech.text
+            ]
+            self.abandon(time)
+
+    def abandon(self, time: int) -> None:
+        """The run ended with what was queued until then. It was said, and not taken back."""
+        self._absorbed += [each for each in self._waiting if each.time <= time]
+        self._waiting = [each for each in self._waiting if each.time > time]
 
     def absorbed(self) -> list[_Queued]:
         """What a person said to the running turn, with no row of its own so far."""
         absorbed, self._absorbed = self._absorbed, []
-        typed = (each for each in absorbed if each.speech.kind == "typed")
-        return [each for each in typed if not _SLASH_COMMAND.match(each.speech.text)]
+        return [each for each in absorbed if each.is_words]
 
 
 def _speech_in(content: object) -> _Speech:
@@ -578,6 +601,9 @@ def _agent_words_in(tool: str, args: object) -> str:
 
 def _count(draft: Draft, response: str, usage: object) -> None:
     if type(usage) is dict:
+        for number, part in enumerate(objects_at(usage, "iterations")):
+            if part.get("type") in ("advisor_message", "compaction"):  # The totals lack these.
+                _count(draft, f"{response}:{number}", part)
         read, written = (
             usage.get("cache_read_input_tokens"),
             usage.get("cache_creation_input_tokens"),
@@ -589,4 +615,5 @@ def _count(draft: Draft, response: str, usage: object) -> None:
             cached=read,
             cache_write=written,
             cache_write_hour=at(usage, "cache_creation", "ephemeral_1h_input_tokens"),
+            model=text_at(usage, "model"),
         )

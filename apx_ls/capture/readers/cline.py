@@ -1,4 +1,4 @@
-"""Cline CLI's sessions: one document of messages for each agent, and one that describes them."""
+"""Cline's sessions: one document of messages for each agent, and one that describes them."""
 
 import re
 from pathlib import Path
@@ -14,6 +14,8 @@ from apx_ls.capture.values import Fields, at, decoded, objects_at, text_at, time
 _TYPED = re.compile(r"<(user_input|user_command)\b[^>]*>(.*)</\1>", re.DOTALL)
 _NOTICE = re.compile(r"\A\s*<mode_notice>.*?</mode_notice>", re.DOTALL)
 _INJECTED = ("[SYSTEM]", "<hook_context", "<system")
+_CANNED = ("[TASK RESUMPTION]", "The user approved switching to act mode. Continue with the")
+"""Stored as if typed, when a button sets the agent going again."""
 _EXIT = re.compile(r"Command exited with code (-?\d{1,10})")
 _REFUSAL = re.compile(r"(?:denied|rejected) by (?:the )?user|not approved", re.IGNORECASE)
 
@@ -24,7 +26,8 @@ class Cline(Transcript):
 
     @staticmethod
     def homes() -> list[Path]:
-        return [home("CLINE_DATA_DIR", str(home("CLINE_DIR", ".cline") / "data")) / "sessions"]
+        data = home("CLINE_DATA_DIR", str(home("CLINE_DIR", ".cline") / "data"))
+        return [home("CLINE_SESSION_DATA_DIR", str(data / "sessions"))]
 
     def origin(self) -> tuple[str, int]:
         about = self._about()
@@ -43,9 +46,14 @@ class Cline(Transcript):
         self._parent = text_at(record, "origin", "parentThreadId") or None
         self._branch = text_at(about, "git", "branch")
         self.version = text_at(record, "origin", "version")
-        for message in objects_at(record, "messages"):
+        messages = objects_at(record, "messages")
+        # One without a time came just before the next that has one, or before the file was saved.
+        times = [self.stat()[1] + 1]
+        for message in reversed(messages):
+            times.append(time_of(message.get("ts")) or times[-1] - 1)
+        for position, message in enumerate(messages):
             try:
-                self._message(message, time_of(message.get("ts")))
+                self._message(message, position, times[-1 - position])
             except MISSHAPEN as error:
                 self.not_understood(error)
         if not self._parent and (draft := self.latest(self._session)):
@@ -55,17 +63,19 @@ class Cline(Transcript):
         folder = Path(self.path).parent
         return jsontext.loads((folder / f"{folder.name}.json").read_bytes())
 
-    def _message(self, message: Fields, time: int) -> None:
+    def _message(self, message: Fields, position: int, time: int) -> None:
         role, draft = message.get("role"), self.latest(self._session)
         if role == "user":
             for block in objects_at(message, "content"):
                 if draft and (step := self.step(self._session, text_at(block, "tool_use_id"))):
                     _settle(draft, step, block, time)
             if prompt := _typed(message):
-                key = text_at(message, "id") or f"{self._session}:{time}"
+                stated = time_of(message.get("ts"))
+                key = text_at(message, "id") or f"{self._session}:{stated or position}"
                 new = Draft(key=key, prompt=prompt, time=time, session=self._session)
+                new.prompt, new.dated = None if prompt.startswith(_CANNED) else prompt, bool(stated)
                 new.parent, new.branch = self._parent, self._branch
-                self.begin(new)
+                self.begin(new, steered=prompt.startswith(_CANNED[1]))
         elif role != "assistant":
             raise NotUnderstood.kind(role)
         elif draft:

@@ -205,12 +205,15 @@ def _drafts_of(request: Fields, session: str, time: int) -> list[Draft]:
         raise NotUnderstood("a request without a time")
     prompt = text_at(request, "confirmation") or text_at(request, "message", "text")
     prompt = prompt or text_at(request, "message")
+    model = text_at(request, "modelId").removeprefix("copilot/")
+    if model in ("", "auto"):
+        model = text_at(request, "result", "metadata", "resolvedModel") or model
     draft = Draft(
         key=text_at(request, "requestId") or f"{session}:{time}",
         prompt=None if request.get("isSystemInitiated") else prompt.strip() or None,
         time=time,
         session=session,
-        model=text_at(request, "modelId").removeprefix("copilot/") or None,
+        model=model or None,
         marks_end=True,
     )
     parts = objects_at(request, "response")

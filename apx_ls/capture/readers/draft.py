@@ -123,8 +123,9 @@ class Draft:
         cache_write: Any = 0,
         cache_write_hour: Any = 0,
         summed: bool = False,
+        model: str = "",
     ) -> None:
-        """One response of the current `model`, however often the file repeats it.
+        """One response, by default of the current model, however often the file repeats it.
 
         `tokens_in` add up to all its input, of which the named counts are parts.
         `summed`: of several requests, whose sizes are unknown.
@@ -133,7 +134,7 @@ class Draft:
         parts = map(count_of, (cached, cache_write, cache_write_hour))
         usage = tokens.split(*sums, *parts)
         beyond = 0 if summed else tokens.size_class(usage)
-        self._usage[response] = Spend(self.model or "", beyond, usage)
+        self._usage[response] = Spend(model or self.model or "", beyond, usage)
 
     def end(self, status: Status = "ok", error: str | None = None) -> None:
         nearly_last = len(self.steps) <= self._steps_before_remark + 1

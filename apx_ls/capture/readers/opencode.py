@@ -103,7 +103,10 @@ class OpenCode(Reader):
                     drafts[-1].agent = text_at(message, "agent")
                 if drafts:  # OpenCode's own prompts, as after compaction, continue the turn.
                     asked[name] = drafts[-1]
-            elif not message.get("summary") and (draft := asked.get(text_at(message, "parentID"))):
+            elif message.get("summary"):
+                for latest in drafts[-1:]:
+                    _count(latest, name, message)
+            elif draft := asked.get(text_at(message, "parentID")):
                 _respond(draft, name, message, parts)
                 for earlier in drafts[-2:-1] if draft is drafts[-1] else ():
                     earlier.leave(steered=bool(earlier.steps))
@@ -124,6 +127,8 @@ class OpenCode(Reader):
                 idle = False
             if kind == "assistant" and drafts:
                 _respond(drafts[-1], name, message, objects_at(message, "content"))
+            elif kind == "compaction" and drafts:
+                _count(drafts[-1], name, message)
             elif kind == "idle":
                 if not idle:
                     _end(drafts[-1], message)
@@ -168,11 +173,7 @@ def _respond(draft: Draft, name: str, message: Fields, parts: list[Fields]) -> N
         draft.say(_spoken(part))
         if part.get("type") == "tool":
             _call(draft, part)
-    tokens = message.get("tokens")
-    cached, written = at(tokens, "cache", "read"), at(tokens, "cache", "write")
-    tokens_in = [at(tokens, "input"), cached, written]
-    tokens_out = [at(tokens, "output"), at(tokens, "reasoning")]
-    draft.count(name, tokens_in, tokens_out, cached=cached, cache_write=written)
+    _count(draft, name, message)
     completed, error = time_of(at(message, "time", "completed")), message.get("error")
     draft.touch(completed)
     if not completed:
@@ -188,6 +189,15 @@ def _respond(draft: Draft, name: str, message: Fields, parts: list[Fields]) -> N
         draft.end()
     elif any(step["status"] == "denied" for step in [*draft.steps.values()][-1:]):
         draft.end("cancelled")  # A refusal stops the agent.
+
+
+def _count(draft: Draft, name: str, message: Fields) -> None:
+    tokens = message.get("tokens")
+    cached, written = at(tokens, "cache", "read"), at(tokens, "cache", "write")
+    tokens_in = [at(tokens, "input"), cached, written]
+    tokens_out = [at(tokens, "output"), at(tokens, "reasoning")]
+    model = text_at(message, "modelID") or text_at(message, "model", "id")
+    draft.count(name, tokens_in, tokens_out, cached=cached, cache_write=written, model=model)
 
 
 def _call(draft: Draft, part: Fields) -> None:

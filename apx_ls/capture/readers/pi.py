@@ -48,6 +48,8 @@ class Pi(Transcript):
             self._message(record["message"], f"{text_at(record, 'id')}:{time}", time)
         elif kind not in _BOOKKEEPING:
             raise NotUnderstood.kind(kind)
+        elif "usage" in record and (draft := self.latest(self._session)):
+            _count(draft, f"{text_at(record, 'id')}:{time}", record)
 
     def recall(self, state: Fields) -> None:
         self._session = state["session"]
@@ -59,7 +61,7 @@ class Pi(Transcript):
             prompt = _SKILL.sub(r"/skill:\1 ", _ATTACHED.sub("", text)).strip()
             self._begin(key, prompt or "[attachment]", time, steered=bool(draft and draft.steps))
         elif role == "assistant":
-            if not draft or (draft.status and self._woken):
+            if not draft or (draft.status and (self._woken or self.follows_gap(self._session))):
                 draft = self._begin(key, None, time)
             self._woken = False
             _respond(draft, message, key, time)
@@ -86,12 +88,17 @@ def _respond(draft: Draft, message: Fields, key: str, time: int) -> None:
             draft.say(text_at(block, "text"))
         elif block.get("type") == "toolCall":
             draft.call(text_at(block, "id"), text_at(block, "name"), block.get("arguments"))
-    fresh, cached, written, output = (
-        at(message, "usage", name) for name in ("input", "cacheRead", "cacheWrite", "output")
-    )
-    draft.count(key, [fresh, cached, written], [output], cached=cached, cache_write=written)
+    _count(draft, key, message)
     stop = message.get("stopReason")
     if stop == "error":
         draft.end("failed", text_at(message, "errorMessage"))
     elif stop in ("stop", "length", "aborted"):
         draft.end("cancelled" if stop == "aborted" else "ok")
+
+
+def _count(draft: Draft, key: str, record: Fields) -> None:
+    fresh, cached, written, output = (
+        at(record, "usage", name) for name in ("input", "cacheRead", "cacheWrite", "output")
+    )
+    tokens_in, model = [fresh, cached, written], text_at(record, "model")
+    draft.count(key, tokens_in, [output], cached=cached, cache_write=written, model=model)

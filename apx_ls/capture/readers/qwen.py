@@ -47,6 +47,10 @@ class Qwen(Transcript):
         elif not (draft := self.latest(session)):
             return
         elif kind == "assistant":
+            if self.follows_gap(session) and self.lacks(text_at(record, "parentUuid")):
+                new = Draft(key=uuid, prompt=None, time=time, session=session, folder=draft.folder)
+                new.parent, new.agent = draft.parent, draft.agent
+                draft = self.begin(new)
             draft.touch(time)
             self._respond(draft, record, parts)
         elif kind == "tool_result":

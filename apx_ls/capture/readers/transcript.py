@@ -1,6 +1,7 @@
 """Files of one JSON record a line, read from where the last reading stopped."""
 
 import io
+import json
 import os
 import re
 import zlib
@@ -19,6 +20,7 @@ from apx_ls.capture.values import Fields, text_at, time_of
 MAX_RECORD_BYTES = 128 * 1024 * 1024
 _HEAD_LINES = 200
 _EDGE = 512
+_MOST_TORN_STARTS = 100
 _TAIL_BYTES = 64 * 1024
 _STAMP = re.compile(rb'"timestamp": ?"([\dT:.+-]+Z?)"')
 _BUFFER = 256 * 1024  # Most lines are longer than the default.
@@ -166,6 +168,7 @@ class Transcript(Reader):
             if draft.prompt is None and not draft.follows:
                 draft.follow(last)
         self._begun += 1
+        self._gaps.discard(draft.session)
         draft.rewound = draft.key in self._rewound
         if not draft.parent:
             anchor = _checksum(draft.anchor) if draft.anchor else int(draft.prompt is not None)
@@ -203,6 +206,12 @@ class Transcript(Reader):
         recent = self._recent.get(session)
         return self.changed(recent[0]) if recent else None
 
+    def follows_gap(self, session: str) -> bool:
+        """Whether a record was lost since the agent's last words. It may have been a prompt."""
+        found = session in self._gaps
+        self._gaps.discard(session)
+        return found
+
     def step(self, session: str, call_id: str) -> Fields | None:
         """A tool call, whose result can come after the next prompt."""
         for draft in self._recent.get(session, ()):
@@ -224,6 +233,10 @@ class Transcript(Reader):
             self._newest_before, self._newest = self._newest, max(self._newest, stamp)
         return repeat
 
+    def lacks(self, record_id: str) -> bool:
+        """Whether it names a record that `is_repeat` was never given."""
+        return bool(record_id) and record_id not in self._seen
+
     def hand_over(self, but: Collection[Draft] = ()) -> list[Draft]:
         drafts = [draft for draft in self._changed.values() if draft not in but]
         self._changed = {key: draft for key, draft in self._changed.items() if draft in but}
@@ -243,6 +256,7 @@ class Transcript(Reader):
         self._changed = {}
         self._branch_so_far = []
         self._seen: set[str] = set()
+        self._gaps: set[str] = set()
         self.problems = {}
         self.reset()
 
@@ -271,7 +285,9 @@ class Transcript(Reader):
         while line := read(MAX_RECORD_BYTES):
             ended = line[-1] == 10
             too_long = len(line) == MAX_RECORD_BYTES
-            skipped = ended and self.noise and self.noise.search(line, 0, _EDGE)
+            noise = ended and self.noise and self.noise.search(line, 0, _EDGE)
+            # A format's records open alike, so a second opening may be one behind a torn line.
+            skipped = noise and line.find(line[:12], 1) < 0
             record = None if too_long or skipped else _parsed(line)
             if record is None and not (ended or document or too_long):
                 return  # A write in progress.
@@ -281,10 +297,41 @@ class Transcript(Reader):
             self._line += not continued
             if record is not None:
                 yield record
-            elif not (skipped or continued) and line.strip():
-                self.complain(
-                    "larger than 128 MiB" if too_long else "not a JSON object", self._line
-                )
+            elif not skipped and line.strip():
+                start = self._record_start
+                parts = [(0, None)] if too_long or document else _split_damaged(line)
+                for at, record in parts:
+                    self._record_start = start + at
+                    if record is not None:
+                        yield record
+                    elif not continued:
+                        self._note_gap("larger than 128 MiB" if too_long else "not a JSON object")
+
+    def _note_gap(self, reason: str) -> None:
+        self.complain(reason, self._line)
+        lasts = (turns[0] for turns in self._recent.values())
+        self._gaps = {last.session for last in lasts if last.status or last.has_answer}
+
+
+def _split_damaged(line: bytes) -> Iterator[tuple[int, Fields | None]]:
+    """The whole records of a line with their offsets, and None for what is torn between them."""
+    text, decoder = line.decode("latin-1"), json.JSONDecoder(strict=False)
+    done = at = failures = 0
+    while (at := text.find('{"', at)) >= 0 and failures < _MOST_TORN_STARTS:
+        try:
+            end = decoder.raw_decode(text, at)[1]
+        except (ValueError, RecursionError):
+            at, failures = at + 1, failures + 1
+            continue
+        # An object inside a torn record is followed by a comma or a bracket.
+        if text[end : end + 1] in "{\0\r\n" and (record := _parsed(line[at:end])):
+            if line[done:at].strip():
+                yield done, None
+            yield at, record
+            done = end
+        at = end
+    if line[done:].strip():
+        yield done, None
 
 
 def _parsed(line: bytes) -> Fields | None:
