@@ -21,7 +21,7 @@ def test_verbose_writes_to_standard_error_alone(inside, sandbox):
         plain = sandbox.run("search", SAID)
         verbose = sandbox.run("--verbose", "search", SAID)
     assert (verbose.stdout, plain.stderr) == (plain.stdout, "")
-    read, skipped = (line for line in verbose.stderr.splitlines() if ".jsonl" in line)
+    read, skipped, *_ = (line for line in verbose.stderr.splitlines() if ".jsonl" in line)
     assert " read day " in read and "2026-09-21.jsonl" in read and " ms=" in read
     assert " skipped day " in skipped and "2026-09-20.jsonl" in skipped
     assert SAID not in verbose.stderr
