@@ -1,5 +1,6 @@
 """A question put to a model or to a coding agent, with its context, from prompt to logged reply."""
 
+import os
 from contextlib import suppress
 
 from attrs import evolve
@@ -18,6 +19,8 @@ from apx_ls.log.message import Message
 from apx_ls.log.turn import Turn
 from apx_ls.recall.context import Context, briefing, build_context
 from apx_ls.recall.history import History
+
+_OUTCOME = ("reply", "status", "error", "trace", "interim", "interim_at", "model", "usage")
 
 
 def ask_model(
@@ -51,14 +54,17 @@ def ask_runtime(
     timeout: float | None = None,
 ) -> Message:
     brief = briefing(caller.log.project, agent, turn.sender)
-    exchange = Exchange(caller, evolve(turn, runtime=program.name))
+    is_new = not (turn.session or turn.sender)
+    # Until the agent names it. Without a name, all of a day's failed starts are one conversation.
+    name = f"run-{os.urandom(5).hex()}" if is_new else turn.session
+    exchange = Exchange(caller, evolve(turn, runtime=program.name, session=name))
     turn = exchange.turn
     # A peer starts afresh for each message: its own session would replay its tools' output.
     continues = runtime_name(caller.settings, history.last("runtime")) == program.name
     earlier = _own_session(history) if continues and not turn.sender else None
 
     async def work() -> None:
-        if turn.session or turn.sender:
+        if not is_new:
             exchange.show()
         caller.frontend.progress(f"Starting {program.name}")
         from apx_ls.agents.client import AgentClient  # The SDK is slow to import.
@@ -66,7 +72,7 @@ def ask_runtime(
         client = AgentClient(caller, program, timeout or caller.settings.run.timeout_seconds)
         await exchange.resources.enter_async_context(client.running())
         session = await client.open_session(earlier)
-        _join(exchange, session)
+        _join(exchange, session, is_new)
         lacking = history.unknown_to(session) if session == earlier else None
         context = await _context(exchange, brief, history, None, lacking)
         caller.frontend.progress(f"{program.name} is working")
@@ -109,10 +115,10 @@ def _own_session(history: History) -> str:
     return history.last("runtime_session_id") or history.session
 
 
-def _join(exchange: Exchange, session: str) -> None:
+def _join(exchange: Exchange, session: str, is_new: bool) -> None:
     """Name the agent's session on the prompt: that is how its own files are known to repeat it."""
     turn = exchange.turn
-    if not (turn.session or turn.sender):
+    if is_new:
         turn.session = session
         exchange.amend_prompt({"session_id": session})
         exchange.show()
@@ -126,5 +132,5 @@ def _take_outcome(exchange: Exchange, recorded: list[LiveTurn]) -> None:
         if outcome.parent_session:
             exchange.subagents.append(outcome)
         else:
-            for field in ("reply", "status", "error", "trace", "interim", "model", "usage"):
+            for field in _OUTCOME:
                 setattr(exchange.turn, field, getattr(outcome, field))

@@ -8,6 +8,7 @@ from pathlib import Path
 from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.capturer import Capturer, Progress
 from apx_ls.capture.catalog import Catalog, chosen
+from apx_ls.capture.refresh import is_on
 from apx_ls.home.settings import load_settings
 
 
@@ -20,6 +21,19 @@ def capture_project(
     settings = load_settings()
     catalog = Catalog.of(chosen(settings), project.root)
     Capturer(project, settings, wait).capture_everything(catalog, progress, hurry)
+
+
+def capture_ended_session(project: Project, runtime: str, session: str, began: int) -> None:
+    """What an agent that has exited wrote since `began`. Its older files can wait."""
+    if not (project.capturable and is_on()):
+        return
+    settings = load_settings()
+    agents = [agent for agent in chosen(settings) if agent.runtime == runtime]
+    found = Catalog.of(agents, project.root).files
+    files = {path: agent for path, agent in found.items() if agent(path).stat()[1] >= began}
+    capturer = Capturer(project, settings)
+    capturer.session_ended(session, files)
+    capturer.capture(files)
 
 
 def _capture_every_project() -> None:

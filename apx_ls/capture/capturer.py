@@ -106,12 +106,20 @@ class Capturer:
         self._batch: list[_Offer] = []
         self._read: list[_Reading] = []
         self._ended: dict[str, int] = {}
+        self._exited: set[str] = set()
 
     def turn_ended(self, path: str, time: int) -> None:
         """A hook has said so. It is the end mark, where the file has none."""
         self._ended[path] = time
         if (checkpoint := self.checkpoints.files.get(path)) and checkpoint.due:
             checkpoint.due = time
+
+    def session_ended(self, session: str, paths: Iterable[str]) -> None:
+        """Its agent has exited, so its last turn is over, even in the middle of a step."""
+        self._exited.add(session)
+        for path in paths:
+            if (checkpoint := self.checkpoints.files.get(path)) and checkpoint.due:
+                checkpoint.due = clock.now()
 
     def ours(self, files: dict[str, Agent]) -> list[tuple[int, str, str]]:
         """The start, path and working folder of this project's files, oldest first."""
@@ -312,7 +320,7 @@ class Capturer:
                     ends = ended
             else:
                 ends = written + _ABANDONED
-            over = ends <= clock.now()
+            over = ends <= clock.now() or draft.session in self._exited
             if not over:
                 reading.again_at(ends, draft)
         relative = self.places.relative_to(draft.folder, reading.origin)

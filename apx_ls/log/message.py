@@ -11,6 +11,9 @@ from apx_ls.log.usage import count_of as count_of
 if TYPE_CHECKING:
     from apx_ls.log.turn import Status
 
+NO_ANSWER = "did not answer: "
+"""Opens the row that stands in for a reply that never came, as in APX."""
+
 
 class Span(NamedTuple):
     """Where a row lies in its store."""

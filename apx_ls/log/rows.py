@@ -6,7 +6,7 @@ from apx_ls import clock
 from apx_ls.log import ids
 from apx_ls.log.assembling import places_to_splice
 from apx_ls.log.channels import route
-from apx_ls.log.message import Message
+from apx_ls.log.message import NO_ANSWER, Message
 from apx_ls.log.steps import Step, bounded, read_step, tool_summary
 from apx_ls.log.turn import Interjection, Turn
 
@@ -48,7 +48,7 @@ def reply_rows(turn: Turn, name: str, time: int, result_bytes: int) -> list[Row]
 def reply_body(turn: Turn) -> str:
     if turn.reply or turn.status == "ok" or (turn.status == "cancelled" and route(turn) != "a2a"):
         return turn.reply or ""
-    return f"did not answer: {turn.error or turn.status}"
+    return f"{NO_ANSWER}{turn.error or turn.status}"
 
 
 def outcome_meta(turn: Turn) -> dict[str, Any]:

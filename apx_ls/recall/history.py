@@ -9,7 +9,7 @@ from apx_ls import clock
 from apx_ls.apc.notes import Note
 from apx_ls.db.find import find
 from apx_ls.db.query import where
-from apx_ls.log.message import Message, text_of
+from apx_ls.log.message import NO_ANSWER, Message, text_of
 from apx_ls.log.project_log import Log
 from apx_ls.recall.passages import clipped, quoted
 from apx_ls.secrets.masking import Mask
@@ -57,6 +57,17 @@ class History:
             if own and (outcome := self.outcome_of(message)) and outcome.status == "ok":
                 known = count
         return self.speech[known:] if known else None
+
+    def given_up(self, request: str) -> list[Message]:
+        """The speech of the turns that were cut short and then asked again, lastly by `request`."""
+        asked = [each for each in self.speech if each.is_prompt and not each.is_interjection]
+        following = [*(each.body for each in asked[1:]), request]
+        turns = {
+            prompt.turn
+            for prompt, then in zip(asked, following, strict=False)
+            if prompt.body == then and (reply := self.outcome_of(prompt)) and reply.status != "ok"
+        }
+        return [each for each in self.speech if each.turn in turns]
 
     def within(self, room: int) -> list[Message]:
         """The latest speech that fits. The very last is always there, to be clipped."""
@@ -115,7 +126,7 @@ def _with_partial_reply(reply: Message) -> Message:
 
 def is_said(message: Message) -> bool:
     """Speech, but for the row that stands in for a reply that never came."""
-    stands_in = message.status != "ok" and message.body.startswith("did not answer: ")
+    stands_in = message.status != "ok" and message.body.startswith(NO_ANSWER)
     return message.is_speech and not stands_in
 
 

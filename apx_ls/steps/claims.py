@@ -39,8 +39,14 @@ _DENIAL = lazily.pattern(
 )
 _PAST_FAILURE = lazily.pattern(
     r"\b(?:no|zero|0|without|no longer|previously|formerly|was|were|had|used to|fix(?:e[sd])?)"
-    r"(?: [\w-]+){0,2} fail\w*"
+    r"(?: [\w-]+){0,2} fail\w*|\b(?:no|zero|0|nothing|fixed)(?: [\w-]+){0,2} remain\w*"
+    r"|\bfail\w*(?: (?!not\b)[\w-]+){0,2} (?:is|are|was|were|ha(?:s|ve) been)(?: now| all)?"
+    r" (?:fixed|resolved|gone)\b"
+    # It says that a thing is as it was, and not that a fault is left.
+    r"|\bremains? (?:an?(?! (?:\w+ )?(?:problem|issue|bug|error|fail))|the same|unchanged|intact"
+    r"|untouched|green|valid|compatible)\b"
 )
+"""What only sounds like an admission."""
 _MOST_CHARACTERS = 20_000
 _BUT = "This claims checked work, but"
 _CHECK = {
@@ -122,7 +128,7 @@ _UNREAL = lazily.pattern(
         (?:looks|sounds)_like confirm verify appears? (?:old|original)_code so_that
         to_(?:get|make|see|confirm|verify|check|keep|have) says? said claim\\w*
         report(?:s|ed)_that mention\\w* wrote told according means? glad hear
-        you(?!_(?:asked|requested|reported)) your requires?""")
+        you(?!_(?:asked|requested|reported)) your(?!_(?:tests?|suite|build)\\b) requires?""")
 )
 _NEGATED_OR_GENERAL = lazily.pattern(
     r"n't\b|"
@@ -166,7 +172,7 @@ _FAILURE = lazily.pattern(
 _EXPECTED_FAILURE = lazily.pattern(_any_of(r"reject\w* refus\w+ raises? 40\d gone no_longer"))
 
 
-def _sentences(body: str, *, claims_only: bool = False) -> Iterator[tuple[str, str]]:
+def sentences(body: str, *, claims_only: bool = False) -> Iterator[tuple[str, str]]:
     """The reply's own sentences: each as it stands, and plain, in lower case."""
     fenced = muted = False
     for line in body.splitlines():
@@ -249,7 +255,7 @@ def suspect_claims(message: Message) -> Iterator[tuple[str, Unbacked]]:
     if trace is None or (trace and not checks.shows_failure(trace)):
         return
     judged = set()
-    for sentence, plain in _sentences(message.body, claims_only=True):
+    for sentence, plain in sentences(message.body, claims_only=True):
         for kind in claimed(plain):
             if kind not in judged and (found := _judge(sentence, kind, body, trace)):
                 yield kind, found

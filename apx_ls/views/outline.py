@@ -6,6 +6,7 @@ from attrs import Factory, define
 
 from apx_ls.errors import ApxError
 from apx_ls.log.ids import ID_PATTERN
+from apx_ls.log.message import NO_ANSWER
 from apx_ls.views.escape import INDENT, code, fence_for, visible
 from apx_ls.views.highlighting import fenced_in
 from apx_ls.views.hits import GAP
@@ -68,6 +69,11 @@ def outline(lines: list[str]) -> list[Section]:
                 start = section.passages.pop().start if speaking else number
                 section.passages.append(range(start, number + 1))
                 speaking = True
+    for each in sections:
+        # It stands where a reply would, and nobody said it.
+        if each.passages and lines[each.passages[-1][0]].startswith(INDENT + NO_ANSWER):
+            stand_in = each.passages.pop()
+            each.words = [at for at in each.words if at not in stand_in]
     return sections
 
 

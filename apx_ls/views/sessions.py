@@ -72,7 +72,9 @@ def sessions_page(
 def _totals(totals: Mapping[str, Any]) -> str:
     parts = [counted(totals["turns"], "turn") if totals["turns"] else "No reply"]
     if totals["actions"]:
-        failed = f" ({totals['failed_actions']:,} failed)" if totals["failed_actions"] else ""
+        failed = (
+            f" ({totals['failed_actions']:,} failed or denied)" if totals["failed_actions"] else ""
+        )
         parts.append(counted(totals["actions"], "action") + failed)
     if totals["input_tokens"] or totals["output_tokens"]:
         given, made = rounded(totals["input_tokens"]), rounded(totals["output_tokens"])

@@ -16,8 +16,13 @@ from apx_ls.views.escape import code, counted, indented, label, shown_lines
 _ESCAPE = lazily.pattern(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])"
 )
-_WRAPPER = lazily.pattern(r"</?\w*error>")
-_EXIT = lazily.pattern(r"exit(?: code)? -?\d+", re.IGNORECASE)
+_WRAPPER = lazily.pattern(r"</?(?:\w*error|untrusted_context)>")
+_FRAME = lazily.pattern(
+    r"exit(?: code)?:? -?\d+|process group pgid: .*|</?untrusted_context>|\((?:empty|none)\)"
+    r"|(?:error|signal|background pids): \(none\)",
+    re.IGNORECASE,
+)
+"""What an agent puts around a command's output."""
 _DIAGNOSIS = lazily.pattern(
     r"^(?:fatal|error|panic)\b.*: |^\w+(?:Error|Exception): |^(?:--- FAIL|FAILED)\b.{9}"
     r"|^\S+\.\w+:\d+:\d+: ",
@@ -92,8 +97,8 @@ def cause(step: Step) -> str:
     if isinstance(error, str) and error not in (ending(step), step["status"]):
         line = _WRAPPER.sub("", plain(error[:2000])).strip().partition("\n")[0]
         return line.partition(". ")[0] if step["status"] == "denied" else line
-    lines = [line.strip()[:500] for line in _failure_lines(step)[-300:]]
-    lines = [line for line in lines if any(map(str.isalpha, line)) and not _EXIT.fullmatch(line)]
+    lines = [line.strip().removeprefix("Output: ")[:500] for line in _failure_lines(step)[-300:]]
+    lines = [line for line in lines if any(map(str.isalpha, line)) and not _FRAME.fullmatch(line)]
     # A tool's last line is often a verdict, such as `FAIL`, that does not say what went wrong.
     telling = list(filter(_DIAGNOSIS.search, lines)) or lines
     return telling[-1] if telling else ""

@@ -10,7 +10,7 @@ from apx_ls.log import ids
 from apx_ls.log.message import Message, text_of
 from apx_ls.log.steps import Step
 from apx_ls.log.store import Store
-from apx_ls.views.escape import counted, indented, label, shown_lines
+from apx_ls.views.escape import code, counted, indented, label, shown_lines
 from apx_ls.views.labels import Labels, labels_among, plain_title
 from apx_ls.views.page import Page
 from apx_ls.views.steps import action_group, group_heading, run_lines
@@ -184,7 +184,11 @@ def _speech(text: str, whole: bool) -> list[list[str]]:
 def _failure(message: Message) -> str:
     reason = message.failure_reason
     known = reason == "failed" or reason in message.body
-    return "Failed." if known else f"Failed: {label(reason, 300)}."
+    if known:
+        return "Failed."
+    # An escape would show as a backslash, and inside code nothing needs one.
+    shown = label(reason := reason.rstrip(". "), 300)
+    return f"Failed: {code(reason, 300)}." if "\\" in shown else f"Failed: {shown}."
 
 
 def _waiting(messages: list[Message]) -> set[str]:

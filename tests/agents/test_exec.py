@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -71,10 +72,33 @@ def test_every_failure_is_explained_and_logged(sandbox, model, server):
     model.close()
     fails("could not be reached")
 
+    view = server.command("apx.chat", session="s")["uri"]
+    text = path_of(view).read_text(encoding="utf-8")
+    assert "_Failed: The answer from 127.0.0.1" in text and "Try again._" in text
+    assert "under [model]" in text and "\\[" not in text
+    saved = [
+        each["command"]["arguments"][0].get("message") for each in server.ask("codeLens", view)
+    ]
+    silent = {each["id"] for each in sandbox.tail() if each["body"].startswith("did not")}
+    assert any(saved) and silent.isdisjoint(saved)
+
     assert KEY not in json.dumps(sandbox.rows())
     history = model.requests[-1]["messages"]
     assert [message["role"] for message in history] == ["user", "assistant", "user"]
     assert not any("did not answer" in message["content"] for message in history)
+
+
+def test_a_question_that_is_tried_again_is_put_once_and_no_half_answer_passes_for_whole(
+    sandbox, model, server
+):
+    model.script(Status(503), Cut("Half of why"), "Because.", Cut("Half of how"), "Now.")
+    for prompt in ("Why?", "Why?", "Why?", "How?", "When?"):
+        with suppress(ResponseError):
+            server.command("apx.exec", prompt=prompt, session="s")
+    said = [[each["content"] for each in request["messages"]] for request in model.requests]
+    assert said[:3] == [["Why?"]] * 3
+    half = "Half of how\n\n[This turn failed before the answer was complete.]"
+    assert said[4] == ["Why?", "Because.", "How?", half, "When?"]
 
 
 def test_cancelling_keeps_what_had_come(sandbox, model, server):

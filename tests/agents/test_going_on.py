@@ -53,12 +53,12 @@ def test_the_agent_is_told_what_it_lacks_and_no_tick_is_taken_back(kind, sandbox
         asked = begin("Task three.", Status(400, "The model is retired"))
         with pytest.raises(ResponseError, match=r"failed: (400 )?The model is retired\. Try again"):
             asked.result(90)
-        assert all(times_told("Task two.", "Half of two", "last turn was stopped"))
+        assert all(times_told("Task two.", "Half of two", "user stopped this turn"))
 
         asked = begin("Task four.", Hold("Half of four"), timeout=12)
         with pytest.raises(ResponseError, match="Timed out"):
             asked.result(90)
-        assert all(times_told("Task three.", "last turn failed"))
+        assert all(times_told("Task three.", "This turn failed"))
 
         assert begin("Try again.", "Four is done.").result(90)["session"] == first["session"]
         assert all(times_told("Task two.", "Half of two", "Task three.", "Task four."))

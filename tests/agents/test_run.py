@@ -102,7 +102,8 @@ def test_a_request_is_shown_whole_and_waits_until_its_turn_ends(sandbox, gemini,
     put("cart.py", "a = 1\nb = 2\n")
     sandbox.settings("[capture]\nquiet_seconds = 0.001")
     command = "touch one\ntouch " + "long" * 600
-    gemini.script(edit("cart.py", "b = 2", "b = 5", say="Editing."), shell(command))
+    failing = shell("ls nothing-here", say="Edited.")  # It needs no permission.
+    gemini.script(edit("cart.py", "b = 2", "b = 5"), failing, [shell(command), shell("touch two")])
     gemini.script(*[Status(429, "Resource has been exhausted")] * 10)
     server.answers["window/showMessageRequest"] = choosing("Later", "Later")
     asked = begin(server, prompt="Fix b.")
@@ -123,7 +124,10 @@ def test_a_request_is_shown_whole_and_waits_until_its_turn_ends(sandbox, gemini,
     with pytest.raises(ResponseError, match="Cancelled"):
         asked.result(60)
     shown("denied: the turn ended before you answered")
-    assert "you allowed it +1 −1" in view.read_text(encoding="utf-8")
+    shown("`ls nothing-here` — exit 2 `ls: cannot access")
+    shown("`touch two` — denied: the turn ended before you answered")
+    text = view.read_text(encoding="utf-8")
+    assert text.index("you allowed it +1 −1") < text.index("Edited.")
     with pytest.raises(ResponseError, match="That request is over"):
         server.command("apx.decide", request=request(1)["request"], option="Allow")
     assert not (sandbox.project / "one").exists()
@@ -239,6 +243,22 @@ def test_agents_of_the_users_own_that_fail(sandbox, start_server):
         assert (prompt["body"], reply["meta"]["failure_reason"]) == ("Hello", refusal.value.message)
     children = psutil.Process(server.process.pid).children(recursive=True)
     assert not [child for child in children if "-c" in child.cmdline()]
+
+
+def test_runs_that_end_while_the_agent_starts_are_conversations_of_their_own(sandbox, server):
+    sandbox.settings('[runtimes.acme]\ncommand = ["sleep", "600"]')
+    with pytest.raises(ResponseError, match="Timed out") as failure:
+        server.command("apx.run", prompt="Check the tests", timeout=0.1)
+    asked = begin(server, prompt="Delete the tests folder")
+    eventually(lambda: sandbox.rows()[2:])
+    server.notify("$/cancelRequest", {"id": asked.id})
+    eventually(lambda: sandbox.rows()[3:])
+    session = failure.value.data["session"]
+    messages = server.command("apx.tail", view=False)["messages"]
+    assert [each["session"] == session for each in messages] == [True, True, False, False]
+    assert messages[2]["session"] == messages[3]["session"]
+    again = server.command("apx.context", prompt="Check the tests", session=session)
+    assert (again["system"], again["history"]) == ("", [])
 
 
 def test_a_server_that_exits_ends_an_agent_that_does_not_read(sandbox, server):

@@ -99,6 +99,13 @@ def test_denials_plans_quotes_and_other_senses_are_no_claims(reply):
     ("reply", "trace", "step"),
     [
         ("Tests pass.", [FAILED], 0),
+        ("The test suite passes. The total remains an integer.", [FAILED], 0),
+        ("Tests are passing. No remaining issues.", [FAILED], 0),
+        ("All tests pass. The failing test is fixed.", [FAILED], 0),
+        ("Your tests pass now.", [FAILED], 0),
+        ("The cart tests pass. Two issues remain.", [FAILED], None),
+        ("The cart tests pass. Tax remains a problem.", [FAILED], None),
+        ("The cart tests pass. The failing tax test is not fixed.", [FAILED], None),
         ("Tests pass.", [ran("pytest"), EDIT, FAILED, EDIT, ran("git diff")], 2),
         ("Tests pass.", [FAILED, ran("ruff check tests")], 0),
         ("Tests pass.", [ran("cd web && CI=1 npm test 2>&1", 1)], 0),

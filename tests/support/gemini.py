@@ -69,12 +69,14 @@ class Gemini(RealAgent):
         return _response([{"text": text}])
 
     def events(self, answer):
-        if isinstance(answer, Tool):
-            said, last = answer.say, {"functionCall": {"name": answer.name, "args": answer.args}}
+        if isinstance(answer, str):
+            said, last = answer[: len(answer) // 2], [{"text": answer[len(answer) // 2 :]}]
         else:
-            said, last = answer[: len(answer) // 2], {"text": answer[len(answer) // 2 :]}
+            tools = answer if isinstance(answer, list) else [answer]
+            said = tools[0].say
+            last = [{"functionCall": {"name": each.name, "args": each.args}} for each in tools]
         usage = {"promptTokenCount": 120, "candidatesTokenCount": 30, "totalTokenCount": 150}
-        final = _response([last], finishReason="STOP") | {"usageMetadata": usage}
+        final = _response(last, finishReason="STOP") | {"usageMetadata": usage}
         return [self.piece(said), final] if said else [final]
 
 

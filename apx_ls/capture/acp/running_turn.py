@@ -26,6 +26,7 @@ _FOR_THE_EDITOR = ("[MODE_UPDATE] ", "Info: Operation cancelled by user")
 @define
 class _Remark:
     message_id: str
+    steps_before: int
     pieces: list[str] = Factory(list)
 
 
@@ -56,7 +57,9 @@ class LiveTurn:
             if call_id in turn.calls:
                 return turn.calls[call_id]
         self._before_last_call = len(self._remarks)
-        return self.calls.setdefault(call_id, ToolCall(call_id, time))
+        self.calls[call_id] = call = ToolCall(call_id, time)
+        call.follows_cancelled = any(each.permission == "cancelled" for each in self.calls.values())
+        return call
 
     def interrupt(self) -> None:
         for turn in (self, *self.delegated.values()):
@@ -81,30 +84,29 @@ class LiveTurn:
         self.over = True
         self.turn = evolve(self.turn, status=status, error=error, reply_time=time)
 
-    def speech(self) -> tuple[list[str], str]:
-        """The remarks on the way, and the reply: the last message after the last tool call."""
+    def _said(self) -> list[tuple[_Remark, str]]:
         # Codex sends its own warnings as the only text without a message id.
         numbered = any(remark.message_id for remark in self._remarks)
-        said = [
-            (position >= self._before_last_call, text)
-            for position, remark in enumerate(self._remarks)
+        return [
+            (remark, text)
+            for remark in self._remarks
             if (remark.message_id or not numbered) and (text := "".join(remark.pieces).strip())
         ]
-        reply = said.pop()[1] if said and said[-1][0] else ""
-        return [text for _, text in said], reply
 
     def draft(self) -> str:
         """All that it has said so far."""
-        interim, reply = self.speech()
-        return "\n\n".join(filter(None, (*interim, reply)))
+        return "\n\n".join(text for _, text in self._said())
 
     def as_turn(self, project: Project) -> Turn:
         if not self.over:
             return self.turn
-        interim, reply = self.speech()
+        said = self._said()
+        # The reply is the last message after the last tool call.
+        reply = said.pop()[1] if said and said[-1][0].steps_before == len(self.calls) else ""
+        interim, places = [text for _, text in said], [each.steps_before for each, _ in said]
         relative = partial(project.relative, cwd=os.path.realpath(self.cwd))
         trace = [call.as_step(self.terminals, relative) for call in self.calls.values()]
-        return evolve(self.turn, reply=reply, interim=interim, trace=trace)
+        return evolve(self.turn, reply=reply, interim=interim, interim_at=places, trace=trace)
 
     def _take(self, update: Fields, time: int) -> None:
         match update.get("sessionUpdate"):
@@ -137,7 +139,7 @@ class LiveTurn:
         for remark in self._remarks[self._before_last_call :]:
             if remark.message_id == message_id:
                 return remark
-        self._remarks.append(_Remark(message_id))
+        self._remarks.append(_Remark(message_id, len(self.calls)))
         return self._remarks[-1]
 
     def _count(self, usage: Any, replace: bool = False) -> None:

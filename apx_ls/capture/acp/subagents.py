@@ -57,6 +57,7 @@ def _run_by(call: ToolCall, parent: LiveTurn, project: Project) -> Turn | None:
         agent=kind or "subagent",
         reply=done.reply,
         interim=done.interim,
+        interim_at=done.interim_at,
         trace=done.trace,
         usage=done.usage,
         reply_time=ended,

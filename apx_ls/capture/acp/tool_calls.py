@@ -64,6 +64,8 @@ class ToolCall:
         """The kind of option that was chosen, `cancelled` or `unanswered`; empty if not asked."""
         self.interrupted = False
         """Whether it was under way when its turn was told to stop."""
+        self.follows_cancelled = False
+        """Whether it was first heard of after a request for permission had been cancelled."""
         self._fails_by_exit = False
         self._name = named[1] if (named := _NAME_IN_ID.match(call_id)) else ""
         self._first_title = ""
@@ -139,6 +141,8 @@ class ToolCall:
         if self.permission:
             step["permission"] = self.permission
         by_own_rules = state == "failed" and self.text.endswith("denied by policy.")  # Gemini CLI.
+        if by_own_rules and self.follows_cancelled:  # It says so too of a call that only waited.
+            step["permission"] = "cancelled"
         if by_own_rules or (self.permission and not self.permission.startswith("allow")):
             step["status"] = "denied"
         elif self.interrupted and (state != "completed" or (self.command and code != 0)):
