@@ -198,13 +198,6 @@ class Author(NamedTuple):
         return next(at for at, name in enumerate(names, 1) if name == self.edit.change.step["id"])
 
     @property
-    def reason(self) -> str:
-        """What the agent said last before the edit, else its reply."""
-        reply = self.edit.reply
-        before = [text for text, steps in reply.remarks if steps < self.step and text.strip()]
-        return (before[-1] if before else reply.body).strip()
-
-    @property
     def explanation(self) -> str:
         extent = "a part of the line" if self.partly else "the line"
         if self.how == Contribution.WHOLE_FILE:

@@ -133,12 +133,13 @@ def recall(project: str | None, as_json: bool, **arguments: Any) -> None:
 def blame(
     place: str | None,
     limit: int | None,
+    full: bool | None,
     project: str | None,
     as_json: bool,
     each_line: bool,
     commit: str | None,
 ) -> None:
-    """Show the turns behind a file, a line or a commit."""
+    """Show why a line, a file or a commit is as it is."""
     from apx_ls.blame.git_history import names_commit
 
     if bool(place) == bool(commit) or (commit and each_line):
@@ -157,7 +158,7 @@ def blame(
         asked = {"path": path, "start": start, "end": end}
         print_answer(COMMANDS["apx.lines"].run(call, asked), "lines", as_json)
     else:
-        asked = {"path": path, "line": start, "limit": limit}
+        asked = {"path": path, "line": start, "limit": limit, "full": full}
         result = COMMANDS["apx.fileHistory"].run(call, asked)
         print_answer(result, "messages", as_json)
         if as_json and not result.data["messages"]:

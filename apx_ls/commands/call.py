@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from apx_ls.apc.project import Project
@@ -31,6 +32,10 @@ class Frontend:
 
     def start_indexing(self, project: Project) -> None:
         """Much of the log is in no database, so that reading it is slow."""
+
+    def buffer(self, path: Path) -> str | None:
+        """The file's text, where an editor has it open."""
+        return None
 
     def ask(self, question: str, options: list[str]) -> str | None:
         """The chosen option, or None when nobody answers."""

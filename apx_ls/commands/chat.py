@@ -14,7 +14,7 @@ from apx_ls.log.channels import thread_name
 from apx_ls.log.message import Message, MessageJson
 from apx_ls.log.project_log import Log
 from apx_ls.shapes import argument, light_dataclass
-from apx_ls.views.conversation import conversation_page, land_on_match
+from apx_ls.views.conversation import conversation_page, land_on_match, land_on_step
 from apx_ls.views.labels import project_name
 from apx_ls.views.page import Page
 
@@ -36,6 +36,8 @@ class Arguments(Filters):
     )
     query: str = argument(default="", check=is_query)
     """The search that led here, whose words the view marks."""
+    step: int | None = None
+    """The step of `around` to open the view at, from 1."""
     limit: int = limit_argument(_DEFAULT_LIMIT)
 
 
@@ -74,6 +76,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         )
         if arguments.query:
             land_on_match(drawn, parse_query(arguments.query))
+        if arguments.step:
+            land_on_step(drawn, arguments.step)
         drawn.query, drawn.follower = arguments.query, follower()
         return drawn
 

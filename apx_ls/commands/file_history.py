@@ -1,26 +1,33 @@
-"""`apx.fileHistory`: the turns that touched a file, or the one that wrote a line."""
+"""`apx.fileHistory`: why a line is there, or the conversations that made a file."""
 
-from contextlib import closing
-from itertools import islice
-from typing import TypedDict
+from collections import Counter
+from contextlib import closing, suppress
+from typing import NotRequired, TypedDict
 
+from apx_ls.apc.git import GitError, git
 from apx_ls.apc.notes import NoteJson, naming_file, standing_notes
 from apx_ls.blame.lines import blame_file, consulted, origin_in
-from apx_ls.blame.recorded_edits import RecordedEdits
+from apx_ls.blame.reasons import Passage, Reasons
+from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
+from apx_ls.blame.requests import Requests
 from apx_ls.commands.arguments import limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.source_files import lines_in, no_such_file, path_in
-from apx_ls.db.find import find
-from apx_ls.db.query import where
+from apx_ls.db.find import find, sources_for
+from apx_ls.db.query import Query, where
+from apx_ls.db.sessions import summaries_of, tell_apart
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message, MessageJson
 from apx_ls.shapes import argument, light_dataclass
+from apx_ls.views.authors import Conversation, history_page, hunk_of, line_page
+from apx_ls.views.blame import agent_of
 from apx_ls.views.escape import code, counted, label
-from apx_ls.views.notes import note_lines
-from apx_ls.views.page import Page
+from apx_ls.views.labels import plain_title
+from apx_ls.views.page import Offer, Page
 from apx_ls.views.transcript import transcript_page
 
 _GAP = "⋯"
+_MOST_ROWS = 18
 
 
 @light_dataclass
@@ -29,77 +36,192 @@ class Arguments:
     line: int | None = argument("Counted from 1.", default=None)
     text: str | None = None
     """That line, where the editor holds changes that the file does not."""
+    full: bool = argument("Show the whole turns.", default=False)
     limit: int = limit_argument(50)
 
 
+class ReasonJson(TypedDict):
+    message: str
+    session: str
+    speaker: str
+    ts: str
+    text: str
+
+
+class ConversationJson(TypedDict):
+    session: str
+    title: str
+    ts: str
+    turns: int
+    lines: int
+    reason: ReasonJson | None
+
+
 class Answer(TypedDict):
-    messages: list[MessageJson]
-    notes: list[NoteJson]
     explanation: str
+    notes: list[NoteJson]
+    reasons: NotRequired[list[ReasonJson]]
+    commit: NotRequired[str | None]
+    subject: NotRequired[str]
+    hunk: NotRequired[str]
+    total: NotRequired[int]
+    """The turns that changed or read the file, whatever the limit."""
+    conversations: NotRequired[list[ConversationJson]]
+    messages: list[MessageJson]
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     path = path_in(call, arguments.path)
     if arguments.line is None:
-        edits = RecordedEdits(call.log)
-        replies, explanation = _of_file(call, edits, path, arguments.limit)
-        title, requests = f"History of {code(path, 200)}", edits.requests
-    else:
-        lines, at = _lines(call, path, arguments.line, arguments.text)
-        blame = blame_file(call.log, path, lines)
-        origin, requests = origin_in(lines, at, blame.authors[at]), blame.requests
-        replies = list(filter(None, [origin.reply]))
-        explanation = " ".join(filter(None, [origin.explanation, blame.caveat]))
-        title = f"Why {code(f'{path}:{arguments.line}', 200)} is here: {code(lines[at])}"
-    turns = {m.id: m for reply in replies for m in (*requests.behind(reply), reply)}
-    messages = list(turns.values())
+        return _of_file(call, path, arguments)
+    lines, at = _lines(call, path, arguments.line, arguments.text)
+    blame = blame_file(call.log, path, lines)
+    origin, commit = origin_in(lines, at, blame.authors[at]), blame.lineage.commits[at].hash
+    author = blame.authors[at] if origin.reply else None
+    explanation = " ".join(filter(None, [origin.explanation, blame.caveat]))
+    reasons = Reasons(call.log, blame.requests)
+    passages = reasons.of(author.edit.reply, [author.edit]) if author else []
+    messages = _turns(blame.requests, [author.edit.reply] if author else [])
     notes = naming_file(standing_notes(call.project), path)
+    hunk, subject = hunk_of(author, lines[at]) if author else [], ""
+    with suppress(GitError):
+        subject = git(call.project.root, "log", "-1", "--format=%s", commit, "--") if commit else ""
 
     def page() -> Page:
-        drawn = transcript_page(
-            f"history {path.rpartition('/')[2]}",
-            title,
-            messages,
-            facts=call.settings.features.evidence,
-            empty=label(explanation, 500),
-            up_to_now=False,
+        title = f"Why {code(f'{path}:{arguments.line}', 200)} is here: {code(lines[at], 80)}"
+        if arguments.full:
+            return _whole_turns(call, path, title, explanation, messages)
+        made = f"Commit `{commit:.8}`: {label(subject)}" if commit else "Not committed"
+        return line_page(
+            path, title, explanation, author, passages, commit=made, hunk=hunk, notes=notes
         )
-        drawn.focus = 0
-        if messages:
-            drawn.lines[2:2] = [f"_{label(explanation, 500)}_", ""]
-        drawn.lines += ["", *(line for note in notes for line in note_lines(note))]
-        return drawn
 
     data: Answer = {
-        "messages": [message.as_json() for message in messages],
-        "notes": [note.as_json() for note in notes],
+        "reasons": list(map(_reason, passages)),
+        "commit": commit,
+        "subject": subject.strip(),
+        "hunk": "\n".join(hunk),
         "explanation": explanation,
+        "notes": [note.as_json() for note in notes],
+        "messages": [message.as_json() for message in messages],
     }
     return Result(data, page)
 
 
-def _of_file(call: Call, edits: RecordedEdits, path: str, limit: int) -> tuple[list[Message], str]:
-    changed = edits.replies_on(path)
-    changers, changed = {reply.id for reply in changed}, changed[:limit]
-    whole_path = (call.project.root / path).as_posix()
+def _of_file(call: Call, path: str, arguments: Arguments) -> Result[Answer]:
+    edits, lines = RecordedEdits(call.log), list[str]()
+    changed, whole_path = edits.replies_on(path), (call.project.root / path).as_posix()
+    changers = {reply.id for reply in changed}
     with closing(find(call.log, where(file=path))) as found:
-        others = (
+        read = [
             reply
             for reply in found
-            if any(consulted(step, path, whole_path) for step in reply.trace or ())
-            and reply.id not in changers
-        )
-        read = list(islice(others, limit - len(changed)))
-    if not (changed or read):
-        return [], "No recorded turn touched this file."
+            if reply.id not in changers
+            and any(consulted(step, path, whole_path) for step in reply.trace or ())
+        ]
+    with suppress(BadArgument):  # A binary file has a history, though no lines.
+        lines = lines_in(call, path) or []
+    authors = blame_file(call.log, path, lines).authors if lines else []
+    written = Counter(author.edit for author in authors if author)
+    rows, talks = _conversations(call, edits, path, written, min(arguments.limit, _MOST_ROWS))
+    said = [f"{counted(talks, 'conversation')} changed it."] * bool(talks)
+    if written:
+        said.append(f"They wrote {written.total():,} of today's {counted(len(lines), 'line')}.")
     parts = [f"{counted(len(changed), 'turn')} that changed it"] * bool(changed)
     parts += [f"{counted(len(read), 'turn')} that read or named it"] * bool(read)
-    return changed + read, f"{', then '.join(parts)}, newest first."
+    said += [f"The log has {', and '.join(parts)}."] * bool(parts)
+    explanation = " ".join(said) or "No recorded turn touched this file."
+    messages = _turns(edits.requests, (changed + read)[: arguments.limit])
+    notes, total = naming_file(standing_notes(call.project), path), len(changed + read)
+
+    def page() -> Page:
+        if not arguments.full:
+            return history_page(path, explanation, notes, rows, len(lines), talks)
+        drawn = _whole_turns(call, path, f"History of {code(path, 200)}", explanation, messages)
+        if total > arguments.limit:
+            notice = f"The first {arguments.limit:,} of {total:,} turns; `--limit` shows more."
+            drawn.offer(notice, Offer("Show more", {"limit": arguments.limit * 2}), at=4)
+        return drawn
+
+    data: Answer = {
+        "explanation": explanation,
+        "notes": [note.as_json() for note in notes],
+        "total": total,
+        "conversations": [
+            {
+                "session": row.session,
+                "title": row.title,
+                "ts": row.turns[0].ts,
+                "turns": len(row.turns),
+                "lines": row.lines,
+                "reason": row.reason and _reason(row.reason),
+            }
+            for row in rows
+        ],
+        "messages": [message.as_json() for message in messages],
+    }
+    return Result(data, page)
+
+
+def _conversations(
+    call: Call, edits: RecordedEdits, path: str, written: Counter[RecordedEdit], most: int
+) -> tuple[list[Conversation], int]:
+    """Those with the most of today's lines, then the newest; and how many there are in all."""
+    own: dict[str, list[RecordedEdit]] = {}
+    every = [*written, *edits.on([path]), *edits.unseen_on(path)]
+    edits.requests.expect({edit.reply for edit in every})
+    for edit in sorted(every, key=lambda edit: (written[edit], edit.time), reverse=True):
+        own.setdefault(edits.requests.conversation_of(edit.reply), []).append(edit)
+    shares = {session: sum(written[edit] for edit in set(own[session])) for session in own}
+    shown = sorted(own, key=lambda session: -shares[session])[:most]
+    summaries = summaries_of(sources_for(call.log, Query()), shown).values()
+    titles = {each.id: plain_title(each.title) for each in tell_apart(list(summaries))}
+    reasons, rows = Reasons(call.log, edits.requests), []
+    for session in shown:
+        replies = {edit.reply.id: edit.reply for edit in own[session]}.values()
+        turns = sorted(replies, key=lambda reply: reply.order, reverse=True)
+        largest = own[session][0]
+        reason = next(iter(reasons.of(largest.reply, [largest])), None)
+        title = titles.get(session) or "Conversation"
+        rows.append(Conversation(session, title, turns, shares[session], reason))
+    return rows, len(own)
+
+
+def _turns(requests: Requests, replies: list[Message]) -> list[Message]:
+    return list({m.id: m for reply in replies for m in (*requests.behind(reply), reply)}.values())
+
+
+def _reason(passage: Passage) -> ReasonJson:
+    message = passage.message
+    return {
+        "message": message.id,
+        "session": message.session,
+        "speaker": message.author if message.type == "user" else agent_of(message),
+        "ts": message.ts,
+        "text": passage.text,
+    }
+
+
+def _whole_turns(
+    call: Call, path: str, title: str, explanation: str, messages: list[Message]
+) -> Page:
+    page = transcript_page(
+        f"history {path.rpartition('/')[2]}",
+        title,
+        messages,
+        facts=call.settings.features.evidence,
+        empty=label(explanation, 500),
+        up_to_now=False,
+    )
+    page.lines[2:2] = [f"_{label(explanation, 500)}_", ""] if messages else []
+    page.focus = 0
+    return page
 
 
 def _lines(call: Call, path: str, line: int, text: str | None) -> tuple[list[str], int]:
-    """The saved file's lines, and the place among them of the one that was asked about."""
-    lines = lines_in(call, path)
+    """The file's lines, and the place among them of the one that was asked about."""
+    buffer = None if text is None else call.frontend.buffer((call.project.root / path).resolve())
+    lines = lines_in(call, path, buffer)
     saved = lines[line - 1] if lines and 1 <= line <= len(lines) else None
     if text is not None and (saved is None or saved.strip() != text.strip()):
         lines, text = lines or [], text.partition("\n")[0]

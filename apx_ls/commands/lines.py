@@ -3,12 +3,14 @@
 from typing import TypedDict
 
 from apx_ls.blame.lines import Blame, blame_file
+from apx_ls.blame.reasons import Reasons
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.source_files import lines_in, no_such_file, path_in
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message
 from apx_ls.shapes import argument, light_dataclass
-from apx_ls.views.blame import agent_of, annotation, authors_page, first_words, request_of
+from apx_ls.views.authors import annotations, authors_page
+from apx_ls.views.blame import agent_of, first_words
 
 
 @light_dataclass
@@ -50,6 +52,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     blame = blame_file(call.log, path, lines)
     replies = {row: author.edit.reply for row in rows if (author := blame.authors[row])}
     sessions = {reply: blame.requests.conversation_of(reply) for reply in set(replies.values())}
+    labels = annotations(Reasons(call.log, blame.requests), blame.authors[rows.start : rows.stop])
     data: Answer = {
         "lines": [
             {
@@ -60,10 +63,10 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             }
             for row in rows
         ],
-        "turns": {reply.id: _turn(blame, reply) for reply in dict.fromkeys(replies.values())},
+        "turns": {reply.id: _turn(blame, reply, label) for reply, label in labels.items()},
         "caveat": blame.caveat,
     }
-    return Result(data, lambda: authors_page(path, blame, rows))
+    return Result(data, lambda: authors_page(path, blame, rows, labels))
 
 
 def _rows(arguments: Arguments, count: int) -> range:
@@ -75,10 +78,10 @@ def _rows(arguments: Arguments, count: int) -> range:
     return range(start - 1, min(arguments.end or count, count))
 
 
-def _turn(blame: Blame, reply: Message) -> TurnJson:
+def _turn(blame: Blame, reply: Message, label: str) -> TurnJson:
     return {
         "agent": agent_of(reply),
         "ts": reply.ts,
-        "request": first_words(request_of(blame, reply)),
-        "label": annotation(blame, reply),
+        "request": first_words([*blame.requests.behind(reply), reply][0].body),
+        "label": label,
     }

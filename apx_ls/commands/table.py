@@ -112,7 +112,7 @@ COMMANDS = {
     "apx.setupMeaning": Command("setup_meaning", "Set up recall by meaning", reads=False),
     "apx.compact": Command("compact", "Summarise a conversation's older speech", waits=True),
     "apx.fileHistory": Command(
-        "file_history", "Show the turns that touched a file", "path", verbatim=True
+        "file_history", "Show why a file or a line is as it is", "path", verbatim=True
     ),
     "apx.lines": Command("lines", "Show who wrote each line of a file", "path", verbatim=True),
     "apx.commit": Command("commit", "Show the conversations that made a commit", "revision"),

@@ -23,11 +23,14 @@ def inlay_hints(editor: Editor, params: types.InlayHintParams) -> list[types.Inl
     document = editor.document(params.text_document.uri)
     if editor.has_plugin or document.path is None:
         return []
-    blame = _blame(editor.call(editor.project_of(document)), document)
+    call = editor.call(editor.project_of(document))
+    blame = _blame(call, document)
     if blame is None:
         return []
-    from apx_ls.views.blame import annotation
+    from apx_ls.blame.reasons import Reasons
+    from apx_ls.views.authors import annotations
 
+    labels = annotations(Reasons(call.log, blame.requests), blame.authors)
     hints, above = [], None
     for row, author in enumerate(blame.authors[: params.range.end.line + 1]):
         if not document.lines[row].strip():
@@ -35,7 +38,7 @@ def inlay_hints(editor: Editor, params: types.InlayHintParams) -> list[types.Inl
         reply = author.edit.reply if author else None
         if reply and reply is not above and row >= params.range.start.line:
             end = document.whole_lines(row).end
-            hints.append(types.InlayHint(end, annotation(blame, reply), padding_left=True))
+            hints.append(types.InlayHint(end, labels[reply], padding_left=True))
         above = reply
     return hints
 
@@ -45,13 +48,15 @@ def on_line(editor: Editor, call: Call, document: Document, row: int) -> list[st
     blame = _blame(call, document)
     if not (blame and row < len(blame.authors) and (author := blame.authors[row])):
         return []
-    from apx_ls.views.blame import hover_lines
+    from apx_ls.blame.reasons import Reasons
+    from apx_ls.views.authors import hover_lines
 
     if editor.preferences.get("commandLinks"):
         ways = " · ".join(map(command_link, _commands_for(call, author)))
     else:
         ways = "_Code actions here open the conversation and the diff._"
-    return [*hover_lines(blame, row, author), ways, ""]
+    passages = Reasons(call.log, blame.requests).of(author.edit.reply, [author.edit])
+    return [*hover_lines(blame, row, author, passages), ways, ""]
 
 
 def line_commands(call: Call, document: Document, row: int) -> list[types.Command]:
@@ -92,6 +97,6 @@ def _blame(call: Call, document: Document) -> "Blame | None":
 def _commands_for(call: Call, author: "Author") -> list[types.Command]:
     reply = author.edit.reply.id
     return [
-        command(call, OPEN, "apx.chat", around=reply),
+        command(call, OPEN, "apx.chat", around=reply, step=author.step),
         command(call, "Show the turn's diff", "apx.diff", message=reply),
     ]

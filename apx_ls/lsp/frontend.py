@@ -118,6 +118,10 @@ class EditorFrontend(Frontend):
         self._session = ""
         self._redraw: threading.Timer | None = None
 
+    def buffer(self, path: Path) -> str | None:
+        files = (each for each in list(self._editor.documents.values()) if each.path)
+        return next((it.text for it in files if it.path and it.path.resolve() == path), None)
+
     def catch_up(self, project: Project) -> None:
         """The project's watcher does the capturing."""
         if self.show and (notice := still_reading(project)):

@@ -46,10 +46,10 @@ def is_logged_here(call: Call, message_id: str) -> bool:
 
 
 def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, types.Command]]:
-    kind = document.view_kind
+    kind, offers = document.view_kind, editor.views.offers(document)
     placed = [
         (line, each)
-        for line in editor.views.offers(document)
+        for line in offers
         if not is_row(document.lines[line])
         for each in offered(editor, call, document, line)
     ]
@@ -59,7 +59,7 @@ def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, 
     for section in document.sections:
         if section.source and is_logged_here(call, section.source):
             placed.append((section.start, command(call, OPEN, "apx.chat", around=section.source)))
-        if section.message is None:
+        if section.message is None or section.start in offers:
             continue
         commands = []
         if section.words and not section.is_yours and kind != "sessions":

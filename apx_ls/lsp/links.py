@@ -66,10 +66,10 @@ def definition(editor: Editor, params: types.DefinitionParams) -> types.Location
 
 def _leads_to(editor: Editor, call: Call, document: Document, line: int) -> ViewCommand | None:
     """The view behind a line: an offer's, a step in full, or a message's conversation."""
-    if offers := editor.views.offers(document).get(line):
+    section, offered = section_at(document.sections, line), editor.views.offers(document)
+    if offers := offered.get(section.start if section and line in section.words else line):
         name = offers[0].command
         return ViewCommand(name, offers[0].arguments) if name in _READING else None
-    section = section_at(document.sections, line)
     searched = {"query": editor.views.query(document)}
     if section and (step := step_at(editor.views.message(call, document, section), document, line)):
         return ViewCommand("apx.actions", {"message": section.message, "step": step}).changed(

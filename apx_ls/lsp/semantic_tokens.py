@@ -48,7 +48,7 @@ def _speech(document: Document, wanted: range) -> Iterator[Paint]:
             if passage.start >= wanted.stop or passage.stop <= wanted.start:
                 continue
             text = "\n".join(line[margin:] for line in document.lines[passage.start : passage.stop])
-            if document.view_kind == "diff":
+            if document.view_kind in ("diff", "why") and not section.message:
                 paints = code_colours(text.split("\n"), "diff")
             else:
                 paints = iter(coloured(text, document.view_kind not in ("search", "recall")))

@@ -85,3 +85,10 @@ def land_on_match(page: Page, query: Query) -> None:
     elif own := matches_in(page.lines, query, section.start, section.end + 1):
         page.matches = sorted({*page.matches, *own})
         page.focus = best_line(page.lines, own)
+
+
+def land_on_step(page: Page, step: int) -> None:
+    """Open at a step of the message in focus, counted from 1."""
+    for section in outline(page.lines):
+        if section.start == page.focus and 0 < step <= len(section.steps):
+            page.focus = section.steps[step - 1]

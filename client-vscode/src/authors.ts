@@ -112,13 +112,18 @@ function labelOf(authors: Authors | undefined, line: number): string | undefined
   return message ? authors.turns[message]?.label : undefined;
 }
 
-/** Every line gets one, or the code would not line up. */
+/** A label runs on down its turn's stretch. Every line gets one, or the code would not line up. */
 function marginOf(authors: Authors, lineCount: number): vscode.DecorationOptions[] {
+  const turnOf = (line: number) => authors.lines[line]?.message;
+  const row = new RegExp(`\\S.{0,${MARGIN_WIDTH - 4}}(?= |$)|\\S{1,${MARGIN_WIDTH - 3}}`, "gu");
+  let rows: string[] = [];
   return Array.from({ length: lineCount }, (_, line) => {
-    const goesOn = authors.lines[line]?.message === authors.lines[line - 1]?.message;
-    const label = labelOf(authors, line);
-    const text = label ? `│ ${goesOn ? "" : label}` : "\u00a0";
-    const contentText = text.length > MARGIN_WIDTH ? `${text.slice(0, MARGIN_WIDTH - 1)}…` : text;
+    if (turnOf(line) !== turnOf(line - 1)) {
+      rows = labelOf(authors, line)?.match(row) ?? [];
+    }
+    const words = rows.shift() ?? "";
+    const isCut = rows.length > 0 && turnOf(line) !== turnOf(line + 1);
+    const contentText = turnOf(line) ? `│ ${words}${isCut ? "…" : ""}` : "\u00a0";
     return {
       range: new vscode.Range(line, 0, line, 0),
       renderOptions: { before: { contentText } },
