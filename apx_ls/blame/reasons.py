@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -11,22 +11,28 @@ from typing import NamedTuple
 
 from apx_ls.blame.recorded_edits import RecordedEdit
 from apx_ls.blame.requests import Requests
-from apx_ls.db.find import find
+from apx_ls.db.find import find, newest
 from apx_ls.db.query import where
+from apx_ls.db.titles import plan_named
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.secrets.scanning import shortened
 
-ROOM = 900
+ROOM = 850
 """Characters: with their headings, about what a person reads at a glance."""
-_LONGEST = 300
-_SHORTEST = 60
-_EXCHANGES = 6
+_MOST_PASSAGES = 5
+_LEAST_SCORE = 0.5
+_MOST_INTERJECTIONS = 3
+_LONGEST, _SHORTEST = 300, 90
+_EXCHANGES = 8
+_COMPARED = 30
 _MOST_READ = 30_000
 """Characters of one text. What is longer was pasted, not written."""
 _TELLING_WORDS = 15
+"""A prompt of no more words seldom gives a reason: it takes up what was said before."""
 
 _FENCE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+_LINE = re.compile(r"\S.*")
 _HEADING = re.compile(r"#{1,6} |\*\*[^*]{1,80}\*\*:?$")
 _ITEM = re.compile(r"(?:#+ |\*\*|\| *)?#?(\d{1,2})(?:[.):]| *\|)|[-*•|] ")
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[。！？])|\n")
@@ -34,15 +40,16 @@ _WORD = re.compile(r"[^\W\d]\w{2,}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
 _CAUSE = re.compile(
-    r"\b(?:because|since|so that|so (?:we|it|the|they)|otherwise|instead of|rather than|without|"
-    r"(?:root )?caus\w+|problem|issue|bug|gap|why|reason|prevents?|avoids?|ensures?|allows?|"
-    r"breaks?|broken|fails?|wrong|incorrect\w*|missing|never|silently|stale|duplicat\w+|"
-    r"currently|but|would|should\w*|needs?|must|can't|cannot|\w+n't)\b"
+    r"\b(?:because|since|so|otherwise|instead|rather than|without|caus\w+|problem\w*|issue|bug|"
+    r"gap|reason|prevents?|avoids?|ensures?|allows?|breaks?|broken|fails?|wrong|incorrect\w*|"
+    r"missing|silently|stale|duplicat\w+|currently|but|would|should|needs?|cannot|\w+n['’]t|"
+    r"porque|para que|perché|parce|weil|damit|потому|чтобы)\b|ため|ので|原因|因为|为了|导致|때문"
 )
-_PURPOSE = re.compile(r"context|problem|why|cause|background|motivation|goal|overview|bug|issue\b")
+_PURPOSE = re.compile(r"context|problem|why|cause|background|motivation|goal|overview|summary")
 _ROUTINE = re.compile(
     r"\W*(?:(?:now|next|first|good|great|perfect|ok|okay|done)\W+)*"
-    r"(?:let me|let's|i'll|i will|i need to|i'm (?:going|now)|now\b|want me|would you like|shall i)"
+    r"(?:let me|let.s|i.ll|i will|i.m \w+ing|now\b|here.s|"
+    r"want me|would you|shall i|if you|next steps)"
 )
 _STATUS = re.compile(
     r"\b(?:tests?|checks?|lint|build|ci)\b[^.\n]{0,30}\b(?:pass\w*|clean|green|succe\w+)"
@@ -127,7 +134,8 @@ class _Piece:
         text = self.text.lower()
         causes = min(len(set(_CAUSE.findall(text))), 3)
         routine = bool(_ROUTINE.match(text)) + bool(_STATUS.search(text))
-        return 0.3 * causes - 0.4 * routine - 0.8 * max(1 - len(self.terms) / 8, 0)
+        # What ends in a colon leads to code or a heading that is not quoted.
+        return 0.25 * causes - 0.4 * routine - 0.3 * text.endswith(":")
 
 
 class _Candidate(NamedTuple):
@@ -135,6 +143,8 @@ class _Candidate(NamedTuple):
     piece: _Piece
     prior: float
     """What its place in the conversation says for it."""
+    part: str
+    """Its part in the turn, if each such message must be quoted."""
 
 
 class Reasons:
@@ -146,51 +156,67 @@ class Reasons:
 
     def of(self, reply: Message, edits: Sequence[RecordedEdit], room: int = ROOM) -> list[Passage]:
         """Best first, in about `room` characters. `edits` are the reply's that are asked about."""
-        candidates = list(self._candidates(reply, edits))
-        scores = _scores(candidates, edits)
+        time = max((edit.time for edit in edits), default=reply.time)
+        before = [it for it in self._before(reply) if not it.is_interjection or it.time <= time]
+        candidates = [*self._in_reply(reply, edits, before), *self._earlier(before)]
+        ranked = _ranked(candidates, _subject(edits, before))
         chosen: list[_Candidate] = []
-        for at in sorted(range(len(candidates)), key=lambda at: -scores[at]):
-            each = candidates[at]
-            if chosen and len(each.piece.text) > room:
-                continue
-            if chosen and scores[at] < 0.5:
-                break
-            if not any(_repeats(each.piece, other.piece) for other in chosen):
+        needed = _needed(ranked)
+        for each in [*(each for _, each in ranked[:1]), *needed, *_varied(ranked)]:
+            fits = len(each.piece.text) <= room and len(chosen) < _MOST_PASSAGES
+            shows = fits or not chosen or (each in needed and each.part == "interjection")
+            repeats = each not in needed and any(_repeats(each.piece, it.piece) for it in chosen)
+            if shows and not repeats and each not in chosen:
                 chosen.append(each)
                 room -= len(each.piece.text)
-        return [each.passage for each in chosen]
+        return [each.passage for _, each in ranked if each in chosen]
 
-    def _candidates(self, reply: Message, edits: Sequence[RecordedEdit]) -> Iterator[_Candidate]:
-        steps = [step["id"] for step in reply.trace or ()]
-        at = min((steps.index(edit.change.step["id"]) for edit in edits), default=len(steps))
-        time = max((edit.time for edit in edits), default=reply.time)
-        before = sum(remark.after_steps <= at for remark in reply.remarks)
-        for number, (text, _) in enumerate(reply.remarks):
-            away = before - 1 - number
-            yield from self._from(reply, number, text, 0.6 * 0.85**away if away >= 0 else -0.1)
-        yield from self._from(reply, len(reply.remarks), reply.body, 0.4)
-        weight, picked = 1.0, set[str]()
-        for message in self._before(reply):
+    def _in_reply(
+        self, reply: Message, edits: Sequence[RecordedEdit], before: list[Message]
+    ) -> Iterator[_Candidate]:
+        trace = reply.trace or []
+        names = {edit.change.step["id"] for edit in edits}
+        at = next((at for at, step in enumerate(trace) if step["id"] in names), len(trace))
+        # What the agent meant to do before a person broke in may be the very thing they refused.
+        broke_in = max((it.time for it in before if it.is_interjection and not it.asked), default=0)
+        stale = [n for n, step in enumerate(trace[:at]) if step.get("time", broke_in) < broke_in]
+        remarks = reply.remarks
+        last = sum(remark.after_steps <= at for remark in remarks) - 1
+        for number, (text, steps) in enumerate(remarks):
+            prior = 0.7 * 0.85 ** (last - number) if number <= last else -0.1
+            prior -= 0.8 * (steps <= max(stale, default=-1))
+            yield from self._from(reply, number, text, prior)
+        yield from self._from(reply, len(remarks), reply.body, 0.4)
+
+    def _earlier(self, before: list[Message]) -> Iterator[_Candidate]:
+        """A prompt that says little leaves more weight to what came before it."""
+        weight, turns, is_brief, picked = 1.0, 0, False, set[str]()
+        for message in before:
+            text, is_task = message.body, bool(message.origin.parent_session)
             if message.is_interjection:
-                if message.time <= time:
-                    yield from self._from(message, 0, message.body, weight + 0.5)
+                prior, part = (weight - 0.3, "") if turns else (1.5, "interjection")
+                yield from self._from(message, 0, text, prior, part)
+            elif message.is_prompt and is_task:
+                yield from self._from(message, 0, text, weight - 0.3)
             elif message.is_prompt:
-                telling = _length(message.body) > _TELLING_WORDS
-                yield from self._from(message, 0, message.body, weight + 0.3 * telling)
-                picked = set() if telling else set(re.findall(r"\b\d\d?\b", message.body))
-                weight -= 0.5 if telling else 0.15
+                part = "request" * (turns == 0 or (turns == 1 and is_brief))
+                is_brief = _length(text) <= _TELLING_WORDS
+                yield from self._from(message, 0, text, weight + 0.2 * (not is_brief), part)
+                picked = set(re.findall(r"\b\d\d?\b", text)) if is_brief else set()
+                weight, turns = weight - 0.1 - min(_length(text), 50) / 100, turns + 1
             else:
-                for number, (text, _) in enumerate(message.remarks):
-                    yield from self._from(message, number, text, weight - 0.8)
-                last = len(message.remarks)
-                yield from self._from(message, last, message.body, weight - 0.25, picked)
+                for number, remark in enumerate(message.remarks):
+                    yield from self._from(message, number, remark.text, weight - 0.9)
+                last, part = len(message.remarks), "proposal" * (turns == 1 and is_brief)
+                yield from self._from(message, last, text, weight - 0.2, part, picked)
+            if weight < -0.7:
+                return
 
     def _before(self, reply: Message) -> Iterator[Message]:
         """Newest first. A subagent's conversation goes on in the one that started it."""
         prompts, last = 0, reply
-        for session in dict.fromkeys(
-            m.session for m in [reply, *self._requests.behind(reply)[::-1]]
-        ):
+        chain = [reply, *reversed(self._requests.behind(reply))]
+        for session in dict.fromkeys(each.session for each in chain):
             with closing(find(self._log, where(session=session, until=last.time))) as found:
                 for message in found:
                     spoken = message.type in ("user", "agent") and not message.is_rewound
@@ -201,45 +227,88 @@ class Reasons:
                         return
 
     def _from(
-        self, message: Message, part: int, text: str, prior: float, picked: Iterable[str] = ()
+        self,
+        message: Message,
+        index: int,
+        text: str,
+        prior: float,
+        part: str = "",
+        picked: Collection[str] = (),
     ) -> Iterator[_Candidate]:
+        """`picked` has the numbers of the items that the person then chose."""
         if text not in self._pieces:
-            self._pieces[text] = list(_split(text[:_MOST_READ]))
-        heading = None
-        for number, piece in enumerate(self._pieces[text]):
-            opens = piece.heading != heading and bool(_PURPOSE.search(piece.heading))
-            heading = piece.heading
-            bonus = 0.5 * opens + 0.6 * (piece.number in picked)
-            if message.is_prompt:
-                bonus -= 0.6 * (1 - 0.7**number)
-            passage = Passage(message, piece.text, (part, piece.start))
-            yield _Candidate(passage, piece, prior + bonus)
+            self._pieces[text] = [each for each in _split(text[:_MOST_READ]) if each.terms]
+        pieces = self._pieces[text]
+        others = self._recent_prompts(message) if part == "request" and pieces[2:] else []
+        purpose = next((it for it in pieces[:6] if _PURPOSE.search(it.heading)), None)
+        for number, piece in enumerate(pieces):
+            bonus = 0.5 * (piece is purpose) + 0.6 * (piece.number in picked)
+            # A text says what it is for at its start, and goes on to details.
+            bonus -= (0.7 if message.is_prompt else 0.2) * (1 - 0.7**number)
+            # What a template or a script says in every conversation explains none of them.
+            bonus -= 1.5 * (len({it.session for it in others if piece.text in it.body}) > 1)
+            passage = Passage(message, piece.text, (index, piece.start))
+            yield _Candidate(passage, piece, prior + bonus, part)
+
+    def _recent_prompts(self, prompt: Message) -> list[Message]:
+        """Those of other conversations."""
+        found = newest(self._log, where(role="prompt", until=prompt.time), _COMPARED)
+        return [each for each in found if each.session != prompt.session]
 
 
-def _scores(candidates: list[_Candidate], edits: Sequence[RecordedEdit]) -> list[float]:
-    """Words that a passage shares with the edits count by how rare they are in the conversation."""
-    wanted: set[str] = set()
+def _subject(edits: Sequence[RecordedEdit], before: list[Message]) -> set[str]:
+    """The terms of the whole edits, and of a short request, which points at something earlier."""
+    asked = next((it.body for it in before if it.is_prompt), "")
+    terms = _terms(asked) if _length(asked) <= 2 * _TELLING_WORDS else set()
     for change in (edit.change for edit in edits):
         changed = set(change.new.split("\n")) ^ set(change.old.split("\n"))
-        wanted |= _terms(
-            "\n".join([PurePosixPath(change.path).stem, *sorted(changed)])[:_MOST_READ]
-        )
-    counts = Counter(term for each in candidates for term in each.piece.terms & wanted)
+        text = "\n".join([PurePosixPath(change.path).stem, *sorted(changed)])
+        terms |= _terms(text[:_MOST_READ])
+    return terms
+
+
+def _ranked(candidates: list[_Candidate], subject: set[str]) -> list[tuple[float, _Candidate]]:
+    """A term that a passage shares with the subject counts by its rarity in the conversation."""
+    counts = Counter(term for each in candidates for term in each.piece.terms & subject)
     rarity = {term: math.log(1 + len(candidates) / count) for term, count in counts.items()}
     shared = [
-        math.fsum(rarity[term] for term in each.piece.terms & wanted)
+        math.fsum(rarity[term] for term in each.piece.terms & subject)
         / math.sqrt(len(each.piece.terms) + 10)
         for each in candidates
     ]
-    most = max(shared, default=0) or 1
-    return [
-        each.prior + each.piece.explains + 1.3 * share / most
-        for each, share in zip(candidates, shared, strict=True)
-    ]
+    most, scored = max(shared, default=0) or 1, []
+    for each, share in zip(candidates, shared, strict=True):
+        slight = max(1 - _length(each.piece.text) / _TELLING_WORDS, 0)
+        # A well argued passage about something else is no reason.
+        explains = each.piece.explains * (1 if each.piece.explains < 0 else 0.5 + share / most)
+        scored.append((each.prior + 1.2 * share / most + explains - 1.2 * slight, each))
+    return sorted(scored, key=lambda pair: -pair[0])
+
+
+def _varied(ranked: list[tuple[float, _Candidate]]) -> list[_Candidate]:
+    """Those worth showing. Each one from a text makes its next count for less."""
+    taken: Counter[tuple[Message, int]] = Counter()
+    scored = []
+    for score, each in (pair for pair in ranked if pair[0] >= _LEAST_SCORE):
+        text = each.passage.message, each.passage.place[0]
+        scored.append((score - 0.3 * taken[text], each))
+        taken[text] += 1
+    return [each for _, each in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def _needed(ranked: list[tuple[float, _Candidate]]) -> list[_Candidate]:
+    """The best of each interjection, of the request, and of the proposal that it took up."""
+    best: dict[Message, _Candidate] = {}
+    for score, each in ranked:
+        says_something = min(len(each.piece.terms), _length(each.piece.text)) > 1 and score > -0.2
+        if each.part == "interjection" or (each.part and says_something):
+            best.setdefault(each.passage.message, each)
+    breaks = [each for each in best.values() if each.part == "interjection"]
+    return breaks[:_MOST_INTERJECTIONS] + [each for each in best.values() if each not in breaks]
 
 
 def _repeats(one: _Piece, other: _Piece) -> bool:
-    return len(one.terms & other.terms) >= 0.7 * len(one.terms)
+    return len(one.terms & other.terms) >= 0.8 * len(one.terms)
 
 
 def _length(text: str) -> int:
@@ -265,11 +334,13 @@ def _split(text: str) -> Iterator[_Piece]:
     """Headings and fenced code are left out. A short piece takes in the next, as far as it fits."""
     prose = _FENCE.sub(lambda found: "#".ljust(len(found[0])), text)
     heading = number = ""
-    start = end = 0
-    for line in re.finditer(r"\S.*", prose):
+    start = end = text.find("\n") + 1 if plan_named(text) else 0  # Its title is no reason.
+    for line in _LINE.finditer(prose, start):
         is_break, item = _HEADING.match(line[0]), _ITEM.match(line[0])
         apart = item or prose.count("\n", end, line.start()) > 1
         is_whole = end - start >= _SHORTEST and text[start:end].rstrip("*\r")[-1] != ":"
+        # What fits stays together, but for numbered items: a person picks from those.
+        is_whole &= line.end() - start > _LONGEST or bool(item and item[1])
         if is_break or (item and item[1] and number) or (apart and is_whole):
             yield from _cut(text, start, end, heading, number)
             start = end
