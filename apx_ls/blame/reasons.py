@@ -182,10 +182,11 @@ class Reasons:
         stale = [n for n, step in enumerate(trace[:at]) if step.get("time", broke_in) < broke_in]
         remarks = reply.remarks
         last = sum(remark.after_steps <= at for remark in remarks) - 1
-        for number, (text, steps) in enumerate(remarks):
+        stopped = sum(remark.after_steps <= max(stale, default=-1) for remark in remarks) - 1
+        for number, (text, _) in enumerate(remarks):
             prior = 0.7 * 0.85 ** (last - number) if number <= last else -0.1
-            prior -= 0.8 * (steps <= max(stale, default=-1))
-            yield from self._from(reply, number, text, prior)
+            if number != stopped:
+                yield from self._from(reply, number, text, prior - 0.8 * (number < stopped))
         yield from self._from(reply, len(remarks), reply.body, 0.4)
 
     def _earlier(self, before: list[Message]) -> Iterator[_Candidate]:
@@ -246,7 +247,7 @@ class Reasons:
             # A text says what it is for at its start, and goes on to details.
             bonus -= (0.7 if message.is_prompt else 0.2) * (1 - 0.7**number)
             # What a template or a script says in every conversation explains none of them.
-            bonus -= 1.5 * (len({it.session for it in others if piece.text in it.body}) > 1)
+            bonus -= 3 * (len({it.session for it in others if piece.text in it.body}) > 1)
             passage = Passage(message, piece.text, (index, piece.start))
             yield _Candidate(passage, piece, prior + bonus, part)
 

@@ -48,6 +48,13 @@ class ReasonJson(TypedDict):
     text: str
 
 
+class EditJson(TypedDict):
+    message: str
+    session: str
+    step: int
+    hunk: str
+
+
 class ConversationJson(TypedDict):
     session: str
     title: str
@@ -63,7 +70,7 @@ class Answer(TypedDict):
     reasons: NotRequired[list[ReasonJson]]
     commit: NotRequired[str | None]
     subject: NotRequired[str]
-    hunk: NotRequired[str]
+    edit: NotRequired[EditJson]
     total: NotRequired[int]
     """The turns that changed or read the file, whatever the limit."""
     conversations: NotRequired[list[ConversationJson]]
@@ -100,11 +107,15 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "reasons": list(map(_reason, passages)),
         "commit": commit,
         "subject": subject.strip(),
-        "hunk": "\n".join(hunk),
         "explanation": explanation,
         "notes": [note.as_json() for note in notes],
         "messages": [message.as_json() for message in messages],
     }
+    if author:
+        reply = author.edit.reply
+        data["edit"] = EditJson(
+            message=reply.id, session=reply.session, step=author.step, hunk="\n".join(hunk)
+        )
     return Result(data, page)
 
 

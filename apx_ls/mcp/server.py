@@ -49,7 +49,7 @@ def selected(data: dict[str, Any], project: Project) -> dict[str, Any]:
             note | {"path": project.relative(note["path"]), "line": note["line"] + 1}
             for note in data["notes"]
         ]
-    if "messages" in data:
+    if "messages" in chosen:
         chosen["messages"] = [_speech(each) for each in data["messages"] if _is_shown(each)]
     if "message" in data:
         chosen["message"] = _speech(data["message"]) | {"trace": data["message"]["trace"]}
@@ -147,7 +147,12 @@ class Tool:
             if type(limit) is not int or not 1 <= limit <= _MAX_LIMIT:
                 raise BadArgument("limit", f"must be between 1 and {_MAX_LIMIT}")
             given = given | {"limit": limit}
-        result = COMMANDS[self.command].run(call, given, lambda data: selected(data, call.project))
+        left_out = ["messages"] * ("full" in self.fields and not given.get("full"))
+
+        def select(data: dict[str, Any]) -> dict[str, Any]:
+            return selected(data | dict.fromkeys(left_out), call.project)
+
+        result = COMMANDS[self.command].run(call, given, select)
         return _bounded(result.data, given.get("query") or "")
 
 
@@ -178,9 +183,9 @@ TOOLS = {
     ),
     "file_history": Tool(
         "apx.fileHistory",
-        ("path", "line", "limit"),
-        "The turns that changed or read a file, and the notes that name it. With a line: the turn "
-        "that wrote that line, and the prompt that asked for it.",
+        ("path", "line", "full", "limit"),
+        "With a line: the passages that say why it was written, its commit and its edit. Without: "
+        "the notes on the file, and the conversations that wrote most of it, each with its reason.",
     ),
     "lines": Tool(
         "apx.lines",

@@ -21,7 +21,7 @@ def test_inlay_hints_and_hover_are_off_until_asked_for(sandbox, start_server):
 
     def hints():
         found = server.request("textDocument/inlayHint", {"textDocument": document, "range": whole})
-        return [(hint["position"]["line"], hint["label"].partition(" · ")[2]) for hint in found]
+        return [(hint["position"]["line"], hint["label"].partition(" · ")[0]) for hint in found]
 
     def hover():
         return server.request("textDocument/hover", {"textDocument": document, "position": place})
@@ -30,9 +30,21 @@ def test_inlay_hints_and_hover_are_off_until_asked_for(sandbox, start_server):
     server.request("workspace/executeCommand", {"command": "apx.toggleAuthors"})
     assert hints() == [(2, ASKED)]
     said = hover()["contents"]["value"]
-    assert f"    {ASKED}\n" in said and "    Five percent keeps the margin.\n" in said
+    assert f"```text\n{ASKED}\n```" in said
     server.request("workspace/executeCommand", {"command": "apx.toggleAuthors"})
     assert hints() == []
+
+
+def test_why_agrees_with_the_hints_about_an_unsaved_copy_of_a_line(sandbox, server):
+    reformatted_and_moved(sandbox)
+    file = sandbox.project / "offers.py"
+    copy = "def discount(order):"
+    unsaved = {"languageId": "python", "version": 1, "text": f"{file.read_text()}\n{copy}\n"}
+    server.notify("textDocument/didOpen", {"textDocument": {"uri": file.as_uri()} | unsaved})
+    first, pasted = (
+        server.command("apx.fileHistory", path="offers.py", line=line, text=copy) for line in (2, 7)
+    )
+    assert (first["reasons"][0]["text"], pasted["reasons"]) == (ASKED, [])
 
 
 def test_the_command_line(sandbox):

@@ -67,7 +67,7 @@ async def test_every_tool_gives_masked_speech_and_writes_nothing(sandbox):
             "sessions": {},
             "digest": {},
             "conversation": {"around": reply},
-            "file_history": {"path": "cart.py", "line": 2},
+            "file_history": {"path": "cart.py", "line": 2, "full": True},
             "lines": {"path": "cart.py"},
             "commit": {"revision": "HEAD"},
             "diff": {"message": reply},
@@ -171,5 +171,5 @@ async def test_it_finds_a_turn_captured_from_the_real_gemini(sandbox):
     target.write_text(f"# Moved down by a person.\n{target.read_text()}")
     turn = ["Add the Dutch VAT rate", "I added the VAT rate."]
     async with connected(sandbox) as agent:
-        assert await agent.bodies("file_history", path="vat.py", line=2) == turn
+        assert await agent.bodies("file_history", path="vat.py", line=2, full=True) == turn
         assert await agent.bodies("search", query="vat") == turn[::-1]

@@ -19,21 +19,21 @@ def test_from_a_reformatted_and_moved_line_to_its_prompt_and_diff(sandbox, start
     nvim.ex("Apx authors")
     nvim.hear("Agents wrote 4 of 5 lines")
     label = nvim.value(LABELS)
-    assert label.startswith("4  codex, ") and label.endswith(f" ago · {ASKED}")
+    assert label.startswith(f"4  {ASKED} · codex, ") and label.endswith(" ago")
     nvim.keys("gg")
     nvim.wait(f'{LABELS} == ""')
     nvim.keys("O# unsaved<Esc>5G")
-    nvim.wait(f'vim.startswith({LABELS}, "5  codex")')
+    nvim.wait(f'vim.startswith({LABELS}, "5  {ASKED}")')
 
     nvim.keys("K")
     popup = nvim.wait("vim.b.lsp_floating_preview")
     hover = nvim.lua('return vim.fn.getbufline(vim.fn.winbufnr(...), 1, "$")', popup)
-    assert f"    {ASKED}" in hover and "    Five percent keeps the margin." in hover
+    assert ASKED in hover
 
     nvim.act("Why is this line here?")
     assert ASKED in nvim.see("# Why")
-    nvim.go_to("+1 −0")
-    nvim.act("Show diff")
+    nvim.go_to("step 1 of")
+    nvim.act("Show this edit's diff")
     nvim.wait("vim.wo.diff")
     assert nvim.value(SIDES) == [BEFORE, BEFORE + DISCOUNT]
     nvim.keys("q")
@@ -46,7 +46,7 @@ def test_from_a_reformatted_and_moved_line_to_its_prompt_and_diff(sandbox, start
     nvim.keys("q")
     nvim.see("# Offers")
     nvim.ex("Apx! authors")
-    nvim.wait(f'vim.startswith({LABELS}, "3  codex")')
+    nvim.wait(f'vim.startswith({LABELS}, "3  {ASKED}")')
     nvim.ex("Apx! authors")
     assert nvim.value(LABELS) == ""
     nvim.ex("Apx commit HEAD~2")

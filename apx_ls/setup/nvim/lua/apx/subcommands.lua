@@ -182,7 +182,7 @@ return {
     end,
   },
   blame = {
-    summary = "Show the turns that touched this file",
+    summary = "Show the conversations that made this file",
     text = "path",
     run = function(arguments, given)
       if arguments.path then
