@@ -247,9 +247,9 @@ class Reasons:
             # A text says what it is for at its start, and goes on to details.
             bonus -= (0.7 if message.is_prompt else 0.2) * (1 - 0.7**number)
             # What a template or a script says in every conversation explains none of them.
-            bonus -= 3 * (len({it.session for it in others if piece.text in it.body}) > 1)
-            passage = Passage(message, piece.text, (index, piece.start))
-            yield _Candidate(passage, piece, prior + bonus, part)
+            if len({it.session for it in others if piece.text in it.body}) < 2:
+                passage = Passage(message, piece.text, (index, piece.start))
+                yield _Candidate(passage, piece, prior + bonus, part)
 
     def _recent_prompts(self, prompt: Message) -> list[Message]:
         """Those of other conversations."""

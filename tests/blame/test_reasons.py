@@ -7,6 +7,7 @@ import pytest
 from apx_ls.apc.project import open_project
 from apx_ls.capture.recording import record
 from apx_ls.commands.call import Call
+from apx_ls.log.rows import interjection_row, turn_name
 from apx_ls.log.steps import read_step
 from apx_ls.log.turn import Interjection, Turn
 from apx_ls.mcp.server import TOOLS
@@ -33,7 +34,11 @@ def why(inside, story, ask):
             story.later()
             turn.time, turn.reply_time = story.time, story.time + 60_000
             turn.runtime, turn.session, turn.key = "codex", "s", str(story.time)
-            record(Call(open_project(inside.project)).log, turn, 10_000)
+            log = Call(open_project(inside.project)).log
+            record(log, turn, 10_000)
+            with log.store.lock():
+                name = turn_name(turn.key)
+                log.store.append([interjection_row(turn, name, it) for it in turn.interjections])
         story.commit({"upload.py": CODE}, "Retry uploads")
         return ask("apx.fileHistory", path="upload.py", line=2)
 
