@@ -81,6 +81,10 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
             results[name], turn_rows = _merged(known.get(name), turn, name, route, result_bytes)
             new += turn_rows
         written = log.store.append(new)
+        days = {day for turn in latest.values() for day in _days_around(turn)}
+        metas = [*(turn.meta for turn in latest.values()), *(each.first.meta for each in nearby)]
+        if any("rewound" in meta for meta in metas):
+            written |= log.store.append(_subagents_marked(logged_on(log, days)))
     load_written(log.store, written)
     # An amendment counts only beside its message, so a turn goes on under the id where it began.
     for under, begun in elsewhere.items():
@@ -106,10 +110,7 @@ def _known(
     log: Log, turns: dict[str, Turn], route: Route
 ) -> tuple[dict[str, Logged], list[Logged]]:
     """Those of the turns that are logged, by name, and all that is logged around them."""
-    days: set[int] = set()
-    for start, end in map(logged_turns.span, turns.values()):
-        first, last = max(start - logged_turns.NEAR, 0), end + logged_turns.NEAR
-        days.update(range(first // clock.DAY, last // clock.DAY + 1))
+    days = {day for turn in turns.values() for day in _days_around(turn)}
     earlier = [turn.follows for turn in turns.values() if turn.follows]
     days.update(time // clock.DAY for _, time in earlier)
     days.update(days_naming(log, [name for name, turn in turns.items() if not turn.dated]))
@@ -121,6 +122,34 @@ def _known(
         name: turn for name, turn in turns.items() if name not in known and not turn.withdrawn
     }
     return known | logged_turns.twins(unknown, route, logged), logged
+
+
+def _days_around(turn: Turn) -> range:
+    start, end = logged_turns.span(turn)
+    first, last = max(start - logged_turns.NEAR, 0), end + logged_turns.NEAR
+    return range(first // clock.DAY, last // clock.DAY + 1)
+
+
+def _marked(logged: Logged, rewound: bool) -> list[rows.Row]:
+    messages = (*logged.halves, *logged.interjections)
+    return [
+        rows.amendment_row(m, {"rewound": rewound}) for m in messages if m.is_rewound != rewound
+    ]
+
+
+def _subagents_marked(logged: list[Logged]) -> list[rows.Row]:
+    """A subagent's turn is taken back, or stands again, with the turn that it began in."""
+    marks: dict[str, list[tuple[int, int, bool]]] = {}
+    new = []
+    for each in sorted(logged, key=lambda each: each.first.time):
+        start, mark = each.first.time, each.first.meta.get("rewound")
+        for since, until, rewound in marks.get(each.field("parent_session"), ()):
+            if since <= start <= until and each.writable and not each.forgotten:
+                mark = rewound
+                new += _marked(each, rewound)
+        if mark is not None and each.reply:
+            marks.setdefault(each.first.session, []).append((start, each.reply.time, bool(mark)))
+    return new
 
 
 def _subagents_of_forgotten(turns: dict[str, Turn], logged: list[Logged]) -> set[str]:
@@ -155,9 +184,8 @@ def _merged(
             new += corrections(logged, turn, name)
         for half in logged.halves if logged.writable and _may_amend(logged, turn, route) else ():
             new += _amendments(half, turn, name, route, result_bytes)
-        if turn.meta.get("rewound") and logged.writable:
-            unmarked = (m for m in (*logged.halves, *logged.interjections) if not m.is_rewound)
-            new += [rows.amendment_row(each, {"rewound": True}) for each in unmarked]
+        if "rewound" in turn.meta and logged.writable:
+            new += _marked(logged, turn.meta["rewound"])
         own_name = logged.field("turn")
         if own_name != name:
             turn = _in_place_of(logged, turn, {route: name})

@@ -72,3 +72,52 @@ def test_other_agents_rewinds_are_marked(inside, agent):
     write(path, [opening] * (agent != "qwen") + [*before, rewind, turn("four", "back")])
     reading.capture(inside)
     assert list(filter(None, rewound(inside))) == ["two", "three"]
+
+
+def test_a_turn_that_is_continued_stands_again_with_its_subagent(inside):
+    c, helper = Claude(inside), Claude(inside, start=START + 2500)
+    shared = chained(c.turn("Shared", "s"), None)
+    left = chained(c.turn("Left", "l"), shared[-1]["uuid"])
+    right = chained(c.turn("Right", "r"), shared[-1]["uuid"])
+    write(c.path, [*shared, *left, *right])
+    reading.capture(inside)
+    task = [row | {"isSidechain": True, "agentId": "x"} for row in helper.turn("Task", "t")]
+    write(c.path.with_suffix("") / "subagents/agent-x.jsonl", task)
+    reading.capture(inside)
+    assert rewound(inside) == ["Left", "Task", "l", "t"]
+    again = chained(c.turn("Left again", "l2"), left[-1]["uuid"])
+    append(c.path, [*again, *chained(c.turn("Right again", "r2"), right[-1]["uuid"])])
+    reading.capture(inside)
+    assert rewound(inside) == []
+    append(c.path, chained(c.turn("Left, reworded", "l3"), left[-1]["uuid"]))
+    reading.capture(inside)
+    assert rewound(inside) == ["Left again", "l2"]
+
+
+def test_only_the_branch_that_pi_is_on_stands(inside):
+    path, (opening, *_) = LINE_FORMATS["pi"](inside)
+    write(path, [opening])
+    moves = [("a", None, ""), ("b", "a", ""), ("c", "a", "b"), ("d", "b", "c"), ("e", None, "abcd")]
+    for number, (name, parent, taken_back) in enumerate(moves, 1):
+        row = {"type": "message", "id": name, "parentId": parent}
+        said = {"role": "user", "content": name}
+        append(path, [row | {"timestamp": clock.stamp(START + number * 1000), "message": said}])
+        reading.capture(inside)
+        assert "".join(rewound(inside)) == taken_back
+
+
+def test_two_terminals_that_answer_at_once_are_no_rewind_unless_claude_code_says_so(inside):
+    c = Claude(inside)
+    shared = chained(c.turn("Shared", "s"), None)
+    left, right = (c.user(name, entrypoint="cli", version="2.1.358") for name in ("Left", "Right"))
+    _, to_left = chained([left, c.says("l")], shared[-1]["uuid"])
+    _, to_right = chained([right, c.says("r")], shared[-1]["uuid"])
+    write(c.path, [*shared, left, right, to_left, to_right])
+    reading.capture(inside)
+    assert reading.bodies(inside) == ["Shared", "s", "Left", "Right", "l", "r"]
+    turns = [each["meta"]["turn"] for each in reading.messages(inside)]
+    assert (turns[2:4], rewound(inside)) == (turns[4:], [])
+    reworded = left | {"uuid": "new", "timestamp": clock.stamp(next(c.times))}
+    append(c.path, [reworded, {"type": "last-prompt", "explicit": True}])
+    reading.capture(inside)
+    assert rewound(inside) == ["Right", "r"]

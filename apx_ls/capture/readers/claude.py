@@ -61,6 +61,7 @@ _SESSION_ID = re.compile(r"[0-9a-f-]{36}")
 _CHORES = ("agent-acompact", "agent-aprompt_suggestion")
 _RAN_A_COMMAND = (["Skill"], ["SlashCommand"])
 _SIDE_QUESTION = "agent-aside_question"
+_CONFIRMS_REWINDS = (2, 1, 358)
 _RUN_OVER_MS = 3_600_000
 
 
@@ -93,6 +94,7 @@ class ClaudeCode(Transcript):
         self._ran_locally: dict[str, Draft] = {}
         self._counted: object = None
         self._has_parents = False
+        self._maybe_rewound: list[int] = []
         self._queue, self._titles = _Queue(), _Titles()
 
     def recall(self, state: Fields) -> None:
@@ -110,6 +112,8 @@ class ClaudeCode(Transcript):
                 self._progress(record)
         elif kind == "queue-operation":
             self._queue.take(record)
+        elif kind == "last-prompt" and record.get("explicit"):
+            self.tree.take_back(self._maybe_rewound)
         elif kind in _TITLE_ROWS:
             self._titles.take(record, self._seen)
         elif not _BOOKKEEPING.fullmatch(str(kind)):
@@ -148,6 +152,9 @@ class ClaudeCode(Transcript):
         kind = record["type"]
         if lane.startswith(_CHORES):
             return
+        if lane == self._session:
+            self.tree.link(text_at(record, "uuid"), text_at(record, "parentUuid"))
+            self.follow_branch(lane)
         if self.follows_gap(lane) and kind != "user" and self.lacks(text_at(record, "parentUuid")):
             self._possible[lane] = self._draft(record, lane, None)
         if kind == "assistant":
@@ -230,7 +237,7 @@ class ClaudeCode(Transcript):
             self._queue.arrived(speech, time_of(record.get("timestamp")), steered or bool(meta))
             self._hear_queue()
             if kind in ("typed", "command") and not (steered or meta or _is_automatic(record)):
-                self.rewind_to(self._anchor(record))
+                self._note_branch(record)
         last = self.latest(lane)
         if kind == "typed" and _is_automatic(record):
             kind = "waking"
@@ -258,11 +265,21 @@ class ClaudeCode(Transcript):
         elif kind == "typed" and (speech.text != "Warmup" or lane == self._session):
             self._open_turn(self._draft(record, lane, speech.text), last, steered)
 
+    def _note_branch(self, prompt: Fields) -> None:
+        """A rewind and a second terminal both start a branch. Newer terminals then say which."""
+        anchor, last = self._anchor(prompt), self.latest(self._session)
+        self._maybe_rewound = self.tree.branch_at(anchor)[-1:]
+        version = tuple(map(int, re.findall(r"\d{1,9}", text_at(prompt, "version"))))
+        confirms = prompt.get("entrypoint") == "cli" and version >= _CONFIRMS_REWINDS
+        stopped = last and last.anchor == anchor and last.status == "cancelled"
+        if stopped or not confirms:
+            self.tree.take_back(self._maybe_rewound)
+
     def _anchor(self, record: Fields) -> str:
         """A prompt after a rewind has the same parent as the first one that was taken back."""
         parent = text_at(record, "parentUuid")
         # Converted files give no row a parent.
-        return parent or ("start" if self._has_parents or not self._branch_so_far else "")
+        return parent or ("start" if self._has_parents or not self.tree else "")
 
     def _steer(self, draft: Draft | None, kind: str, time: int) -> None:
         if draft and kind == "urging":

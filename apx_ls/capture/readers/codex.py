@@ -179,7 +179,7 @@ class Codex(Transcript):
         elif kind == "thread_goal_updated" and not self.latest(self._session):
             self._title = self._title or text_at(item, "goal", "objective")
         elif kind == "thread_rolled_back":
-            self.rewind_by(item["num_turns"])
+            self.tree.rewind_by(item["num_turns"])
         elif kind in _ENDS:
             self._end(item, time)
 

@@ -41,7 +41,8 @@ class Draft:
     last_time: int = 0
     anchor: str = ""
     """What the file names when the person rewinds to before this turn."""
-    rewound: bool = False
+    rewound: bool | None = None
+    """False for one that was taken back, and stands again."""
     follows: tuple[str, int] | None = None
     withdrawn: bool = False
     dated: bool = True
@@ -165,7 +166,7 @@ class Draft:
             withdrawn=self.withdrawn,
             dated=self.dated,
             misfiled_under=self.misfiled_under,
-            meta={"rewound": True} if self.rewound else {},
+            meta={} if self.rewound is None else {"rewound": self.rewound},
         )
         if self.withdrawn:
             return turn

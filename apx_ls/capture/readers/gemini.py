@@ -76,7 +76,7 @@ class Gemini(Transcript):
             draft = None if self._copied else self.latest(self._session)
             if draft and draft.key in removed and not (draft.status or draft.has_answer):
                 draft.end("cancelled")
-            self.rewind_to(text_at(record, "$rewindTo"))
+            self.tree.rewind_to(text_at(record, "$rewindTo"))
             self._copied = []
         elif "$set" not in record:
             raise NotUnderstood.kind(next(iter(record), None))

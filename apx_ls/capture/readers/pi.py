@@ -28,12 +28,16 @@ class Pi(Transcript):
 
     def reset(self) -> None:
         self._session, self._title = Path(self.path).stem, ""
-        self._woken, self._anchor = False, ""
+        self._woken, self._leaf = False, ""
 
     def take(self, record: Fields) -> None:
         kind, time = record.get("type"), time_of(record.get("timestamp"))
-        self._anchor = text_at(record, "parentId")
-        self.rewind_to(self._anchor)
+        if "parentId" in record:
+            parent = text_at(record, "parentId")
+            if self._leaf and parent != self._leaf:
+                self.tree.jump_to(parent or None)
+            self._leaf = text_at(record, "id")
+            self.tree.link(self._leaf, parent)
         if kind == "session":
             self._session = text_at(record, "id") or self._session
         elif kind == "session_info":
@@ -73,7 +77,7 @@ class Pi(Transcript):
 
     def _begin(self, key: str, prompt: str | None, time: int, steered: bool = False) -> Draft:
         draft = Draft(key=key, prompt=prompt, time=time, session=self._session, marks_end=True)
-        draft.anchor, draft.title, self._title = self._anchor, self._title, ""
+        draft.title, self._title = self._title, ""
         if prompt and not draft.title:
             self.mark_place(draft, {"session": self._session})
         return self.begin(draft, steered)

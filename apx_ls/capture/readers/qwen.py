@@ -31,7 +31,7 @@ class Qwen(Transcript):
         session = text_at(record, "agentId") or main
         time, parts = time_of(record.get("timestamp")), objects_at(record, "message", "parts")
         if session == main and record.get("subtype") == "rewind":
-            self.rewind_to(text_at(record, "parentUuid") or "start")
+            self.tree.rewind_to(text_at(record, "parentUuid") or "start")
         elif kind == "user":
             subtype = record.get("subtype")
             steered = subtype == "mid_turn_user_message"

@@ -15,6 +15,7 @@ from attrs import Factory, define
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, is_settled
 from apx_ls.capture.readers.reader import MISSHAPEN, NotUnderstood, Reader
+from apx_ls.capture.readers.rewinds import NeedsEarlierRecords, TurnTree
 from apx_ls.capture.values import Fields, text_at, time_of
 
 MAX_RECORD_BYTES = 128 * 1024 * 1024
@@ -53,15 +54,10 @@ class Transcript(Reader):
     """Found near the start of a line, it marks a record that is not worth parsing."""
     bookmark: Bookmark | None
     _changed: dict[str, Draft]
-    _branch_so_far: list[tuple[str | None, int]]
-    """The turns that stand: each one's key, unless it was skipped, and its anchor's checksum.
-
-    Without an anchor, that is 1 for a turn with a prompt and 0 for any other.
-    """
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
-        self._rewound: set[str] = set()
+        self._marks: dict[str, bool] = {}
         self._restart()
 
     @abstractmethod
@@ -88,11 +84,13 @@ class Transcript(Reader):
         self.bookmark, self.turns_skipped = bookmark, bookmark.turns
         self._horizon = self._newest = bookmark.horizon
         self.problems = {reason: [*counts] for reason, counts in bookmark.problems.items()}
-        self._branch_so_far = [(None, anchor) for anchor in bookmark.anchors]
+        self.tree = TurnTree(bookmark.anchors)
         self.recall(bookmark.state)
 
     def mark_place(self, draft: Draft, state: Fields) -> None:
         """Before `begin`: reading can start at this record, given `state`, which holds no words."""
+        if self.tree.has_branches:
+            return
         for lane, (last, *_) in self._recent.items():
             if not (last.status or lane == draft.session):
                 return
@@ -105,7 +103,7 @@ class Transcript(Reader):
             turns=self.turns_skipped + self._begun,
             horizon=self._newest_before,
             state=state,
-            anchors=[anchor for _, anchor in self._branch_so_far],
+            anchors=self.tree.anchors,
             problems={reason: [*counts] for reason, counts in self.problems.items()},
         )
 
@@ -127,15 +125,15 @@ class Transcript(Reader):
         return text_at(record, "cwd")
 
     def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
-        known = len(self._rewound)
         try:
             yield from self._read_on()
-        except _NeedsEarlierRecords:
+        except NeedsEarlierRecords:
             self._restart()
             yield from self._read_on()
-        if len(self._rewound) > known:  # Those turns were given out before that was known.
+        if self.tree.marks != self._marks:  # Those turns were given out before that was known.
+            self._marks = dict(self.tree.marks)
             self._restart()
-            yield from (draft for draft in self._read_on() if draft.rewound)
+            yield from (draft for draft in self._read_on() if draft.key in self._marks)
 
     def _read_on(self) -> Iterator[Draft]:
         with self._open() as file:
@@ -169,30 +167,11 @@ class Transcript(Reader):
                 draft.follow(last)
         self._begun += 1
         self._gaps.discard(draft.session)
-        draft.rewound = draft.key in self._rewound
+        draft.rewound = self._marks.get(draft.key)
         if not draft.parent:
-            anchor = _checksum(draft.anchor) if draft.anchor else int(draft.prompt is not None)
-            self._branch_so_far.append((draft.key, anchor))
+            self.tree.add(draft.key, draft.anchor, draft.prompt is not None)
         self._recent[draft.session] = [draft, last] if last else [draft]
         return self.changed(draft)
-
-    def rewind_to(self, anchor: str) -> None:
-        """The person took back the turn with that anchor, if there is one, and all after it."""
-        anchors = [each for _, each in self._branch_so_far]
-        if anchor and _checksum(anchor) in anchors:
-            self._take_back(anchors.index(_checksum(anchor)))
-
-    def rewind_by(self, prompts: int) -> None:
-        starts = [at for at, (_, anchor) in enumerate(self._branch_so_far) if anchor]
-        if prompts > 0 and starts:
-            self._take_back(starts[-prompts:][0])
-
-    def _take_back(self, start: int) -> None:
-        for key, _ in self._branch_so_far[start:]:
-            if key is None:
-                raise _NeedsEarlierRecords
-            self._rewound.add(key)
-        del self._branch_so_far[start:]
 
     def withdraw(self, draft: Draft) -> None:
         """This record starts no turn, though an earlier reader took it to."""
@@ -205,6 +184,12 @@ class Transcript(Reader):
         """The conversation's current turn, which the caller is about to change."""
         recent = self._recent.get(session)
         return self.changed(recent[0]) if recent else None
+
+    def follow_branch(self, session: str) -> None:
+        """Two terminals may answer at once. The turn that the last record is in becomes current."""
+        recent = self._recent.get(session, [])
+        if self.tree.has_branches and recent and recent[-1].key == self.tree.current:
+            recent.reverse()
 
     def follows_gap(self, session: str) -> bool:
         """Whether a record was lost since the agent's last words. It may have been a prompt."""
@@ -228,7 +213,7 @@ class Transcript(Reader):
         repeat = record_id in self._seen
         if record_id and not repeat:
             if stamp and stamp < self._horizon:
-                raise _NeedsEarlierRecords
+                raise NeedsEarlierRecords
             self._seen.add(record_id)
             self._newest_before, self._newest = self._newest, max(self._newest, stamp)
         return repeat
@@ -254,7 +239,7 @@ class Transcript(Reader):
         self._edges = 0
         self._recent: dict[str, list[Draft]] = {}
         self._changed = {}
-        self._branch_so_far = []
+        self.tree = TurnTree()
         self._seen: set[str] = set()
         self._gaps: set[str] = set()
         self.problems = {}
@@ -340,11 +325,3 @@ def _parsed(line: bytes) -> Fields | None:
     except ValueError:
         return None
     return record if type(record) is dict else None
-
-
-class _NeedsEarlierRecords(Exception):
-    pass
-
-
-def _checksum(anchor: str) -> int:
-    return zlib.crc32(anchor.encode(errors="replace"))
