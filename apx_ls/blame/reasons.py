@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from apx_ls.blame.requests import Requests
 from apx_ls.db.find import find, newest
 from apx_ls.db.query import where
 from apx_ls.db.titles import plan_named
+from apx_ls.home.forgotten import generation
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.secrets.scanning import shortened
@@ -123,10 +124,7 @@ class _Piece:
 
     def __init__(self, text: str, start: int, heading: str, number: str) -> None:
         self.text, self.start, self.heading, self.number = text, start, heading, number
-
-    @cached_property
-    def terms(self) -> set[str]:
-        return _terms(self.text)
+        self.terms, self.length = _terms(text), _length(text)
 
     @cached_property
     def explains(self) -> float:
@@ -170,6 +168,14 @@ class Reasons:
                 chosen.append(each)
                 room -= len(each.piece.text)
         return [each.passage for _, each in ranked if each in chosen]
+
+    def best(self, reply: Message, edits: Sequence[RecordedEdit]) -> str:
+        """The first passage's text. It is kept, since a margin asks at every pause in typing."""
+        steps = frozenset((edit.change.step["id"], edit.change.path) for edit in edits)
+        known = _known_best(self._log.project.root, type(self._log).__name__, generation())
+        if (reply.id, steps) not in known:
+            known[reply.id, steps] = "".join(each.text for each in self.of(reply, edits)[:1])
+        return known[reply.id, steps]
 
     def _in_reply(
         self, reply: Message, edits: Sequence[RecordedEdit], before: list[Message]
@@ -257,6 +263,12 @@ class Reasons:
         return [each for each in found if each.session != prompt.session]
 
 
+@lru_cache(maxsize=4)
+def _known_best(*log: object) -> dict[object, str]:
+    """One for each log, and a new one once anything is forgotten."""
+    return {}
+
+
 def _subject(edits: Sequence[RecordedEdit], before: list[Message]) -> set[str]:
     """The terms of the whole edits, and of a short request, which points at something earlier."""
     asked = next((it.body for it in before if it.is_prompt), "")
@@ -279,7 +291,7 @@ def _ranked(candidates: list[_Candidate], subject: set[str]) -> list[tuple[float
     ]
     most, scored = max(shared, default=0) or 1, []
     for each, share in zip(candidates, shared, strict=True):
-        slight = max(1 - _length(each.piece.text) / _TELLING_WORDS, 0)
+        slight = max(1 - each.piece.length / _TELLING_WORDS, 0)
         # A well argued passage about something else is no reason.
         explains = each.piece.explains * (1 if each.piece.explains < 0 else 0.5 + share / most)
         scored.append((each.prior + 1.2 * share / most + explains - 1.2 * slight, each))
@@ -301,7 +313,7 @@ def _needed(ranked: list[tuple[float, _Candidate]]) -> list[_Candidate]:
     """The best of each interjection, of the request, and of the proposal that it took up."""
     best: dict[Message, _Candidate] = {}
     for score, each in ranked:
-        says_something = min(len(each.piece.terms), _length(each.piece.text)) > 1 and score > -0.2
+        says_something = min(len(each.piece.terms), each.piece.length) > 1 and score > -0.2
         if each.part == "interjection" or (each.part and says_something):
             best.setdefault(each.passage.message, each)
     breaks = [each for each in best.values() if each.part == "interjection"]
@@ -314,21 +326,21 @@ def _repeats(one: _Piece, other: _Piece) -> bool:
 
 def _length(text: str) -> int:
     """In words, of which two characters make one in a script without spaces."""
-    return len(text.split()) + len(_UNSPACED.findall(text)) // 2
+    return len(text.split()) + (0 if text.isascii() else len(_UNSPACED.findall(text)) // 2)
 
 
 def _terms(text: str) -> set[str]:
-    """Each name, and the openings of the words that it is made of."""
-    terms: set[str] = set()
-    for word in set(_WORD.findall(text)):
-        if _UNSPACED.search(word):
-            terms.update(word[at : at + 2] for at in range(len(word) - 1))
-            continue
-        parts = [part.lower() for part in _PART.findall(word)]
-        terms.update(p.removesuffix("s")[:6] for p in parts if len(p) > 2 and p not in _FILLER)
-        if len(parts) > 1:
-            terms.add("".join(parts))
-    return terms
+    return set[str]().union(*map(_terms_of_word, _WORD.findall(text)))
+
+
+@lru_cache(maxsize=20_000)
+def _terms_of_word(word: str) -> list[str]:
+    """A name, and the openings of the words that it is made of."""
+    if _UNSPACED.search(word):
+        return [word[at : at + 2] for at in range(len(word) - 1)]
+    parts = [part.lower() for part in _PART.findall(word)]
+    terms = [part.removesuffix("s")[:6] for part in parts if len(part) > 2 and part not in _FILLER]
+    return terms + ["".join(parts)] * (len(parts) > 1)
 
 
 def _split(text: str) -> Iterator[_Piece]:

@@ -74,8 +74,8 @@ def annotations(reasons: Reasons, authors: list[Author | None]) -> dict[Message,
         edits.setdefault(author.edit.reply, {})[author.edit] = None
     found = {}
     for reply, own in edits.items():
-        best = [in_a_line(each.text) for each in reasons.of(reply, list(own))[:1]]
-        found[reply] = " · ".join([*best, f"{agent_of(reply)}, {age(reply.time)}"])
+        parts = in_a_line(reasons.best(reply, list(own))), f"{agent_of(reply)}, {age(reply.time)}"
+        found[reply] = " · ".join(filter(None, parts))
     return found
 
 
