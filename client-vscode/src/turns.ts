@@ -97,17 +97,25 @@ export class Turns {
 
   private async setUp(turn: Turn): Promise<void> {
     const settings = await this.openSettings(turn.args.project);
-    const { onDidSaveTextDocument, onDidCloseTextDocument } = vscode.workspace;
+    const { onWillSaveTextDocument, onDidSaveTextDocument, onDidCloseTextDocument } =
+      vscode.workspace;
     const stillUnready = (error: unknown) => {
       offer("Warning", explain(error));
       awaitSave();
     };
     const awaitSave = () => {
-      const notice = vscode.window.setStatusBarMessage("$(gear) Saving asks your question");
+      const notice = vscode.window.setStatusBarMessage("$(gear) File: Save asks your question");
+      // Auto Save also writes settings that are half typed.
+      let byHand = false;
       this.awaitingSave = vscode.Disposable.from(
         notice,
+        onWillSaveTextDocument(({ document, reason }) => {
+          if (document === settings) {
+            byHand = reason === vscode.TextDocumentSaveReason.Manual;
+          }
+        }),
         onDidSaveTextDocument((saved) => {
-          if (saved === settings) {
+          if (saved === settings && byHand) {
             void reporting(() => this.take(turn, stillUnready));
           }
         }),
@@ -119,7 +127,7 @@ export class Turns {
       );
     };
     awaitSave();
-    offer("Information", "Your question is kept. Fill in this file and save it to have it asked.");
+    offer("Information", "Your question is kept. Fill in this file, and File: Save asks it.");
   }
 
   private dropKept(): void {

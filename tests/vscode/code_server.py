@@ -21,6 +21,7 @@ SETTINGS = {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "window.autoDetectColorScheme": True,
     "workbench.reduceMotion": "on",
+    "workbench.quickOpen.closeOnFocusLost": False,  # An editor that opens late takes the focus.
     "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
     "extensions.autoCheckUpdates": False,

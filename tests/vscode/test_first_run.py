@@ -55,7 +55,7 @@ def test_one_click_installs_the_server_and_its_wheel_can_set_up_another_editor(s
         window.field("Follow which channel? · my café")
         window.choose("All channels")
         expect(window.line("Said in the café.")).to_be_visible()
-        window.lens("Save as project note").click()
+        window.use_lens("Save as project note", window.picker)
         window.name_note()
         eventually(lambda: "Said in the café." in sandbox.notes_text())
         assert not (other / ".apc").exists()

@@ -22,7 +22,6 @@ from support.secrets import GITHUB_TOKEN
 from support.slow_search import slow_search
 from support.story import ASKED, reformatted_and_moved, shell, write
 from vscode.code_server import CodeServer, chromium
-from vscode.window import ATTEMPT_MS, persist
 
 STEP = {"tool": "Bash", "args": {"command": "make lint"}, "result": "clean"}
 
@@ -416,8 +415,14 @@ def test_a_kept_question_finds_an_answerer_and_a_request_ends_with_its_turn(
     window.command("APX: Ask a Model")
     window.answer("Ask the model", "In which unit?")
     window.choose("Set one up")
+    window.command("File: Toggle Auto Save")
+    asked = len(model.requests)
     window.line("NOT_SET").click()
     window.press("Control+Shift+K")
+    eventually(lambda: "NOT_SET" not in (sandbox.apx_home / "apx-ls.toml").read_text("utf-8"))
+    window.command("File: Toggle Auto Save")
+    expect(window.status_bar).to_contain_text("Save asks your question")
+    assert len(model.requests) == asked
     window.press("Control+s")
     window.reply("503", "Try Again")
     expect(window.line("In cents.")).to_be_visible()
@@ -567,12 +572,10 @@ def test_the_debug_log_reaches_the_output_channel(window, code):
     code.configure({"apx.verbose": True})
     window.command("APX: Show Server Output")
     ran = re.compile(r"ran\scommand=apx\.\w+\sms=")
-
-    def look():
-        window.command("APX: Refresh Sidebar")
-        window.page.locator(".part.panel .view-lines", has_text=ran).wait_for(timeout=ATTEMPT_MS)
-
-    persist(look)
+    output = window.page.locator(".part.panel .view-lines")
+    expect(output).to_contain_text(re.compile(r"apx-ls\[\d+\]"))
+    window.command("APX: Refresh Sidebar")
+    expect(output).to_contain_text(ran)
     code.configure({})
     window.command("View: Toggle Panel Visibility")
 

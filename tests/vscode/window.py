@@ -1,23 +1,24 @@
 """A VS Code window, worked with keys and mouse as a person would."""
 
 import re
-from contextlib import suppress
 
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 PATIENCE_MS = 90_000
 """Only ends a test that has failed."""
-ATTEMPT_MS = 3000
+
+# VS Code asks for actions and lenses up to 250 ms after a change, on the same page's timers.
+_AT_REST = """editor => new Promise(done => {
+    const finish = () => { changes.disconnect(); done(); };
+    let timer = setTimeout(finish, 350);
+    const changes = new MutationObserver(() => {
+        clearTimeout(timer);
+        timer = setTimeout(finish, 350);
+    });
+    changes.observe(editor, { subtree: true, childList: true });
+})"""
 
 expect.set_options(timeout=PATIENCE_MS)
-
-
-def persist(attempt):
-    for _ in range(PATIENCE_MS // ATTEMPT_MS):
-        with suppress(PlaywrightTimeout):
-            return attempt()
-    return attempt()
 
 
 class Window:
@@ -39,13 +40,15 @@ class Window:
         self._quick_open(f">{title}", title)
 
     def _quick_open(self, typed, row):
-        def find():
-            self.press("F1")
-            self.picker.locator("input[type=text]").fill(typed, timeout=ATTEMPT_MS)
-            self.row(row).click(timeout=ATTEMPT_MS, no_wait_after=True)
+        self.press("F1")
+        field = self.picker.locator("input[type=text]")
+        expect(field).to_have_value(">")
+        field.fill(typed)
+        # Until the list is filtered, the row may stand where another is about to.
+        self.row(row).filter(has=self.page.locator(".highlight")).click(no_wait_after=True)
 
-        # An editor that opens late takes the focus, which closes the palette.
-        persist(find)
+    def wait_until_drawn(self):
+        self.editor.evaluate(_AT_REST)
 
     def row(self, text):
         return self.picker.locator(".quick-input-list .monaco-list-row", has_text=text).first
@@ -59,8 +62,9 @@ class Window:
         return self.picker.locator("input[type=text]")
 
     def answer(self, title, text):
-        self.field(title).fill(text)
-        self.press("Enter")
+        field = self.field(title)
+        field.fill(text)
+        field.press("Enter")
 
     def open_file(self, name):
         self._quick_open(name, name)
@@ -82,14 +86,10 @@ class Window:
 
     def code_action(self, title):
         action = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
-
-        def find():
-            if not self.page.locator(".action-widget").is_visible():
-                self.press("Control+.")
-            action.wait_for(timeout=ATTEMPT_MS)
-
-        # A request that meets the lightbulb's own, just after a selection, comes back empty.
-        persist(find)
+        # The lightbulb's own request, just after a selection, would cancel ours.
+        self.wait_until_drawn()
+        self.editor.locator("[class*=lightbulb], [class*=light-bulb]").first.wait_for()
+        self.press("Control+.")
         # The menu ignores clicks until the mouse has moved over it.
         action.hover(force=True)
         action.click()
@@ -107,23 +107,17 @@ class Window:
         return self.editor.locator(".codelens-decoration a", has_text=title)
 
     def use_lens(self, title, effect, state="visible"):
-        """VS Code drops a click on a lens that it is replacing, as it does after each redraw."""
-
-        def attempt():
-            with suppress(PlaywrightTimeout):
-                self.lens(title).last.click(timeout=ATTEMPT_MS)
-            effect.wait_for(state=state, timeout=ATTEMPT_MS)
-
-        persist(attempt)
+        """VS Code redraws and moves lenses at any time, so this aims at the lens, not its place."""
+        lens = self.lens(title).locator("visible=true").last
+        lens.dispatch_event("mouseup")
+        effect.wait_for(state=state)
 
     def go_to_end(self, sight):
         """A view that has just opened may still scroll to its first line."""
-
-        def attempt():
-            self.press("Control+End")
-            sight.wait_for(timeout=ATTEMPT_MS)
-
-        persist(attempt)
+        self.editor.locator(".codelens-decoration a").first.wait_for()
+        self.wait_until_drawn()
+        self.press("Control+End")
+        sight.wait_for()
 
     def tab(self, text):
         return self.page.locator(".tab.active", has_text=text)
@@ -145,7 +139,7 @@ class Window:
         field = self.field("Save as project note (1/2)")
         if title:
             field.fill(title)
-        self.press("Enter")
+        field.press("Enter")
         self.choose(kind)
 
     def tail(self, channel="All channels"):
