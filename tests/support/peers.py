@@ -8,6 +8,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PEERS = Path(os.environ.get("APX_LS_PEERS", ROOT / ".peers"))
+NODE_CACHE = ROOT / ".pytest_cache" / "node"
+"""Compiled JavaScript, which each start of an agent or of VS Code would otherwise make anew."""
 FIXTURES = Path(os.environ.get("APX_LS_FIXTURES", ROOT.parent / "shared" / "fixtures"))
 
 

@@ -109,7 +109,9 @@ class Window:
     def use_lens(self, title, effect, state="visible"):
         """VS Code redraws and moves lenses at any time, so this aims at the lens, not its place."""
         lens = self.lens(title).locator("visible=true").last
-        lens.dispatch_event("mouseup")
+        lens.wait_for()
+        self.wait_until_drawn()  # One that has just been scrolled to has no command yet.
+        lens.dispatch_event("mousedown")
         effect.wait_for(state=state)
 
     def go_to_end(self, sight):
