@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import peers
 from support.client import Client
 from support.gemini import Gemini
 from support.openai_endpoint import OpenAIEndpoint
@@ -28,6 +29,20 @@ def pytest_configure(config):
     for number in (getattr(signal, name, None) for name in ("SIGINT", "SIGHUP")):
         if number and signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files first, so that no core idles at the end."""
+    slow = ("tests/vscode/test_window", "tests/setup/", "tests/agents/", "tests/vscode/")
+    items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in slow])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def scratch_state(tmp_path_factory):
+    """For code that a test calls directly, without a sandbox."""
+    home, rules = tmp_path_factory.mktemp("apx-home"), peers.SECRET_RULES
+    with mock.patch.dict(os.environ, APX_HOME=str(home), KF_RULE_CACHE_DIR=str(rules)):
+        yield
 
 
 @pytest.fixture

@@ -136,8 +136,12 @@ def test_a_request_is_shown_whole_and_waits_until_its_turn_ends(sandbox, gemini,
     shown("_gemini has met a rate limit or a quota, and is trying again…_")
 
 
-def test_a_conversation_that_the_agent_has_lost_goes_on_from_the_log(sandbox, gemini):
-    sandbox.log({"prompt": "Name it.", "reply": "Juniper.", "runtime": "gemini", "session": "old"})
+def test_a_conversation_that_the_agent_has_lost_goes_on_from_the_log(sandbox, gemini, model):
+    said = [("Plant a tree.", "Yes."), ("Where?", "Here."), ("Name it.", "Juniper.")]
+    old = {"runtime": "gemini", "session": "old"}
+    sandbox.log(*(old | {"prompt": prompt, "reply": reply} for prompt, reply in said))
+    model.script("They talked.")
+    sandbox.run("compact", "old")
     # Behind the proxy, which must not log the turn a second time.
     proxied = json.dumps([APX_LS, "acp", "--", "gemini", "--acp"])
     sandbox.settings(f"[runtimes.gemini]\ncommand = {proxied}\n[capture]\nquiet_seconds = 0.001")
@@ -146,9 +150,11 @@ def test_a_conversation_that_the_agent_has_lost_goes_on_from_the_log(sandbox, ge
     assert result["session"] == "old"
     assert result["message"]["trace"][0]["permission"] == "unanswered"
     assert not (sandbox.project / "name.txt").exists()
-    assert "You answered:\\n> Juniper." in json.dumps(gemini.requests[0]["contents"])
+    sent = json.dumps(gemini.requests[0]["contents"])
+    assert "You answered:\\n> Juniper." in sent and "They talked." in sent
+    assert "opened this conversation\\n\\n> Plant a tree." in sent
     sandbox.run("capture")
-    assert [m["session"] for m in sandbox.tail()] == ["old"] * 4
+    assert [m["session"] for m in sandbox.tail() if m["type"] != "compact"] == ["old"] * 8
 
 
 def test_a_person_at_a_terminal_is_asked_and_can_interrupt(sandbox, gemini):

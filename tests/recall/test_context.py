@@ -123,16 +123,6 @@ def test_recall_and_active_threads_are_quoted_masked_and_named(sandbox, model, s
     assert "Never deploy on a Friday." in sandbox.run("recall", "friday").stdout
 
 
-def test_an_agent_that_takes_over_gets_the_opening_request_beside_a_summary(sandbox, gemini, model):
-    log_turns(sandbox, 4, session="long")
-    model.script("They talked.")
-    sandbox.run("compact", "long")
-    gemini.script("On it.")
-    sandbox.run("run", "--runtime", "gemini", "--session", "long", "Go on.")
-    sent = json.dumps(gemini.requests[0])
-    assert "opened this conversation\\n\\n> Question 0." in sent and "They talked." in sent
-
-
 def test_without_a_model_history_is_cut_by_the_budget_and_says_so(sandbox, server):
     log_turns(sandbox, 70, session="long")
     sandbox.log({"prompt": "A question of size: " + "x " * 5000, "runtime": "codex"})

@@ -8,8 +8,10 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PEERS = Path(os.environ.get("APX_LS_PEERS", ROOT / ".peers"))
-NODE_CACHE = ROOT / ".pytest_cache" / "node"
-"""Compiled JavaScript, which each start of an agent or of VS Code would otherwise make anew."""
+CACHE = ROOT / ".pytest_cache"
+"""For what an agent would compile again in each scratch home."""
+SECRET_RULES = ROOT / ".kingfisher_cache"
+"""The secret scanner takes seconds to compile its rules, so all tests share them."""
 FIXTURES = Path(os.environ.get("APX_LS_FIXTURES", ROOT.parent / "shared" / "fixtures"))
 
 

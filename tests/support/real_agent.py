@@ -88,7 +88,7 @@ class RealAgent(Endpoint):
             "HTTPS_PROXY": self.url,
             "NO_PROXY": "127.0.0.1,localhost",
             "DO_NOT_TRACK": 1,
-            "NODE_COMPILE_CACHE": peers.NODE_CACHE,
+            "NODE_COMPILE_CACHE": peers.CACHE / "node",
             **self.variables,
             **variables,
         }

@@ -32,8 +32,7 @@ class Sandbox:
             "LANG": "C.UTF-8",
             "TZ": "UTC",
             "APX_LS_NO_DAILY_CAPTURE": "1",  # It would outlive the test.
-            # Compiling the secret scanner's rules takes seconds, so the sandboxes share them.
-            "KF_RULE_CACHE_DIR": str(peers.ROOT / ".kingfisher_cache"),
+            "KF_RULE_CACHE_DIR": str(peers.SECRET_RULES),
             **{name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ},
         }
 
