@@ -25,8 +25,9 @@ _MOST_MOVES = 16
 class Worktrees:
     """Looks at folders without opening them as projects. Made for one job: it keeps its answers."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, time: int = 0) -> None:
+        """With a `time`, a folder that a project has left since then is still that project's."""
+        self._project, self._time = project, time
         self._top = git_top(project.checkout)
         self.root_of = cache(self._root_of)
         """The project's root in the worktree where an absolute folder lies; None if in none."""
@@ -89,6 +90,10 @@ class Worktrees:
 
     def _stand_in(self, real: Path, root: Path | None) -> tuple[Path, Path] | None:
         """A worktree or former folder around `real` that is one no more, and what it stands for."""
+        for up in (real, *real.parents) if self._time else ():
+            for left, new in remembered(up).departures:
+                if self._time < left:
+                    return up, Path(new)
         around = list(takewhile(lambda up: up != root, (real, *real.parents)))
         for up in around:
             if target := remembered(up).stands_for:

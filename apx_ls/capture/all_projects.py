@@ -16,7 +16,7 @@ from apx_ls.capture.catalog import Agent, Catalog, chosen
 from apx_ls.capture.health import find_drift
 from apx_ls.capture.readers.reader import SHARED
 from apx_ls.errors import ApxError, Cancelled, explain
-from apx_ls.home.identity import has_declined, path_id, remembered
+from apx_ls.home.identity import has_declined, is_off_in_editor, path_id, remembered
 from apx_ls.home.path_case import real_path
 from apx_ls.home.paths import machine_state, project_state
 from apx_ls.home.private import replace_file
@@ -62,7 +62,7 @@ class Outcome(TypedDict):
 
 
 def capture_all(
-    agents: list[Agent], settings: Settings, progress: Progress
+    agents: list[Agent], settings: Settings, progress: Progress, asked: bool = True
 ) -> tuple[list[Outcome], list[str]]:
     """What came of each project, and a warning for each agent that has drifted."""
     found = _survey(Catalog.of(agents).files)
@@ -70,6 +70,8 @@ def capture_all(
     warnings: dict[Agent, str] = {}
     for done, worked_in in enumerate(found.projects):
         outcome = Outcome(root=str(worked_in.root), turns=0, skipped=worked_in.exclusion)
+        if not asked and is_off_in_editor(worked_in.root):
+            outcome["skipped"] = "its editor has capture switched off"
         outcomes.append(outcome)
         if outcome["skipped"]:
             continue

@@ -44,7 +44,7 @@ def _capture_every_project() -> None:
     with suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     settings = load_settings()
-    capture_all(chosen(settings), settings, lambda text, fraction: None)
+    capture_all(chosen(settings), settings, lambda text, fraction: None, asked=False)
 
 
 if __name__ == "__main__":

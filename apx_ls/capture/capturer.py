@@ -21,7 +21,7 @@ from apx_ls.capture.places import Places
 from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.reader import MISSHAPEN, SHARED, VARIABLES, Reader, remote_of
 from apx_ls.capture.readers.transcript import Bookmark, Transcript
-from apx_ls.capture.refresh import progress_file
+from apx_ls.capture.refresh import progress_file, wait_for_import
 from apx_ls.db.loader import held_open
 from apx_ls.errors import explain
 from apx_ls.home import worker
@@ -127,7 +127,8 @@ class Capturer:
         for path, agent in files.items():
             with suppress(Exception):  # Whose it is cannot be told, so it is not ours.
                 folder, began = self.checkpoints.origin(path, agent)
-                if folder == SHARED or self.places.is_ours(folder, partial(remote_of, agent, path)):
+                remote = partial(remote_of, agent, path)
+                if folder == SHARED or self.places.is_ours(folder, began, remote):
                     found.append((began, path, folder))
         return sorted(found)
 
@@ -180,7 +181,10 @@ class Capturer:
     def capture(
         self, files: dict[str, Agent], progress: Progress | None = None, hurry: bool = False
     ) -> int:
-        """How many turns were new. In a `hurry`, a large import is shared with a worker."""
+        """How many turns were new.
+
+        In a `hurry`, a large import is shared with a worker, or left to a process that is at it.
+        """
         if self.checkpoints.drop_outdated():
             self._followed.clear()
         stale = [
@@ -188,19 +192,26 @@ class Capturer:
             for began, path, folder in self.ours(files)
             if (written := self._changed(files[path](path)))
         ]
+        if stale and hurry and wait_for_import(self.project, progress):
+            self.checkpoints = Checkpoints(self.project)
+            return self.capture(files, progress, hurry)
         if stale and self._wait is not None:
             with Log(self.project).store.lock(self._wait):
                 pass
         new = done = 0
         reports = progress_file(self.project)
 
-        def report(text: str) -> None:
+        reported = False
+
+        def report(text: str, fraction: float = 0) -> None:
+            nonlocal reported
+            reported = True
             with suppress(OSError):
-                replace_file(reports, text.encode())
+                replace_file(reports, f"{text}\n{fraction}\n{os.getpid()}".encode())
 
         def advanced(within: int = 0) -> None:
             if (so_far := done + within) < len(stale):
-                report(text := f"{so_far:,} of {len(stale):,} conversations")
+                report(text := f"{so_far:,} of {len(stale):,} conversations", so_far / len(stale))
                 if progress:
                     progress(text, so_far / len(stale))
 
@@ -228,7 +239,7 @@ class Capturer:
             # After a failure, what was read and not logged is read again.
             self._batch, self._read = [], []
             self.checkpoints.save()
-            if stale:
+            if reported:
                 with suppress(OSError):
                     reports.unlink()
 
@@ -287,7 +298,10 @@ class Capturer:
         try:
             signature, written = source.stat()
             reading.written = written
-            for draft in source.read(self.places.is_ours) if signature != before else ():
+            for draft in source.read(self.places.was_ever_ours) if signature != before else ():
+                shared = reading.origin == SHARED and draft.folder
+                if shared and not self.places.is_ours(draft.folder, draft.time):
+                    continue
                 waiting.pop(draft.key, None)
                 if not draft.withdrawn:
                     reading.keys.add(draft.key)
@@ -323,7 +337,7 @@ class Capturer:
             over = ends <= clock.now() or draft.session in self._exited
             if not over:
                 reading.again_at(ends, draft)
-        relative = self.places.relative_to(draft.folder, reading.origin)
+        relative = self.places.relative_to(draft.folder, reading.origin, draft.time)
         return draft.as_turn(reading.source.runtime, over, relative)
 
     def _flush(self) -> int:

@@ -12,6 +12,7 @@ from apx_ls.apc.project import Project
 from apx_ls.capture import losses
 from apx_ls.capture.last_capture import EDITION, DayEnd, state_folder
 from apx_ls.capture.readers.reader import Reader
+from apx_ls.forget.restored import forget_again
 from apx_ls.home.private import replace_file
 
 
@@ -62,7 +63,7 @@ class Checkpoints:
         """Whether a day file was rewritten. The files that may have its turns are then unread."""
         if not (paths := losses.rewritten(self.days)):
             return False
-        losses.forget_again(self._project, paths)
+        forget_again(self._project)
         near = {clock.day_number(Path(path).stem) + step for path in paths for step in (-1, 0, 1)}
         self.files = {
             path: checkpoint

@@ -80,26 +80,32 @@ def twins_of(message: Message) -> dict[str, Any]:
 
 def logged_on(log: Log, days: Iterable[int]) -> list[Logged]:
     """The coding agents' turns of those days."""
+    sources = _sources(log)
+    return turns_in(
+        (message, source.store.owner, source.store == log.store)
+        for day in sorted(days)
+        for source in reversed(sources)
+        for message in messages_on(source, day)
+    )
+
+
+def turns_in(messages: Iterable[tuple[Message, str, bool]]) -> list[Logged]:
+    """Each message comes with its store's id, and whether that is written to."""
     found: list[Logged] = []
     named: dict[str, Logged] = {}
-    sources = _sources(log)
-    for day in sorted(days):
-        for source in reversed(sources):
-            store, under = source.store, source.store.owner
-            for message in filter(_is_half, messages_on(source, day)):
-                half = message.half
-                name = message.turn
-                # APX names no turns: its reply answers the last prompt of the conversation.
-                turn = named.get(name or message.session)
-                if half == "interjection":
-                    if turn:
-                        turn.interjections.append(message)
-                    continue
-                if turn is None or (not name and (half == "prompt" or turn.reply)):
-                    turn = named[name or message.session] = Logged(message, store == log.store)
-                    found.append(turn)
-                setattr(turn, half, message)
-                turn.under.append(under)
+    for message, under, writable in (each for each in messages if _is_half(each[0])):
+        half, name = message.half, message.turn
+        # APX names no turns: its reply answers the last prompt of the conversation.
+        turn = named.get(name or message.session)
+        if half == "interjection":
+            if turn:
+                turn.interjections.append(message)
+            continue
+        if turn is None or (not name and (half == "prompt" or turn.reply)):
+            turn = named[name or message.session] = Logged(message, writable)
+            found.append(turn)
+        setattr(turn, half, message)
+        turn.under.append(under)
     return found
 
 

@@ -7,12 +7,7 @@ from pathlib import Path
 
 from apx_ls.apc.project import Project
 from apx_ls.capture.last_capture import DayEnd, only_grew, signature, state_folder, tail_checksum
-from apx_ls.forget.copies import drop_derived_data
-from apx_ls.forget.merging import HashedText
-from apx_ls.forget.overwrite import blank_messages, erase_text
-from apx_ls.home import forgotten, private
-from apx_ls.log.blocklist import admitted
-from apx_ls.log.merge import ParsedDay
+from apx_ls.home import private
 from apx_ls.log.project_log import Log
 
 _MESSAGE_ID = re.compile(rb'"meta":\{"id":"(\w+)","turn":')
@@ -33,22 +28,6 @@ def note_growth(project: Project, days: dict[str, DayEnd]) -> None:
             with open(_list_file(project, path), "ab", opener=private.opener) as file:
                 file.write(b"".join(each + b"\n" for each in ids))
             days[path] = now, size, tail_checksum(path, now, size)
-
-
-def forget_again(project: Project, paths: list[str]) -> None:
-    """An older copy of a day file may hold what has been forgotten since."""
-    text = HashedText(forgotten.read().texts)
-    for store in Log(project).project_stores:
-        for day in (day for day in store.days() if store.path(day) in paths):
-            parsed = ParsedDay.read(store.path(day), day)
-            live = [each for each in parsed.messages if each.origin.route and not each.is_forgotten]
-            rows = admitted([parsed.row(each.spans[0]) for each in live])
-            gone = {row["meta"]["id"] for row in rows if "forgotten" in row["meta"]}
-            if gone:
-                blank_messages(store, [each for each in live if each.id in gone], set())
-            if list(erase_text(store, text, {day})) or gone:
-                drop_derived_data(project, [store])
-                forgotten.announce()
 
 
 def lost(project: Project) -> Iterator[str]:

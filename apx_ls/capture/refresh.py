@@ -52,10 +52,29 @@ def refresh(
 
 def still_reading(project: "Project") -> str | None:
     """A notice, while some process imports the project's conversations."""
-    with suppress(OSError):
+    running = _running_import(project)
+    return _reading_notice(running[0]) if running else None
+
+
+def wait_for_import(project: "Project", progress: Callable[[str, float], None] | None) -> bool:
+    """Shows its progress until it is over. False if no process was importing."""
+    shown = None
+    while running := _running_import(project):
+        if running != shown and running[0] and progress:
+            progress(*running)
+        shown = running
+        time.sleep(0.05)
+    return shown is not None
+
+
+def _running_import(project: "Project") -> tuple[str, float] | None:
+    with suppress(OSError, ValueError, OverflowError):
         file = progress_file(project)
         if abs(time.time() - file.stat().st_mtime) < _SILENCE_SECONDS:
-            return _reading_notice(file.read_text("utf-8", "replace"))
+            import psutil
+
+            text, fraction, process = file.read_text("utf-8").split("\n")
+            return (text, float(fraction)) if psutil.pid_exists(int(process)) else None
     return None
 
 

@@ -13,6 +13,7 @@ from apx_ls.db.find import locate
 from apx_ls.errors import ApxError, BadArgument, Cancelled, explain
 from apx_ls.forget import overwrite, targets
 from apx_ls.forget.copies import Copies, drop_derived_data, remove
+from apx_ls.forget.restored import note_all_checked
 from apx_ls.forget.text import TextToForget
 from apx_ls.home import forgotten
 from apx_ls.home.identity import folder_name
@@ -67,6 +68,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     given = [bool(arguments.message), bool(arguments.session), arguments.text is not None]
     if given.count(True) != 1:
         raise BadArgument("message", "give either a message, a session or a text")
+    note_all_checked([*call.log.visible_stores, *call.log.other_stores])
     if arguments.text is not None:
         return _forget_text(call, TextToForget.given(arguments.text), arguments)
     if arguments.notes:

@@ -10,6 +10,7 @@ from typing import TypedDict
 
 from apx_ls.apc.git import describe, is_same
 from apx_ls.apc.project import Project, git_top, open_project
+from apx_ls.capture.across_logs import Renaming
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.forget import overwrite
@@ -80,6 +81,14 @@ class _Part:
     def own_days(self, store: Store) -> list[int]:
         return [day for day in store.days() if self.days is None or day in self.days]
 
+    @property
+    def own_files(self) -> list[tuple[int, Path]]:
+        return [(day, Path(each.path(day))) for each in self.stores for day in self.own_days(each)]
+
+    @property
+    def their_files(self) -> list[tuple[int, Path]]:
+        return [each[:2] for each in self.incoming]
+
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     home = _checked(real_path(call.project.root / Path(arguments.home).expanduser()))
@@ -144,7 +153,11 @@ def _merge(call: Call, parts: list[_Part], lists: list[Path], home: Path | None)
     """Gives how many messages of ours lost something. Every step can be repeated."""
     listed = [forgotten.read_file(path) for path in lists]
     forgotten.add(entry for each in listed for entry in each.entries)
-    theirs = [[*markers_in(each[:2] for each in part.incoming)] for part in parts]
+    renamings = [Renaming(part.own_files, part.their_files) for part in parts]
+    theirs = [
+        [*map(renaming.marker, markers_in(part.their_files))]
+        for part, renaming in zip(parts, renamings, strict=True)
+    ]
     # A captured message is forgotten in every project.
     everywhere = [marker for markers in theirs for marker in markers if marker.origin.route]
     covered = {store for part in parts for store in part.stores if part.days is None}
@@ -157,13 +170,13 @@ def _merge(call: Call, parts: list[_Part], lists: list[Path], home: Path | None)
     prints = [x for each in listed for x in each.texts] if home else forgotten.read().texts
     changed = _forget(call, [(part, own + everywhere) for part, own in work], HashedText(prints))
     for number, (part, markers) in enumerate(zip(parts, theirs, strict=True)):
-        ours = ((day, Path(s.path(day))) for s in part.stores for day in part.own_days(s))
-        kept = MergeFilter([*markers, *everywhere, *markers_in(ours)])
+        kept = MergeFilter([*markers, *everywhere, *markers_in(part.own_files)])
         merger = Merger(part.stores, part.days)
         for done, (day, path, store) in enumerate(sorted(part.incoming, key=lambda x: x[:2])):
             call.frontend.progress("Merging", (number + done / len(part.incoming)) / len(parts))
             parsed = ParsedDay.read(path, day)
             rows = kept.incoming(parsed)
+            renamings[number].apply(rows)
             if home and store.channel:
                 _name_projects(rows, home)
             merger.merge(store, day, rows)

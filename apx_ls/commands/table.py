@@ -11,6 +11,7 @@ from apx_ls import jsontext
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.snapshot import Snapshot, sharing
 from apx_ls.errors import ApxError, BadArgument
+from apx_ls.forget.restored import forget_again
 from apx_ls.home import forgotten
 from apx_ls.home.paths import apx_home
 from apx_ls.shapes import structure
@@ -48,6 +49,7 @@ class Command(NamedTuple):
         arguments = structure(present, self.arguments)
         if self.reads or self.module == "capture":
             _merge_copies(call)
+            forget_again(call.project)
         if self.reads:
             call.frontend.catch_up(call.project)
         if self.waits or not self.reads:

@@ -10,6 +10,7 @@ from pathlib import Path
 from apx_ls.apc.project import Project
 from apx_ls.db import database
 from apx_ls.errors import ApxError
+from apx_ls.forget.restored import CHECKED
 from apx_ls.forget.text import TextToForget
 from apx_ls.home import forgotten
 from apx_ls.home.identity import known_folders
@@ -20,8 +21,8 @@ from apx_ls.log import ids
 from apx_ls.log.message import Message
 from apx_ls.log.store import Store
 
-# The first four hold no logged text, and are in use. Exports and views go one by one.
-_KEPT = ("capture", "clock", "given-clock", "pending", "index/keys", "exports", "views")
+# Exports and views go one by one. The others hold no logged text, and are in use.
+_KEPT = ("capture", "clock", "given-clock", "pending", "index/keys", CHECKED, "exports", "views")
 _LARGEST_SEARCHED = 256 * 1024 * 1024
 _HEAD = 64 * 1024
 

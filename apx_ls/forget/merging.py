@@ -64,22 +64,22 @@ class MergeFilter:
 
     def apply(self, store: Store, day: int, changing: Callable[[list[Message]], None]) -> None:
         """To a day of ours. `changing` hears of the messages before they are changed."""
-        if not (self._names or self._listed.sessions or self._listed.untitled):
+        if not (self._names or self._listed.entries):
             return
         parsed = ParsedDay.read(store.path(day), day)
         if titled := self._titled(parsed):
             changing(titled)
             overwrite.drop_titles(store, titled)
-        if unwanted := self._unwanted(parsed):
+        if unwanted := self._unwanted(parsed, self._listed.messages.get(store.name, ())):
             changing(unwanted)
             overwrite.blank_messages(store, unwanted, set())
 
-    def _unwanted(self, day: ParsedDay) -> list[Message]:
+    def _unwanted(self, day: ParsedDay, listed: Iterable[str] = ()) -> list[Message]:
         live = [message for message in day.messages if not message.is_forgotten]
-        blocked = set()
-        if self._listed.sessions:
+        blocked = set(listed)
+        if self._listed.sessions or self._listed.untitled:
             heads = [day.row(message.spans[0]) for message in live if message.origin.route]
-            blocked = {row["meta"]["id"] for row in admitted(heads) if "forgotten" in row["meta"]}
+            blocked |= {row["meta"]["id"] for row in admitted(heads) if "forgotten" in row["meta"]}
         found = [each for each in live if each.id in blocked or self._is_marked(each)]
         self._gone += found
         # A summary holds a message only if its own log still did.

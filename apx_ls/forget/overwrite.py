@@ -13,6 +13,7 @@ import orjson
 
 from apx_ls import jsontext
 from apx_ls.forget.text import TextToForget
+from apx_ls.home import forgotten
 from apx_ls.home.private import mapped
 from apx_ls.log.blocklist import keep_out, marker_of, scrubbed
 from apx_ls.log.dayfile import read_day
@@ -46,6 +47,8 @@ def blank_messages(store: Store, wanted: list[Message], sessions: set[str]) -> l
                         markers.append(_blank(store, message))
         finally:
             keep_out(markers)
+            with suppress(OSError):  # For when an older copy takes the markers' place.
+                forgotten.add_messages(store.name, {row["meta"]["id"] for row in markers})
         for _, copy in store.copies():
             _blank_lines(copy, [x for x in _lines(copy) if _is_copy(x.data, wanted, sessions)])
     return [row["meta"]["id"] for row in markers]

@@ -32,12 +32,18 @@ class Forgotten:
     """For each conversation, when it was forgotten. What is said later is logged."""
     untitled: dict[str, int] = field(default_factory=dict)
     """For each conversation, the time of a forgotten message. Later titles may be made from it."""
+    messages: dict[str, set[str]] = field(default_factory=dict)
+    """The ids of those that were blanked, by their project's id or their global channel."""
     entries: list[Entry] = field(default_factory=list)
     damaged_lines: list[int] = field(default_factory=list)
 
 
 def read(home: Path | None = None) -> Forgotten:
     return read_file((home or apx_home()) / FILE_NAME)
+
+
+def is_in_use() -> bool:
+    return os.path.exists(apx_home() / FILE_NAME)
 
 
 def copies(home: Path) -> list[Path]:
@@ -80,6 +86,11 @@ def add_sessions(sessions: Iterable[str], until: int) -> None:
 
 def add_untitled(session: str, since: int) -> None:
     add([{"untitled": session, "since": since}])
+
+
+def add_messages(log: str, ids: set[str]) -> None:
+    if new := ids - read().messages.get(log, set()):
+        add([{"log": log, "messages": sorted(new)}])
 
 
 def damage() -> str | None:
@@ -133,6 +144,8 @@ def _parsed(data: bytes) -> Forgotten:
             if "session" in entry:
                 name, until = str(entry["session"]), int(entry["until"])
                 found.sessions[name] = max(until, found.sessions.get(name, until))
+            elif "messages" in entry:
+                found.messages.setdefault(str(entry["log"]), set()).update(entry["messages"])
             elif "untitled" in entry:
                 name, since = str(entry["untitled"]), int(entry["since"])
                 found.untitled[name] = min(since, found.untitled.get(name, since))

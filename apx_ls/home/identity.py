@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
@@ -15,7 +16,13 @@ from apx_ls.home.private import read_state, replace_file, try_write_state, write
 
 PROJECT_ID = re.compile(r"[0-9a-f]{12}")
 _CLAIM_FIELDS: dict[str, type] = {"folders": list, "linked": list, "earlier_ids": list}
-_FOLDER_FIELDS: dict[str, type] = {"path": str, "ids": list, "stands_for": str, "repository": list}
+_FOLDER_FIELDS: dict[str, type] = {
+    "path": str,
+    "ids": list,
+    "stands_for": str,
+    "repository": list,
+    "moves": list,
+}
 
 
 def path_id(folder: Path) -> str:
@@ -125,6 +132,13 @@ class Folder(NamedTuple):
     """The main checkout of a worktree, or where a project has moved to."""
     repository: Repository = Repository()
     problem: str | None = None
+    moves: Sequence[str] = ()
+    """For each project that has moved out of it: the time, a space, and the new folder."""
+
+    @property
+    def departures(self) -> list[tuple[int, str]]:
+        parts = (each.partition(" ") for each in self.moves)
+        return sorted((int(at), new) for at, _, new in parts if at.isdecimal())
 
     @property
     def has_log(self) -> bool:
@@ -155,7 +169,7 @@ def remember(folder: Path, known: Folder) -> None:
 def remember_worktree(worktree: Path, main: Path) -> None:
     known = remembered(worktree)
     if known.stands_for != folder_name(main):
-        remember(worktree, Folder(ids=known.ids, stands_for=folder_name(main)))
+        remember(worktree, Folder(ids=known.ids, stands_for=folder_name(main), moves=known.moves))
 
 
 def has_declined(folder: Path) -> bool:
@@ -164,11 +178,28 @@ def has_declined(folder: Path) -> bool:
 
 def remember_declined(folder: Path, declined: bool) -> None:
     """As an empty file, which no damage can turn into a yes."""
+    _set_flag(_declined_file(folder), declined)
+
+
+def is_off_in_editor(folder: Path) -> bool:
+    """Whether the last editor to open it had capture switched off."""
+    return os.path.exists(_editor_off_file(folder))
+
+
+def remember_editor_switch(folder: Path, captures: bool) -> None:
+    _set_flag(_editor_off_file(folder), not captures)
+
+
+def _editor_off_file(folder: Path) -> Path:
+    return folder_records() / f"{path_id(folder)}.editor-off"
+
+
+def _set_flag(file: Path, wanted: bool) -> None:
     with suppress(OSError):
-        if not declined:
-            _declined_file(folder).unlink()
-        elif not has_declined(folder):
-            replace_file(_declined_file(folder), b"")
+        if not wanted:
+            file.unlink()
+        elif not os.path.exists(file):
+            replace_file(file, b"")
 
 
 def _declined_file(folder: Path) -> Path:
@@ -221,7 +252,7 @@ def identify(checkout: Path, named: str | None, repository: Repository) -> Ident
         first = held[0] if held else _unused_id(checkout)
         (by_id.get(first) or Claims(first)).admit(checkout)
     used = list(dict.fromkeys([first, *held]))
-    current = Folder(folder_name(checkout), used, repository=repository)
+    current = Folder(folder_name(checkout), used, repository=repository, moves=known.moves)
     if current != known or known.problem:
         remember(checkout, current)
     # Rows under the path's id are this project's, unless another folder has that id.
@@ -264,7 +295,12 @@ def join(checkout: Path, old: Path, has_left: bool) -> None:
         if includes_nested(old):
             remember_nesting(checkout)
         is_subfolder = old.is_relative_to(checkout) and old.exists()
-        remember(old, Folder(stands_for="" if is_subfolder else folder_name(checkout)))
+        new = "" if is_subfolder else folder_name(checkout)
+        move = [f"{time.time_ns() // 1_000_000} {new}"] if new else []
+        remember(old, Folder(stands_for=new, moves=[*remembered(old).moves, *move]))
+        known = remembered(checkout)  # It may have moved back.
+        others = [each for each in known.moves if each.partition(" ")[2] != folder_name(old)]
+        remember(checkout, known._replace(moves=others))
 
 
 def _adopt(checkout: Path) -> list[str]:

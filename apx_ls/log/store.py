@@ -14,7 +14,7 @@ import orjson
 from apx_ls import clock, debug
 from apx_ls.cancelling import run_to_the_end
 from apx_ls.errors import ApxError
-from apx_ls.home import paths, private
+from apx_ls.home import forgotten, paths, private
 from apx_ls.home.locks import Busy, locked
 from apx_ls.log.message import Span
 
@@ -58,6 +58,10 @@ class Store:
     def owner(self) -> str:
         """Its project's id; empty for a global store."""
         return "" if self.channel else self.folder.parent.name
+
+    @property
+    def name(self) -> str:
+        return self.channel or self.owner
 
     def days(self) -> list[int]:
         """The days that have a file, oldest first."""
@@ -103,8 +107,8 @@ class Store:
     def has_signatures(self, signatures: Iterable[Sequence[Any]]) -> bool:
         return all(self.signature(day) == signature for day, signature in signatures)
 
-    def only_grew(self, day: int, since: str, current: str) -> bool:
-        """Proof that a large file has only been appended to, which saves reading it to see.
+    def only_grew(self, day: int, since: str | None, current: str) -> bool:
+        """Proof that a file has only been appended to, which saves reading it to see.
 
         Each append of ours extends a run of signatures. Any other write, be it APX's, `forget`'s
         or an editor's, leaves a signature that is not the run's last, and so ends it.
@@ -112,6 +116,8 @@ class Store:
         if since == current:
             return True
         first, last = self._appends(day)
+        if since is None:  # There was no file, so the run must have made it.
+            since = first if first.startswith("0:") else ""
         try:
             parts = zip(*(map(int, each.split(":")) for each in (first, since, last)), strict=True)
             return last == current and all(low <= part <= high for low, part, high in parts)
@@ -188,7 +194,7 @@ class Store:
             written = file.write(data)
             while written < len(data):  # A full disk cuts a write short, and fails the next.
                 written += file.write(data[written:])
-            if size > LARGE_BYTES // 8:
+            if size > LARGE_BYTES // 8 or forgotten.is_in_use():
                 self._note_append(day, signature_of(before), signature_of(os.fstat(file.fileno())))
             os.fsync(file.fileno())
         if not size:

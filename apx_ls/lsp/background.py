@@ -14,6 +14,8 @@ from apx_ls.commands.child_processes import Job
 from apx_ls.commands.table import COMMANDS
 from apx_ls.db.loader import backlog
 from apx_ls.errors import ApxError, explain
+from apx_ls.forget.restored import forget_again
+from apx_ls.home.identity import remember_editor_switch
 from apx_ls.log.project_log import Log
 from apx_ls.log.watching import changes, log_folders
 from apx_ls.lsp.editor import Editor, Progress
@@ -86,6 +88,9 @@ class BackgroundJobs:
                 project = open_project(folder)
                 roots.add(project.root)
                 self._editor.warn_once(project.warning)
+                remember_editor_switch(
+                    project.checkout, self._editor.preferences.get("capture") is not False
+                )
                 self.attend(project)
                 if project.capturable and self._editor.call(project).settings.capture.enabled:
                     wanted.add(project.root)
@@ -152,6 +157,7 @@ class _ProjectJobs:
             folders.append(self.project.inside(".apc/notes"))
         for _ in changes(folders, self._stopped):
             try:
+                forget_again(self.project)
                 self._live.refresh(self.project.root)
             except (ApxError, OSError) as error:
                 self._editor.warn_once(explain(error))

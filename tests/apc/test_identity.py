@@ -4,9 +4,11 @@ import json
 import shutil
 
 import pytest
+from capture import samples
 from capture.reading import bodies, capture, command, messages
 from capture.samples import START, Claude, write
 
+from apx_ls import clock
 from apx_ls.apc.project import open_project
 from apx_ls.home.identity import path_id
 from support.repository import Repository
@@ -114,9 +116,17 @@ def test_a_moved_project_gets_its_old_sessions_and_the_next_tenant_does_not_get_
     assert prompts(inside) == ["after", "before"]
     (old / ".git").mkdir(parents=True)
     inside.log({"prompt": "next tenant"}, cwd=old)
-    inside.settings("[capture]\nenabled = false")  # It would take the files that name its folder.
-    assert [each["body"] for each in inside.tail(cwd=old)] == ["next tenant"]
-    assert prompts(inside) == ["after", "before"]
+    tenant, early = Claude(inside, "t", clock.now(), old), Claude(inside, "e", START, old)
+    write(tenant.path, tenant.turn("its own session", "ok"))
+    edit = early.calls("w", "Write", {"file_path": str(old / "a.py"), "content": "a"})
+    write(early.path, [early.user("read late"), edit, early.says("ok")])
+    with samples.opencode_database(inside) as database:  # One file for all folders.
+        samples.store_opencode(database, old, samples.opencode_rows()[:2])
+    told = sorted(each["body"] for each in inside.tail(cwd=old))
+    assert told == ["its own session", "next tenant", "ok"]
+    capture(inside)
+    assert [*filter(None, prompts(inside))] == ["Fix it", "after", "before", "read late"]
+    assert messages(inside, session="e")[1]["trace"][0]["writes"] == ["a.py"]
 
 
 def test_a_doubled_log_reads_as_single_and_what_one_copy_forgot_is_forgotten(inside):

@@ -15,6 +15,7 @@ from apx_ls import clock
 from apx_ls.apc.project import open_project
 from apx_ls.capture.refresh import refresh, start_daily_capture
 from apx_ls.log.project_log import Log
+from support import rows
 from support.sandbox import APX_LS, eventually
 
 
@@ -86,7 +87,7 @@ async def test_a_locked_log_is_answered_with_a_notice_and_filled_afterwards(insi
         eventually(lambda: bodies(inside) == ["one", "1"])
 
 
-def test_every_project_is_captured_once_a_day_unless_that_is_off(inside, monkeypatch):
+def test_every_project_is_captured_once_a_day_unless_that_is_off(inside, monkeypatch, start_server):
     def started():
         before = set(psutil.Process().children())
         start_daily_capture()
@@ -97,11 +98,16 @@ def test_every_project_is_captured_once_a_day_unless_that_is_off(inside, monkeyp
     monkeypatch.delenv("APX_LS_NO_DAILY_CAPTURE")
     c = Claude(inside)
     write(c.path, c.turn("never opened", "1"))
+    (private := inside.folder / "private").mkdir()
+    other = Claude(inside, "s2", cwd=private)
+    write(other.path, other.turn("switched off in its editor", "2"))
+    folders = [{"uri": private.as_uri(), "name": "private"}]
+    start_server(options={"capture": False}, workspaceFolders=folders).wait_for("apx/status")
     inside.settings("[capture]\ndaily = false")
     assert started() == 0
     inside.settings("")
     assert (started(), started()) == (1, 0)
-    assert bodies(inside) == ["never opened", "1"]
+    assert [row["body"] for row in inside.rows()] == ["never opened", "1"]
 
 
 @pytest.mark.parametrize("damage", ["older", "torn", "deleted", "older, then written to"])
@@ -126,19 +132,51 @@ def test_a_day_file_is_refilled_but_not_with_what_was_forgotten(inside, damage):
     assert command(inside, "apx.doctor")["problems"] == []
 
 
-def test_a_copy_from_before_a_forget_does_not_bring_it_back(inside):
+@pytest.mark.parametrize("capturing", [True, False])
+def test_a_copy_from_before_a_forget_does_not_bring_it_back(inside, capturing):
     c = Claude(inside)
     write(c.path, c.turn("regretted", "1") + c.turn("the key is hunter2222", "2"))
     capture(inside)
-    (day,) = inside.apx_home.glob("projects/*/messages/*.jsonl")
-    older = day.read_bytes()
-    regretted = command(inside, "apx.search", query="regretted")["messages"][0]["id"]
-    command(inside, "apx.forget", message=regretted, confirm=True)
+    inside.settings(f"[capture]\nenabled = {json.dumps(capturing)}")
+    command(inside, "apx.log", prompt="regretted by hand", reply="3")
+    command(inside, "apx.log", prompt="regretted by phone", channel="telegram")
+    rows.append(inside, rows.row("regretted in APX: hunter2222"))
+    older = {day: day.read_bytes() for day in inside.apx_home.rglob("????-??-??.jsonl")}
     command(inside, "apx.forget", text="hunter2222", confirm=True)
-    expected = refreshed(inside)
-    day.write_bytes(older)
-    assert refreshed(inside) == expected
-    assert b"regretted" not in day.read_bytes() and b"hunter2222" not in day.read_bytes()
+    regretted = command(inside, "apx.search", query="regretted", scope="all")["messages"]
+    assert len(regretted) == 4
+    for each in regretted:
+        command(inside, "apx.forget", message=each["id"], confirm=True)
+    for _ in range(2):
+        for day, content in older.items():
+            day.write_bytes(content)
+        assert [*filter(None, bodies(inside))] == ["1", "the key is ***", "2", "3"]
+        assert rows.files_holding(inside, "regretted") + rows.files_holding(inside, "hunter2") == []
+
+
+def test_a_terminal_shows_another_processs_import_and_does_not_repeat_it(inside):
+    for number in range(12):
+        c = Claude(inside, f"s{number}", START + number * 10**7)
+        write(c.path, [row for n in range(10) for row in c.turn(f"ask {n}", "Done.")])
+    write(c.path, [row for n in range(100) for row in c.turn(f"ask {n}", "Done.")])
+    project, shown, log = open_project(inside.project), [], inside.folder / "debug.log"
+    script = (
+        "import pathlib, apx_ls.apc.project as p, apx_ls.capture.refresh as r;"
+        "r.refresh(p.open_project(pathlib.Path.cwd()), None, lambda t, f: print(t, flush=True))"
+    )
+    started = []
+
+    def midway(text, fraction):
+        if not started:
+            env = inside.env | {"APX_LS_LOG": str(log)}
+            options = {"cwd": inside.project, "env": env, "stdout": subprocess.PIPE, "text": True}
+            started.append(subprocess.Popen([sys.executable, "-c", script], **options))
+            shown.append(started[0].stdout.readline())
+
+    assert refresh(project, None, midway) is None
+    started[0].communicate()
+    assert (shown, started[0].returncode) == (["1 of 12 conversations\n"], 0)
+    assert not log.exists() or "read session" not in log.read_text("utf-8")
 
 
 def test_doctor_counts_what_could_not_be_refilled(inside):

@@ -8,6 +8,11 @@ import pytest
 from capture.reading import capture, command, messages
 from capture.samples import START, Claude, write
 
+from apx_ls import clock
+from apx_ls.apc.project import open_project
+from apx_ls.capture import exactly_once
+from apx_ls.log.project_log import Log
+from apx_ls.log.turn import Turn
 from support.repository import Repository
 from support.rows import append, day_file, files_holding, line, row
 from support.sandbox import Sandbox
@@ -95,6 +100,62 @@ def test_a_turn_that_two_forks_hold_is_taken_whole_from_the_fuller(machines):
         day.write_bytes(day.read_bytes().replace(b"session-1", session.encode()))
     merge(*machines)
     assert [each["session"] for each in log_of(machines[0])] == ["fork-a", "fork-a"]
+
+
+def by_two_routes(a, b):
+    talk(a, 0, "go on", steps=1)
+    wire = Turn(prompt="go on", reply="Done in 1.", runtime="claude-code", key="wire")
+    wire.session, wire.time, wire.reply_time = "session-0", START - 20, START + 4000
+    with on(b):
+        exactly_once.merge(Log(open_project(b.project)), [wire], "acp", 1000)
+
+
+@pytest.mark.parametrize("forgets", [0, 1])
+@pytest.mark.parametrize("side", [0, 1])
+def test_what_was_forgotten_on_one_route_goes_from_the_other(machines, side, forgets):
+    by_two_routes(*machines)
+    do(machines[forgets], "forget", message=log_of(machines[forgets])[0]["id"], confirm=True)
+    merge(machines[side], machines[1 - side])
+    assert bodies(machines[side]) == ["", "Done in 1."]
+    assert files_holding(machines[side], "go on") == []
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("case", ["other route", "reply on another day"])
+def test_a_turn_that_each_side_logged_in_its_own_way_is_one(machines, case, side):
+    a, b = machines
+    if case == "other route":
+        by_two_routes(a, b)
+    else:
+        for box, pause in ((a, clock.DAY), (b, None)):
+            c = Claude(box, "session-0")
+            begun = [c.user("go on"), c.says("Looking.", None)]
+            late = Claude(box, "session-0", START + clock.DAY)
+            ended = [late.calls("t0", "Bash", {"command": "ls"}), late.says("Done in 1.")]
+            write(c.path, begun + ended if pause else begun)
+            with on(box):
+                capture(box)
+    for box, other in (machines[side], machines[1 - side]), (machines[1 - side], machines[side]):
+        assert [merge(box, other)["turns"] for _ in range(2)] == [0, 0]
+        with on(box):
+            assert capture(box) == 0
+        assert bodies(box) == ["go on", "Done in 1."]
+        assert [step["command"] for step in log_of(box)[1]["trace"]] == ["ls"]
+
+
+def test_a_global_row_stays_with_its_project_where_apx_lists_them_in_another_order(machines):
+    a, b = machines
+    for box, order in ((a, 1), (b, -1)):
+        listed = [{"path": str(box.project)}, {"path": str(box.folder / "other")}][::order]
+        do(box, "log", prompt="local")
+        write(box.apx_home / "config.json", [{"projects": listed}])
+    said = {"about the other": 1, "about this": 2}
+    rows = [row(body, channel="telegram", project_id=at) for body, at in said.items()]
+    append(b, *rows, channel="telegram")
+    for box, other in ((a, b), (a, b), (b, a)):
+        merge(box, other)
+        found = do(box, "search", query="about", channel="telegram")["messages"]
+        assert [each["body"] for each in found] == ["about this"]
 
 
 def test_an_old_backup_does_not_undo_a_correction(machines):
