@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from math import log
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from apx_ls import clock
 from apx_ls.apc import notes
@@ -27,6 +27,17 @@ _SPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
 _HTML_ENDS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>", "<!": ">"}
+
+
+def _choice(title: str, command: str, **arguments: object) -> dict[str, Any]:
+    """A way past a refusal: a command, and what to change in the refused arguments."""
+    return {"title": title, "command": command, "arguments": arguments}
+
+
+SECRET_CHOICES = [
+    _choice("Save with secrets redacted", "apx.saveNote", redact=True),
+    _choice("Save unredacted: it is not a secret", "apx.saveNote", allowSecrets=True),
+]
 
 
 def append(path: Path, data: bytes) -> int:
@@ -85,10 +96,12 @@ def _length(word: str) -> int:
     return len(word.encode())
 
 
-class NoteOrigin(NamedTuple):
-    author: str
-    time: int
-    message: str
+def source_of(author: str, time: int, message: str) -> str:
+    """For a note's closing line."""
+    # An author's name is logged text too, and may be a program's path.
+    name = re.split(r"[/\\]", mask(author[:500]))[-1]
+    author = " ".join(re.findall(r"[\w.:@-]+", name))[:60] or "unknown"
+    return f"from {author} · {_to_the_second(time)} · message `{message}`"
 
 
 class Saved(NamedTuple):
@@ -117,6 +130,7 @@ def tidied(title: str, body: str) -> tuple[str, str]:
             "Keep only the part that should stay true.",
             reason="too-long",
             body=body,
+            choices=[_choice("Edit, then save as project note", "apx.editNote", body=body)],
         )
     if len(title) > MAX_TITLE_CHARS:
         raise Refusal("title", f"The title has over {MAX_TITLE_CHARS} characters. Shorten it.")
@@ -144,6 +158,7 @@ def guarded(title: str, body: str, source: str, mask: Mask, redact: bool) -> tup
                 "so save it with secrets redacted, unless that is no secret.",
                 reason="secret",
                 secrets=found,
+                choices=SECRET_CHOICES,
             )
     return title, body
 
@@ -163,11 +178,11 @@ def save_note(
     title: str,
     body: str,
     kind: notes.Kind | None,
-    origin: NoteOrigin | None,
+    source: str,
     ends: notes.Ending | None = None,
 ) -> Saved:
     """Append a tidied note to today's file."""
-    body = stored_body(body, kind, origin, ends)
+    body = stored_body(body, kind, source, ends)
     try:
         with locked(project.state / "notes.lock"):
             ts = _to_the_second(clock.now())
@@ -182,10 +197,9 @@ def save_note(
     return Saved(path, block, len(path.read_bytes()[: start + 1].splitlines()))
 
 
-def stored_body(
-    body: str, kind: notes.Kind | None, origin: NoteOrigin | None, ends: notes.Ending | None
-) -> str:
-    parts = (_closed(_escaped(body)), _ending_line(ends), _closing_line(kind, origin))
+def stored_body(body: str, kind: notes.Kind | None, source: str, ends: notes.Ending | None) -> str:
+    closing = " · ".join(filter(None, [kind, source]))
+    parts = (_closed(_escaped(body)), _ending_line(ends), closing and f"_{closing}_")
     return "\n\n".join(filter(None, parts))
 
 
@@ -201,7 +215,7 @@ def retire_note(project: Project, note: notes.Note, reason: str, by: notes.Note 
     # A secret in the title may be why it is retired.
     title = f"{verb}: {shortened(mask_title(note.name), MAX_TITLE_CHARS - 20)}"
     ending = notes.Ending("retires", note.id, by.id if by else None)
-    return save_note(project, title, reason, None, None, ending)
+    return save_note(project, title, reason, None, "", ending)
 
 
 def _ending_line(ends: notes.Ending | None) -> str:
@@ -240,16 +254,6 @@ def _closed(body: str) -> str:
     opening = last.content.lstrip()
     ends = (end for start, end in _HTML_ENDS.items() if opening.startswith(start))
     return f"{body}\n" + (next(ends, "") or f"</{re.findall('[A-Za-z]+', opening)[0]}>")
-
-
-def _closing_line(kind: notes.Kind | None, origin: NoteOrigin | None) -> str:
-    parts: list[str] = [kind] if kind else []
-    if origin:
-        # An author's name is logged text too, and may be a program's path.
-        name = re.split(r"[/\\]", mask(origin.author[:500]))[-1]
-        author = " ".join(re.findall(r"[\w.:@-]+", name))[:60] or "unknown"
-        parts += [f"from {author}", _to_the_second(origin.time), f"message `{origin.message}`"]
-    return f"_{' · '.join(parts)}_" if parts else ""
 
 
 def _to_the_second(time: int) -> str:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from hashlib import blake2s
 from pathlib import Path
 from stat import S_ISREG
-from typing import Literal, NamedTuple, TypedDict, get_args
+from typing import Literal, NamedTuple, TypedDict
 
 from apx_ls import clock
 from apx_ls.apc.project import MAX_FILE_BYTES, Project, read_file
@@ -21,20 +21,36 @@ NOTES_FOLDER = ".apc/notes"
 MAX_NOTE_CHARS = 8000
 NOT_A_SECRET = "<!-- not a secret -->"
 Kind = Literal["decision", "finding", "constraint", "follow-up"]
+KINDS: dict[Kind, str] = {
+    "decision": "what was chosen, and why",
+    "finding": "something learned",
+    "constraint": "a rule that agents must follow",
+    "follow-up": "work left to do",
+}
 _STAMP = r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)"
 _UNTITLED = re.compile(rf"### {_STAMP}\s*")
 _DATE_LINE = re.compile(rf"_{_STAMP}_\s*")
 CLOSING_LINE = re.compile(
-    rf"_(?=.+_)(?P<kind>{'|'.join(get_args(Kind))})?"
-    rf"(?:(?(kind) · )from [^·]+ · {_STAMP} · message `(?P<message>[0-9a-z]{{12}})`)?_\s*"
+    rf"_(?=.+_)(?P<kind>{'|'.join(KINDS)})?"
+    rf"(?:(?(kind) · )(?P<source>from [^·]+ · {_STAMP} · "
+    r"message `(?P<message>[0-9a-z]{12})`))?_\s*"
 )
 # A line of its own, before the closing line, which earlier versions must still recognise.
 ENDING_LINE = re.compile(
     r"[_*](replaces|retires) note `([2-7a-z]{12})`(?: for `([2-7a-z]{12})`)?[_*]\s*"
 )
+_NONE = (None, None, None)
 _HALF_ID = 6
 _TITLE_WIDTH = 60
+_TELLING_BYTES = 14
 _LEADING_MARKUP = re.compile(r"^(?:[#>*+\s-]|\d+[.)]\s|\[[ x]\])+|\*\*|`")
+_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
+_LONG_PATH = re.compile(r"(?<!\S)\S{20,}/(?=[^\s/])")
+_LEAD_IN = re.compile(
+    r"(?:(?:yes|yeah|no|ok|okay|sure|right|done|great|good|perfect|so|actually|in short)"
+    r"(?:[,.!:]|\s[—–-])\s*)+",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<=\S{3})[.!?:](?:\s|$)|[。！？：]")
 _PATH = re.compile(r"[\w./@+-]+")
 _CODE = re.compile(r"`([^`\n]+)`")
@@ -80,6 +96,8 @@ class Note:
     end_line: int
     """Its last line that is not blank: the closing line, where it has one."""
     ends: Ending | None = None
+    source: str = ""
+    """The part of its closing line that names the message."""
     ended_by: "Note | None" = None
     """The note that replaces or retires it, which only `read_notes` can know."""
 
@@ -188,9 +206,10 @@ def parse_notes(text: str, path: Path) -> list[Note]:
             end -= 1
         body = lines[at + (2 if lines[at].startswith("## ") else 1) : end]
         closing, ending = _take_last(body, CLOSING_LINE), _take_last(body, ENDING_LINE)
-        kind, message = closing.group("kind", "message") if closing else (None, None)
+        kind, message, source = closing.group("kind", "message", "source") if closing else _NONE
         earlier = Ending(*ending.groups()) if ending else None
-        notes.append(Note(title, ts, _unescaped(body), kind, message, path, at, end - 1, earlier))
+        said = _unescaped(body)
+        notes.append(Note(title, ts, said, kind, message, path, at, end - 1, earlier, source or ""))
     return notes
 
 
@@ -252,18 +271,25 @@ def secrets_in_file(text: str, quick: bool = False) -> list[Secret]:
 
 
 def propose_title(text: str) -> str:
-    """The first sentence outside a fence, cut between words and before any secret."""
+    """The first telling sentence outside a fence, cut between words and before any secret."""
     text = text[:MAX_NOTE_CHARS]
     for secret in find_secrets(text, quick=True)[:1]:
         text = text[: secret.start]
     parts = re.split(r"(?m)^\s*(?:```|~~~).*", text)
-    for line in "\n".join(parts[::2] + parts[1::2]).splitlines():
-        sentence = _SENTENCE_END.split(_LEADING_MARKUP.sub("", line))[0]
-        title = " ".join("".join(c if c.isprintable() else " " for c in sentence).split())
-        title = shortened(title, _TITLE_WIDTH)
-        if any(map(str.isalnum, title)):
-            return title.rstrip(" =:.")
-    return ""
+    titles: list[str] = []
+    for line in "\n".join(parts[::2] + parts[1::2]).splitlines()[:20]:
+        line = _LONG_PATH.sub("…/", _LEADING_MARKUP.sub("", _LINK.sub(r"\1", line)))
+        for sentence in _SENTENCE_END.split(line):
+            title = " ".join("".join(c if c.isprintable() else " " for c in sentence).split())
+            lead = _LEAD_IN.match(title)
+            title = title[lead.end() if lead else 0 :] or title
+            if lead or titles:
+                title = re.sub(r"^[a-z]{2,} ", lambda word: word[0].capitalize(), title)
+            if any(map(str.isalnum, title)):
+                titles.append(shortened(title, _TITLE_WIDTH).rstrip(" =:.,"))
+    # Bytes, since a few characters make a sentence in Chinese.
+    telling = (each for each in titles if len(each.encode()) >= _TELLING_BYTES)
+    return next(telling, titles[0] if titles else "")
 
 
 @lru_cache(maxsize=8192)

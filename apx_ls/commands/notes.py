@@ -3,11 +3,13 @@
 from typing import TypedDict
 
 from apx_ls.apc.notes import NOTES_FOLDER, Note, NoteJson, read_notes
+from apx_ls.apc.project import Project
 from apx_ls.commands.arguments import MAX_LIMIT, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
-from apx_ls.db.query import parse_query
+from apx_ls.db.query import Scope, parse_query
 from apx_ls.db.text import fold
 from apx_ls.shapes import argument, light_dataclass
+from apx_ls.views.labels import project_folder, scope_name
 from apx_ls.views.notes import notes_page
 
 
@@ -15,6 +17,7 @@ from apx_ls.views.notes import notes_page
 class Arguments:
     query: str = argument("What to look for.", default="", check=is_query)
     limit: int = limit_argument(MAX_LIMIT)
+    scope: Scope = argument("This project, or all.", default="project")
     standing: bool = argument("Leave out replaced and retired notes.", default=False)
 
 
@@ -37,8 +40,22 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         return found and note.is_between(query.since, query.until)
 
     skipped: list[str] = []
-    notes = list(filter(matches, read_notes(call.project, skipped.append)))[: arguments.limit]
+    found = [
+        note
+        for project in _projects(call, arguments.scope)
+        for note in filter(matches, read_notes(project, skipped.append))
+    ]
+    notes = sorted(found, key=lambda note: note.ts[:19], reverse=True)[: arguments.limit]
+    name = scope_name(call.log, arguments.scope)
     return Result(
         {"notes": [note.as_json() for note in notes], "skipped": skipped},
-        lambda: notes_page(notes, call.project.name, arguments.query, skipped),
+        lambda: notes_page(notes, name, call.project.root, arguments.query, skipped),
     )
+
+
+def _projects(call: Call, scope: Scope) -> list[Project]:
+    if scope != "all":
+        return [call.project] if scope == "project" else []  # The global store has no notes.
+    folders = {project_folder(call.log, store.owner) for store in call.log.other_stores}
+    others = sorted(filter(None, folders - {call.project.root, call.project.checkout}))
+    return [call.project, *(Project(root, "", (), root) for root in others)]

@@ -37,12 +37,11 @@ class Answer(TypedDict):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    body, origin, source = arguments.body, None, None
+    body, origin, source = arguments.body, "", None
     if arguments.message is not None:
         _, source = locate(call.log, arguments.message, "message")
-        origin = note_saving.NoteOrigin(source.author, source.time, source.id)
-        said_last = source.body or next((each.text for each in source.remarks[::-1]), "")
-        body = said_last if body is None else body
+        origin = note_saving.source_of(source.author, source.time, source.id)
+        body = source.said if body is None else body
     title, body = note_saving.tidied(arguments.title, body or "")
     if arguments.redact or not arguments.allow_secrets:
         elsewhere = bool(source and source.owner not in call.project.ids)
@@ -51,7 +50,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         title, body = note_saving.guarded(title, body, said, mask, arguments.redact)
     notes, ends = read_notes(call.project), None
     if arguments.replaces is not None:
-        ends = Ending("replaces", standing_note(notes, arguments.replaces, "replaces").id)
+        old = standing_note(notes, arguments.replaces, "replaces")
+        ends, origin = Ending("replaces", old.id), origin or old.source
     saved = note_saving.save_note(call.project, title, body, arguments.kind, origin, ends)
     new = saved.note
     answer = Answer(path=str(saved.path), block=saved.block, line=saved.line, id=new.id)

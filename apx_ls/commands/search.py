@@ -102,7 +102,11 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if arguments.early:
         data["unfinished"] = cut_short
     if arguments.hints:
-        data["hints"] = [{"text": it.why.format(it.subject), "query": it.query} for it in hints()]
+        data["hints"] = [
+            {"text": it.why.format(it.subject), "query": it.query}
+            | ({"scope": it.scope} if it.scope else {})
+            for it in hints()
+        ]
     return Result(data, partial(page, unfinished=cut_short))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.find import glance
-from apx_ls.db.query import Query, parse_query
+from apx_ls.db.query import Query, Scope, parse_query
 from apx_ls.log.project_log import Log
 
 _PART = re.compile(r'(?:"[^"]*"|“[^”]*”|\S)+')
@@ -20,6 +20,8 @@ class Hint(NamedTuple):
     """A sentence, in which `{}` stands for `subject`."""
     subject: str
     query: str
+    scope: Scope | None = None
+    """Where to search, if elsewhere."""
 
 
 def hints_for(log: Log, text: str, base: Query) -> list[Hint]:
@@ -31,7 +33,17 @@ def hints_for(log: Log, text: str, base: Query) -> list[Hint]:
         allowed = _SCAN_BYTES // len(tries) if at else _SCAN_BYTES
         if hint.why == _MISTAKEN or glance(log, parse_query(hint.query, base), allowed):
             found.append(hint)
-    return found[:_MOST_HINTS]
+    return found[:_MOST_HINTS] + _elsewhere(log, text, base)
+
+
+def _elsewhere(log: Log, text: str, base: Query) -> list[Hint]:
+    everywhere = parse_query(text, base._replace(scope="all"))
+    if base.scope != "project" or not glance(log, everywhere, _SCAN_BYTES):
+        return []
+    why = "There are hits outside this project: add {}."
+    if log.project.capturable and not glance(log, Query(), _SCAN_BYTES):
+        why += " If this folder was moved or restored, run `apx-ls link OLD_FOLDER`."
+    return [Hint(why, "--scope all", text, "all")]
 
 
 def in_tools(text: str) -> Hint:

@@ -6,6 +6,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from apx_ls.apc.note_saving import SECRET_CHOICES
 from apx_ls.apc.notes import MAX_NOTE_CHARS, Note, naming_symbol, propose_title, standing_notes
 from apx_ls.commands.call import Call
 from apx_ls.db.conversations import subagent_of
@@ -35,6 +36,7 @@ from apx_ls.views.outline import (
 from apx_ls.views.page import is_row
 
 SAVE = "Save as project note"
+SAVE_PART = "Save only this part as project note"
 DIFF = "Show diff"
 GLANCE_BYTES = 2 * 1024 * 1024
 KINDS = [types.CodeActionKind.RefactorExtract, types.CodeActionKind.Empty]
@@ -108,10 +110,12 @@ def _in_view(
         if (language := language_at(document.lines, section, start[0], last)) is not None:
             body = as_code(words, document.lines[start[0]][len(INDENT) : start[1]], language)
         actions += _saving(editor, call, body, message) + _asking(editor, call, {"text": words})
-    elif start == end and section.words and section.message and not section.is_yours:
-        actions += _saving(
-            editor, call, _whole_reply(document, section, message, start[0]), message
-        )
+    elif start == end and section.words and section.message:
+        part = _part_at(document, section, message, start[0])
+        whole = message.said if message else part
+        actions += _saving(editor, call, whole, message, part)
+        if part.strip() != whole.strip():
+            actions += _saving(editor, call, part, message, name=SAVE_PART)[:1]
     if section.source:
         actions += _plain([command(call, OPEN, "apx.chat", around=section.source)])
     return actions + (_opening(editor, call, document, start[0], message) if message else [])
@@ -150,7 +154,7 @@ def _plain(commands: list[types.Command]) -> list[types.CodeAction]:
     return [types.CodeAction(each.title, command=each) for each in commands]
 
 
-def _whole_reply(document: Document, section: Section, message: Message | None, line: int) -> str:
+def _part_at(document: Document, section: Section, message: Message | None, line: int) -> str:
     """All of the reply or remark that the buffer shows a part of; else what the buffer shows."""
     shown = all_words(document.lines, section, line)
     texts = [message.body, *(remark.text for remark in message.remarks)] if message else []
@@ -208,21 +212,25 @@ def _blame_actions(
 
 
 def _saving(
-    editor: Editor, call: Call, body: str, message: Message | None, words: str = ""
+    editor: Editor,
+    call: Call,
+    body: str,
+    message: Message | None,
+    words: str = "",
+    name: str = SAVE,
 ) -> list[types.CodeAction]:
     """The title is proposed from `words`, where the body has more around them."""
     body, title = body.strip(), propose_title(words or body)
     note = {"body": body, "message": message and message.id, "title": title or None}
-    commands = [command(call, SAVE, "apx.saveNote", **note)]
+    commands = [command(call, name, "apx.saveNote", **note)]
     if len(body) <= MAX_NOTE_CHARS and (
         not editor.refused_secrets.isdisjoint((body, note["message"] or body))
         or find_secrets(body, quick=True)
     ):
-        redacted = "Save with secrets redacted"
-        commands.append(command(call, redacted, "apx.saveNote", **note, redact=True))
-        if not editor.has_plugin:
-            anyway = "Save unredacted: it is not a secret"
-            commands.append(command(call, anyway, "apx.saveNote", **note, allowSecrets=True))
+        # A plugin shows the other choice with the refusal.
+        for choice in SECRET_CHOICES[: 1 if editor.has_plugin else None]:
+            changed = note | choice["arguments"]
+            commands.append(command(call, choice["title"], choice["command"], **changed))
     if editor.has_plugin:
         commands.append(command(call, "Edit, then save as project note", "apx.editNote", **note))
     return [types.CodeAction(each.title, KINDS[0], command=each) for each in commands]

@@ -62,7 +62,7 @@ def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, 
         if section.message is None or section.start in offers:
             continue
         commands = []
-        if section.words and not section.is_yours and kind != "sessions":
+        if section.words and kind != "sessions":
             # A hit shows lines from the middle, which would make a poor title.
             words = "" if kind in ("search", "recall") else all_words(document.lines, section)
             note = {"message": section.message, "title": propose_title(words[:400]) or None}

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from lsprotocol import types
 
 from apx_ls import __version__, debug
+from apx_ls.apc.notes import KINDS
 from apx_ls.cancelling import cancelled_when, stop_if_cancelled
 from apx_ls.commands.arguments import Filters
 from apx_ls.commands.table import COMMANDS
@@ -226,10 +227,11 @@ class Server:
         os._exit(status)  # Threads that wait on the client must not keep the process.
 
 
-def _filters() -> dict[str, list[str]]:
+def _filters() -> dict[str, object]:
     """For clients' hints and completions, so that they keep no list of their own."""
     terms = [re.sub(":[A-Z]+$", ":", term) for term in query_syntax()]
-    return {"arguments": list(fields_of(Filters)), "terms": terms}
+    kinds = [{"name": name, "description": meaning} for name, meaning in KINDS.items()]
+    return {"arguments": list(fields_of(Filters)), "terms": terms, "noteKinds": kinds}
 
 
 def _is_alive(process: int) -> bool:

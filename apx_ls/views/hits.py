@@ -117,10 +117,10 @@ def hits_page(
         page.focus = len(page.lines)
     else:
         page.lines += ["_No hits._", ""]
-    for why, subject, nearby in hints:
+    for why, subject, nearby, scope in hints:
         offer = Offer(
-            f"Search for {one_line(nearby, 60) or 'everything'}",
-            {"query": nearby, "scope": query.scope},
+            f"Search {'all projects ' * bool(scope)}for {one_line(nearby, 60) or 'everything'}",
+            {"query": nearby, "scope": scope or query.scope},
             "apx.search",
         )
         page.offer(why.format(code(subject)), offer)

@@ -1,6 +1,7 @@
 """Project notes as a view."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from apx_ls import clock
 from apx_ls.apc.notes import Note
@@ -8,7 +9,9 @@ from apx_ls.views import escape
 from apx_ls.views.page import Offer, Page
 
 
-def notes_page(notes: list[Note], project: str, query: str, skipped: Sequence[str]) -> Page:
+def notes_page(
+    notes: list[Note], project: str, root: Path, query: str, skipped: Sequence[str]
+) -> Page:
     heading = " · ".join(escape.label(part) for part in ("Notes", query, project) if part.strip())
     remarks = [_count(notes, query), *(f"Skipped: {escape.label(why, 400)}" for why in skipped)]
     lines = [f"# {heading}", ""]
@@ -16,18 +19,20 @@ def notes_page(notes: list[Note], project: str, query: str, skipped: Sequence[st
         lines += [f"_{remark}_", ""]
     page = Page(f"notes {query}".strip(), lines)
     for note in notes:
-        page.lines += note_lines(note)
-        if note.stands:
+        elsewhere = not note.path.is_relative_to(root)
+        page.lines += note_lines(note, elsewhere)
+        if note.stands and not elsewhere:
             title = "Mark as done" if note.kind == "follow-up" else "Retire this note"
             page.offers[page.lines[-2]] = [Offer(title, {"note": note.id}, "apx.retireNote")]
     return page
 
 
-def note_lines(note: Note) -> list[str]:
-    """One note, for any view that lists some."""
+def note_lines(note: Note, elsewhere: bool = False) -> list[str]:
+    """One note, for any view that lists some. `elsewhere`: it is another project's."""
     title = escape.label(note.title) or escape.label(note.body, 50)
     title = title if note.stands else f"({note.status}) {title}"
-    lines = [f"## {title} · {clock.local(note.time)} · {escape.code(note.place, 300)}", ""]
+    place = f"{note.path}:{note.line + 1}" if elsewhere else note.place
+    lines = [f"## {title} · {clock.local(note.time)} · {escape.code(place, 300)}", ""]
     lines += [*escape.indented(escape.shown_lines(note.body)), ""]
     source = note.message and f"from message `{note.message}`"
     facts = [note.kind, source, f"note `{note.id}`", _ending(note)]

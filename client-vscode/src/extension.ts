@@ -34,7 +34,7 @@ export function activate(context: vscode.ExtensionContext): Api {
 
   // Lenses, code actions and chat buttons name the server's own commands, and arrive here.
   const wrapped: Record<string, (args: object) => unknown> = {
-    "apx.saveNote": (args) => notes.save(notes.withSource(args as NoteArguments)),
+    "apx.saveNote": (args) => notes.saveOffered(args as NoteArguments),
     "apx.capture": (args) =>
       vscode.commands.executeCommand("all" in args ? "apx.ui.captureAll" : "apx.ui.capture"),
     "apx.resume": (args) => resume(server, args),

@@ -5,17 +5,13 @@ import * as lsp from "vscode-languageclient";
 
 import { answered, input, offer, pick, registerCommand, tell } from "./dialogs";
 import { activeEditor, currentProject } from "./project";
-import { Note, NoteArguments } from "./protocol";
+import { listFilters, Note, NoteArguments } from "./protocol";
 import { Server } from "./server";
 import { label } from "./text";
 
-const KINDS = [
-  { label: "Plain note", name: undefined },
-  { label: "Decision", name: "decision", description: "what was chosen, and why" },
-  { label: "Finding", name: "finding", description: "something learned" },
-  { label: "Constraint", name: "constraint", description: "what must stay true" },
-  { label: "Follow-up", name: "follow-up", description: "work left to do" },
-];
+interface Refusal {
+  choices?: { title: string; command: string; arguments: Partial<NoteArguments> }[];
+}
 
 interface Chosen {
   project: string;
@@ -35,16 +31,21 @@ export class Notes {
 
   register(): vscode.Disposable {
     const drafted = new vscode.EventEmitter<void>();
+    const markDraft = () => {
+      void vscode.commands.executeCommand("setContext", "apx.inDraft", !!this.activeDraft());
+      drafted.fire();
+    };
+    markDraft();
     return vscode.Disposable.from(
       registerCommand("apx.ui.saveNote", () => this.saveActive()),
       registerCommand("apx.ui.editNote", async () =>
-        this.edit(this.withSource(await this.offered("apx.editNote"))),
+        this.edit(this.withDraft(await this.offered("apx.editNote"))),
       ),
-      registerCommand("apx.editNote", (note: NoteArguments) => this.edit(this.withSource(note))),
+      registerCommand("apx.editNote", (note: NoteArguments) => this.edit(this.withDraft(note))),
       registerCommand("apx.ui.retireNote", (clicked?: Chosen) => this.retire(clicked)),
       registerCommand("apx.ui.replaceNote", (clicked?: Chosen) => this.replace(clicked)),
       registerCommand("apx.saveDraft", (draft: vscode.TextDocument) => this.saveDraft(draft)),
-      vscode.window.onDidChangeActiveTextEditor(() => drafted.fire()),
+      vscode.window.onDidChangeActiveTextEditor(markDraft),
       // The next untitled document takes the name of one that was closed.
       vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
         for (const { input } of closed) {
@@ -68,11 +69,20 @@ export class Notes {
     );
   }
 
-  /** A code action knows only the words of a draft, not the message that they came from. */
-  withSource(note: NoteArguments): NoteArguments {
+  private activeDraft(): vscode.TextDocument | undefined {
     const document = vscode.window.activeTextEditor?.document;
-    const draft = document && note.body && !note.message ? this.noteOf(document) : undefined;
-    return draft ? { ...note, project: draft.project, message: draft.message } : note;
+    return document && this.noteOf(document) ? document : undefined;
+  }
+
+  /** A code action knows only the words of a draft, not its source or the note that it replaces. */
+  private withDraft(note: NoteArguments): NoteArguments {
+    const draft = note.body && !note.message && !note.replaces ? this.activeDraft() : undefined;
+    return draft ? { ...note, ...this.noteOf(draft), body: note.body } : note;
+  }
+
+  saveOffered(note: NoteArguments): Promise<void> {
+    const whole = this.withDraft(note);
+    return this.save(whole, whole === note ? undefined : this.activeDraft());
   }
 
   /** Kept by the workspace, since a draft outlives a reload of the window. */
@@ -80,10 +90,19 @@ export class Notes {
     return uri.scheme === "untitled" ? this.drafts.get(`draft ${uri.path}`) : undefined;
   }
 
-  async save(note: NoteArguments, draft?: vscode.TextDocument): Promise<void> {
+  private async save(note: NoteArguments, draft?: vscode.TextDocument): Promise<void> {
     const title = await input("Save as project note (1/2)", "The note's title", note.title);
-    const kind = note.kind ?? (await pick("Save as project note (2/2): what kind?", KINDS)).name;
-    await this.write({ ...note, title, kind }, draft);
+    await this.write({ ...note, title, kind: note.kind ?? (await this.askForKind()) }, draft);
+  }
+
+  private async askForKind(): Promise<string | undefined> {
+    const { noteKinds } = await (await this.server.ready()).sendRequest(listFilters);
+    const kinds = noteKinds.map((kind) => ({
+      ...kind,
+      label: kind.name.replace(/^./, (first) => first.toUpperCase()),
+    }));
+    const items = [{ label: "Plain note", name: undefined }, ...kinds];
+    return (await pick("Save as project note (2/2): what kind?", items)).name;
   }
 
   private async retire(clicked?: Chosen): Promise<void> {
@@ -159,26 +178,26 @@ export class Notes {
     try {
       const saved = await this.server.call("apx.saveNote", note);
       // A draft that was edited again since holds text that is saved nowhere.
-      if (draft && !draft.isClosed && draft.getText() === note.body) {
+      if (draft && !draft.isClosed && draft.getText().trim() === note.body?.trim()) {
         await vscode.window.showTextDocument(draft);
         await vscode.commands.executeCommand("workbench.action.revertAndCloseActiveEditor");
       }
       const file = vscode.workspace.asRelativePath(saved.path);
       offer("Information", `Saved the note in ${file}.`, { "Open Note": () => openNote(saved) });
     } catch (error) {
-      const { message, data } = error as lsp.ResponseError<{ reason?: string; body?: string }>;
-      if (data?.reason === "secret") {
-        offer("Warning", message, {
-          "Save with Secrets Redacted": () => this.write({ ...note, redact: true }, draft),
-          "It Is No Secret": () => this.write({ ...note, allowSecrets: true }, draft),
-        });
-      } else if (data?.reason === "too-long" && !draft) {
-        offer("Warning", message, {
-          "Edit, Then Save": () => this.edit({ ...note, body: data.body }),
-        });
-      } else {
+      const { message, data } = error as lsp.ResponseError<Refusal>;
+      const buttons: Record<string, () => unknown> = {};
+      for (const { title, command, arguments: changes } of data?.choices ?? []) {
+        if (command === "apx.saveNote") {
+          buttons[title] = () => this.write({ ...note, ...changes }, draft);
+        } else if (!draft) {
+          buttons[title] = () => this.edit({ ...note, ...changes });
+        }
+      }
+      if (!Object.keys(buttons).length) {
         throw error;
       }
+      offer("Warning", message, buttons);
     }
   }
 }

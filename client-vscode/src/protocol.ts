@@ -37,6 +37,7 @@ export interface Note {
   message: string | null;
   path: string;
   line: number;
+  missing?: string[];
 }
 
 export interface NoteArguments {
@@ -82,7 +83,7 @@ export interface Results {
     messages: Message[];
     excerpts: string[];
     next: string | null;
-    hints: { text: string; query: string }[];
+    hints: { text: string; query: string; scope?: string }[];
     unfinished?: boolean;
   };
   "apx.chat": View;
@@ -149,4 +150,7 @@ export const statusChanged = new NotificationType<IndexStatus>("apx/status");
 export const logChanged = new NotificationType<{ root: string }>("apx/logChanged");
 export const forgot = new NotificationType<object>("apx/forgot");
 export const viewChanged = new NotificationType<{ uri: string }>("apx/viewChanged");
-export const listFilters = new RequestType0<{ terms: string[] }, void>("apx/filters");
+export const listFilters = new RequestType0<
+  { terms: string[]; noteKinds: { name: string; description: string }[] },
+  void
+>("apx/filters");

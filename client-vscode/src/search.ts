@@ -53,7 +53,9 @@ export async function search(server: Server, chosenProject?: string): Promise<vo
     }
     const ways = found.hints.map((hint) => ({
       label: `$(search) ${label(hint.text)}`,
-      refine: () => ((picker.value = hint.query), 0),
+      ...(hint.scope
+        ? { open: () => server.call("apx.search", { ...asked, scope: hint.scope }) }
+        : { refine: () => ((picker.value = hint.query), 0) }),
     }));
     const loosely = {
       label: "$(lightbulb) Recall what bears on this; it needs only some of the words",

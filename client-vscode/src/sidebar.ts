@@ -155,6 +155,7 @@ function olderRow(project: string): Row {
 function noteRow(project: string, note: Note): Row {
   const { title, kind, ts, body, message, path, line, status } = note;
   const stands = status === "standing";
+  const gone = note.missing?.length && `gone: ${note.missing.join(", ")}`;
   const place = [vscode.Uri.file(path), { selection: new vscode.Range(line, 0, line, 0) }];
   return {
     label: title || body.trim().replace(/\s+/g, " ").slice(0, 80),
@@ -162,7 +163,7 @@ function noteRow(project: string, note: Note): Row {
     contextValue: `${message ? "apx.sourcedNote" : "apx.note"}${stands ? " standing" : ""}`,
     project,
     source: message ?? undefined,
-    description: [!stands && status, kind, when(ts)].filter(Boolean).join(" · "),
+    description: [stands ? gone : status, kind, when(ts)].filter(Boolean).join(" · "),
     tooltip: body.slice(0, 1000),
     iconPath: new vscode.ThemeIcon(stands ? (NOTE_ICONS[kind ?? ""] ?? "bookmark") : "archive"),
     note,

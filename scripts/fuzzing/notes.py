@@ -39,7 +39,7 @@ def check(stage: Stage, data: bytes) -> None:
         title, body = note_saving.tidied(title, body)
     except BadArgument:
         return
-    block = f"\n## {title}\n_{_STAMP}_\n\n{note_saving.stored_body(body, kind, None, ends)}\n"
+    block = f"\n## {title}\n_{_STAMP}_\n\n{note_saving.stored_body(body, kind, '', ends)}\n"
     *earlier, note = notes.parse_notes(text + block, _PATH)
     assert earlier == before, "not one more note"
     assert (note.title, note.kind, note.message, note.ends) == (title.strip(), kind, None, ends)

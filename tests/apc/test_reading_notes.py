@@ -108,8 +108,12 @@ def test_check_fails_on_a_secret_anywhere_in_a_file(sandbox):
         (f"The key is {GITHUB_TOKEN}", "The key is"),
         (f"The key is {ONLY_KINGFISHER_KNOWS}", "The key is…"),
         ("---", ""),
+        ("Yes, the cache is per user.", "The cache is per user"),
+        ("**In short:** retry three times.", "Retry three times"),
+        ("Yes,\n\nUse [the retry guide](https://example.org/a) here.", "Use the retry guide here"),
+        (f"Follow https://example.org/{'a/' * 30}retries now", "Follow …/retries now"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_title_is_proposed_from_the_text(text, title):
     assert propose_title(text) == title

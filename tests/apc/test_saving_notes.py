@@ -74,7 +74,9 @@ def test_a_kind_and_a_source_add_one_closing_line(sandbox, server):
 def test_refusals_give_the_reason_and_write_nothing(sandbox, server):
     assert refusal(server, body=" \n").data == {"field": "body", "reason": "empty"}
     too_long = {"field": "body", "reason": "too-long", "body": "é" * 8001}
-    assert refusal(server, body="é" * 8001).data == too_long
+    refused = refusal(server, body="é" * 8001).data
+    assert [each["command"] for each in refused.pop("choices")] == ["apx.editNote"]
+    assert refused == too_long
     assert refusal(server, body="x", title="t" * 201).data["field"] == "title"
     assert refusal(server, body="x", kind="idea").data["field"] == "kind"
     assert refusal(server, message="0" * 12).data["field"] == "message"
@@ -114,7 +116,7 @@ def test_no_body_or_title_can_forge_or_swallow_a_note(inside):
     @given(st.lists(LINES, max_size=8), st.lists(LINES, max_size=3))
     def check(lines, title_lines):
         title, body = tidied("\n".join(title_lines), "\n".join([*lines, "end", *lines]))
-        saved = save_note(project, title, body, None, None)
+        saved = save_note(project, title, body, None, "")
         text = f"{saved.block}\n## Next\n_{STAMP}_\n\nnext\n"
         first, second = parse_notes(text, saved.path)
         assert (first.title, first.kind, first.ends, second.title) == (title, None, None, "Next")
@@ -182,7 +184,7 @@ from apx_ls.apc.project import open_project
 project = open_project(Path.cwd())
 print(flush=True), sys.stdin.read()
 for n in range({count}):
-    save_note(project, f"{name} {{n}}", f"{name} {{n}};" * 500, None, None)
+    save_note(project, f"{name} {{n}}", f"{name} {{n}};" * 500, None, "")
 """
 APX_WRITER = """
 console.log();
@@ -208,3 +210,17 @@ def test_eight_writers_lose_nothing(sandbox, long_run):
     titles = [f"{name} {n}" for name in "abcdefgh" for n in range(count)]
     assert sorted(note.title for note in notes) == sorted(titles)
     assert all(note.body == f"{note.title};" * 500 for note in notes)
+
+
+def test_a_persons_message_is_saved_and_its_replacement_keeps_the_source(sandbox, server):
+    server.command("apx.log", prompt="Open drafts only.", response="Will do.", agent="codex")
+    asked = sandbox.tail()[0]["id"]
+    old = server.command("apx.saveNote", message=asked)["id"]
+    server.command("apx.saveNote", body="Open pull requests as drafts.", replaces=old)
+    assert [(n["body"], n["message"]) for n in sandbox.json("notes")] == [
+        ("Open pull requests as drafts.", asked),
+        ("Open drafts only.", asked),
+    ]
+    everywhere = sandbox.json("notes", "--scope", "all", "--standing", cwd=sandbox.home)
+    assert [note["body"] for note in everywhere] == ["Open pull requests as drafts."]
+    assert "add `--scope all`" in sandbox.run("search", "drafts", cwd=sandbox.home).stdout

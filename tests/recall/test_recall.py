@@ -144,9 +144,9 @@ def test_only_speech_comes_back_and_it_is_masked(memory):
 
 
 def test_notes_are_ranked_and_masked(memory):
-    save_note(memory.project, "Rounding", f"Half up. Ask with {GITHUB_TOKEN}", "decision", None)
-    save_note(memory.project, "Receipts", "They print after rounding, on paper.", None, None)
-    save_note(memory.project, "Fonts", "Inter.", None, None)
+    save_note(memory.project, "Rounding", f"Half up. Ask with {GITHUB_TOKEN}", "decision", "")
+    save_note(memory.project, "Receipts", "They print after rounding, on paper.", None, "")
+    save_note(memory.project, "Fonts", "Inter.", None, "")
     assert [note["body"] for note in memory.answer("how do we round?")["notes"]] == [
         "Half up. Ask with [redacted GitHub token]",
         "They print after rounding, on paper.",

@@ -21,8 +21,9 @@ def test_retire_replace_and_brief(start_nvim, put):
     offered = nvim.answer("Replace which", "Money · note · 2026-09-21")["choices"]
     assert len(offered) == 1
     nvim.wait('vim.fn.getline(1) == "Use floats."')
-    nvim.ex("s/floats/cents/ | write")
-    assert nvim.answer("title", "")["default"] == "Money"
+    nvim.ex("s/floats/cents/")
+    nvim.ex("%Apx note")  # As the code action does, it knows only the words.
+    nvim.answer("title", "Money")
     nvim.answer("Kind", "decision")
     nvim.hear("Saved in")
 

@@ -83,7 +83,7 @@ def test_what_is_offered_and_what_is_refused(server):
     whole = "One.\n\n  Two."
     assert body_of(server.actions(uri, (heading + 2, 6))) == whole
     assert body_of(server.actions(uri, (heading, 0), (heading + 5, 0))) == whole
-    assert saving(server.actions(uri, (4, 5))) is None
+    assert saving(server.actions(uri, (4, 5)))["command"]["arguments"][0]["body"] == "Why?"
 
     def reason(start, end):
         return saving(server.actions(uri, start, end))["disabled"]["reason"]

@@ -57,7 +57,9 @@ local VALUES = {
   standing = { "true", "false" },
   note = standing_notes,
   replaces = standing_notes,
-  kind = { "decision", "finding", "constraint", "follow-up" },
+  kind = function()
+    return require("apx.notes").kinds(server.wait(server.filters, 2000) or {})
+  end,
   format = { "markdown", "json" },
 }
 

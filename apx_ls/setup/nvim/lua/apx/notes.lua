@@ -5,8 +5,6 @@ local server = require("apx.server")
 
 local M = {}
 
-local KINDS = { "none", "decision", "finding", "constraint", "follow-up" }
-
 local function with(note, changes)
   return vim.tbl_extend("force", note, changes)
 end
@@ -14,18 +12,14 @@ end
 local write
 
 local function offer_way_out(note, failure, on_saved)
-  local data, ways = failure.data or {}, nil
-  local problem = failure.message
-  if data.reason == "secret" then
-    ways = {
-      { label = "Save with secrets redacted", step = write, changes = { redact = true } },
-      { label = "Not a secret: save it as it is", step = write, changes = { allowSecrets = true } },
-    }
-  elseif data.reason == "too-long" and not on_saved then
-    ways = {
-      { label = "Edit, then save as project note", step = M.edit, changes = { body = data.body } },
-    }
-  else
+  local problem, ways = failure.message, {}
+  for _, choice in ipairs(vim.tbl_get(failure, "data", "choices") or {}) do
+    local step = choice.command == "apx.saveNote" and write or not on_saved and M.edit
+    if step then
+      table.insert(ways, { label = choice.title, step = step, changes = choice.arguments })
+    end
+  end
+  if #ways == 0 then
     return server.warn("apx: " .. problem)
   end
   -- The choices stand in for the advice.
@@ -47,10 +41,23 @@ function write(note, on_saved)
   end)
 end
 
+--- A code action knows only the words of a draft, not its source or the note that it replaces.
+local function with_draft(note)
+  return with(note, vim.b.apx_draft or {})
+end
+
+function M.kinds(known)
+  return vim.tbl_map(function(kind)
+    return kind.name
+  end, known.noteKinds or {})
+end
+
 --- Ask for a title and a kind, unless the note comes with `titled`, and save it.
 function M.save(note, on_saved)
-  -- A code action knows only the words of a draft, not the message that they came from.
-  note = with({ project = project.current(), message = vim.b.apx_source }, note)
+  if not on_saved then
+    note = with_draft(note)
+  end
+  note = with({ project = project.current() }, note)
   if note.titled then
     note.titled = nil
     return write(note, on_saved)
@@ -64,21 +71,25 @@ function M.save(note, on_saved)
       return write(note, on_saved)
     end
     -- Neovim's own list answers Enter as it does Escape, so no choice means a plain note.
-    vim.ui.select(KINDS, { prompt = "Kind of note (Enter for none):" }, function(kind)
-      write(with(note, { kind = kind ~= "none" and kind or nil }), on_saved)
-    end)
+    server.filters(server.or_report(function(known)
+      local kinds = { "none", unpack(M.kinds(known)) }
+      vim.ui.select(kinds, { prompt = "Kind of note (Enter for none):" }, function(kind)
+        write(with(note, { kind = kind ~= "none" and kind or nil }), on_saved)
+      end)
+    end))
   end)
 end
 
 --- Open the note's text in a scratch buffer, which `:w` saves.
 function M.edit(note)
   local root = note.project and project.root(note.project) or project.current()
-  note = with({ message = vim.b.apx_source }, note)
+  note = note.replaces and note or with_draft(note)
   local buffer = vim.api.nvim_create_buf(false, true)
   vim.api.nvim_buf_set_lines(buffer, 0, -1, true, vim.split(note.body or "", "\r?\n"))
   vim.api.nvim_buf_set_name(buffer, "apx://note-" .. buffer)
   vim.api.nvim_open_win(buffer, true, { split = "below", win = -1 })
-  vim.b.apx_root, vim.b.apx_source = root, note.message
+  vim.b.apx_root = root
+  vim.b.apx_draft = { message = note.message, replaces = note.replaces, kind = note.kind }
   vim.bo.buftype, vim.bo.modeline, vim.bo.filetype = "acwrite", false, "markdown"
   vim.bo.bufhidden, vim.bo.modified = "wipe", false
   vim.wo[0][0].winbar = "Project note: :w saves it, :q! drops it%=%{wordcount().chars} characters "
@@ -134,7 +145,9 @@ end
 --- `:Apx note`: the range, else the reply under the cursor, else a new note.
 function M.from_command(arguments, given)
   local chosen = with(arguments, { titled = arguments.title and true })
-  if given.range == 0 and vim.bo.filetype ~= "apx" then
+  if given.range == 0 and vim.b.apx_draft then
+    return vim.cmd.write()
+  elseif given.range == 0 and vim.bo.filetype ~= "apx" then
     return M.edit(chosen)
   end
   local selection = require("apx.selection")
