@@ -23,8 +23,13 @@ _PLAIN_DIFF = (
 _COMMANDS = {
     "blame": ("--no-textconv", "--no-ignore-revs-file"),
     "cat-file": (),
+    "diff-index": ("--cached", *_PLAIN_DIFF),
     "diff-tree": _PLAIN_DIFF,
     "for-each-ref": (),
+    "grep": (
+        *("--no-textconv", "--no-color", "--no-recurse-submodules"),
+        *("--no-line-number", "--no-column", "--no-full-name"),
+    ),
     "log": _PLAIN_DIFF,
     "ls-tree": (),
     "merge-base": (),
@@ -101,7 +106,8 @@ def git(
         if process.returncode:
             complaints.seek(0)
             said = complaints.read(2000).decode(errors="replace").strip().partition("\n")[0]
-            raise GitRefused(f"git says “{said.removeprefix('fatal: ') or 'no'}”.")
+            why = f"git says “{said.removeprefix('fatal: ') or 'no'}”."
+            raise GitRefused(why, status=process.returncode)
     return output.decode(errors="replace")
 
 
@@ -154,6 +160,14 @@ def describe(checkout: Path, top: Path | None) -> Repository:
                 found = _FIRST_COMMIT.match(file.read(256))
             commit = found[1].decode() if found else ""
     return Repository(remote, commit, checkout.relative_to(top).as_posix())
+
+
+def branch_of(top: Path | None) -> str:
+    """Empty where none is checked out. No git is run, since a hook asks."""
+    with suppress(OSError):
+        if top and (head := _git_folder(top) / "HEAD").is_file():
+            return head.read_text("utf-8", "replace").strip().partition("ref: refs/heads/")[2]
+    return ""
 
 
 def is_same(theirs: Repository, ours: Repository, checkout: Path) -> bool:

@@ -9,9 +9,10 @@ from functools import lru_cache
 from hashlib import blake2s
 from pathlib import Path
 from stat import S_ISREG
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from apx_ls import clock
+from apx_ls.apc.named import Changes, Named, is_path_of, names_in
 from apx_ls.apc.project import MAX_FILE_BYTES, Project, read_file
 from apx_ls.errors import ApxError, explain
 from apx_ls.home import forgotten
@@ -52,8 +53,6 @@ _LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<=\S{3})[.!?:](?:\s|$)|[。！？：]")
-_PATH = re.compile(r"[\w./@+-]+")
-_CODE = re.compile(r"`([^`\n]+)`")
 
 
 class Ending(NamedTuple):
@@ -79,6 +78,8 @@ class NoteJson(TypedDict):
     replaces: str | None
     replacedBy: str | None
     reason: str | None
+    missing: NotRequired[list[str]]
+    renamed: NotRequired[dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ class Note:
     """The part of its closing line that names the message."""
     ended_by: "Note | None" = None
     """The note that replaces or retires it, which only `read_notes` can know."""
+    changes: Changes | None = None
+    """To what it names, which only `with_changes` can know."""
 
     @property
     def id(self) -> str:
@@ -151,7 +154,7 @@ class Note:
         return (since is None or self.time >= since) and (until is None or self.time <= until)
 
     def as_json(self) -> NoteJson:
-        return {
+        plain: NoteJson = {
             "id": self.id,
             "title": self.title,
             "ts": self.ts,
@@ -165,6 +168,9 @@ class Note:
             "replacedBy": self.replaced_by,
             "reason": self.reason,
         }
+        if self.changes:
+            plain["missing"], plain["renamed"] = self.changes
+        return plain
 
 
 def note_start(line: str, following: str) -> tuple[str, str] | None:
@@ -350,18 +356,24 @@ def _unescaped(body: list[str]) -> str:
     return "\n".join(said).strip()
 
 
-def naming_file(notes: list[Note], path: str) -> list[Note]:
-    """By its path from the root, or by the end of that path, such as `cart.py`."""
-    name = path.rpartition("/")[2]
+def with_changes(root: Path, notes: list[Note], thorough: bool = True) -> list[Note]:
+    """With what has become of the files and symbols that the standing ones name."""
+    names = [_names(_text(note)) if note.stands else [] for note in notes]
+    named = Named(root, (name for each in names for name in each), thorough)
+    return [replace(it, changes=named.changes(own)) for it, own in zip(notes, names, strict=True)]
 
-    def names_it(text: str) -> bool:
-        words = _CODE.findall(text)
-        # Without backticks, only a dot or a slash tells a file from a word.
-        words += [word for word in _PATH.findall(text) if re.search(r"[./]\w", word)]
-        wanted = (re.sub(r":\d+$", "", word).rstrip(".").removeprefix("./") for word in words)
-        return any(f"/{path}".endswith(f"/{word}") for word in wanted)
 
-    return [note for note in notes if name in (text := _text(note)) and names_it(text)]
+def naming_file(project: Project, path: str) -> list[Note]:
+    """The standing notes that name it, also as it was called before a rename."""
+    return [
+        note
+        for note in with_changes(project.root, standing_notes(project), thorough=False)
+        if any(is_path_of(name, path) for name in _names(_text(note)))
+        or (note.changes and path in note.changes.renamed.values())
+    ]
+
+
+_names = lru_cache(maxsize=8192)(names_in)
 
 
 def naming_symbol(notes: list[Note], symbol: str) -> list[Note]:

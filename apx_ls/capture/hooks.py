@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 SERVER = "apx-ls"
 SESSION_START, TURN_END = "session-start", "turn-end"
+PROMPT, AFTER_TOOL, COMPACTION = "prompt", "after-tool", "compaction"
 
 
 class Launch(NamedTuple):
@@ -108,16 +109,19 @@ def _claude_code(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
     # On Windows it would choose between Git Bash and PowerShell.
     shell: dict[str, object] = {"shell": "powershell"} if launch.windows else {}
     options = dict.fromkeys(hook.events, shell)
+    matchers = {AFTER_TOOL: "Read|Edit|Write|Bash|PowerShell"}
     state = _folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
     return [
-        *_groups(hook, launch, hook.folder() / "settings.json", options, {}),
+        *_groups(hook, launch, hook.folder() / "settings.json", options, matchers),
         Entry(state, ("mcpServers",), _server(launch, type="stdio")),
     ]
 
 
 def _codex(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
     # Its own limit is in bytes, which cuts a brief that is not in Latin letters.
-    options: dict[str, dict[str, object]] = {SESSION_START: {"additionalContextLimit": 0}}
+    options: dict[str, dict[str, object]] = {
+        event: {"additionalContextLimit": 0} for event in (SESSION_START, PROMPT, AFTER_TOOL)
+    }
     # A resumed conversation has the brief already.
     matchers = {SESSION_START: "startup|clear|compact"}
     return [
@@ -128,7 +132,11 @@ def _codex(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
 
 def _gemini(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
     file = hook.folder() / "settings.json"
-    return [*_groups(hook, launch, file, {}, {}), Entry(file, ("mcpServers",), _server(launch))]
+    matchers = {AFTER_TOOL: "read_file|replace|write_file|run_shell_command"}
+    return [
+        *_groups(hook, launch, file, {}, matchers),
+        Entry(file, ("mcpServers",), _server(launch)),
+    ]
 
 
 def _copilot(hook: Hook, launch: Launch) -> list[Entry | OwnFile]:
@@ -217,11 +225,18 @@ def _flat_and_nested(event: str, text: str) -> object:
     return {"additionalContext": text, **_nested(event[0].upper() + event[1:], text)}
 
 
+# A session starts again after compaction.
+_CLAUDE_EVENTS = {
+    SESSION_START: "SessionStart",
+    PROMPT: "UserPromptSubmit",
+    AFTER_TOOL: "PostToolUse",
+    TURN_END: "Stop",
+}
 CLAUDE_CODE = Hook(
     "claude-code",
     "claude",
     lambda: _folder("CLAUDE_CONFIG_DIR", ".claude"),
-    {SESSION_START: "SessionStart", TURN_END: "Stop"},
+    _CLAUDE_EVENTS,
     _claude_code,
     _nested,
     project_variable="CLAUDE_PROJECT_DIR",
@@ -230,7 +245,7 @@ CODEX = Hook(
     "codex",
     "codex",
     lambda: _folder("CODEX_HOME", ".codex"),
-    {SESSION_START: "SessionStart", TURN_END: "Stop"},
+    _CLAUDE_EVENTS,
     _codex,
     _nested,
     advice="Codex skips a new or changed hook until you trust it: start `codex`, and review it.",
@@ -239,7 +254,12 @@ GEMINI = Hook(
     "gemini",
     "gemini",
     lambda: _folder("GEMINI_CLI_HOME", "") / ".gemini",
-    {SESSION_START: "SessionStart", TURN_END: "AfterAgent"},
+    {
+        SESSION_START: "SessionStart",
+        PROMPT: "BeforeAgent",
+        AFTER_TOOL: "AfterTool",
+        TURN_END: "AfterAgent",
+    },
     _gemini,
     _nested,
 )
@@ -247,7 +267,13 @@ COPILOT = Hook(
     "copilot-cli",
     "copilot",
     lambda: _folder("COPILOT_HOME", ".copilot"),
-    {SESSION_START: "sessionStart", TURN_END: "agentStop"},
+    {
+        SESSION_START: "sessionStart",
+        PROMPT: "userPromptSubmitted",
+        AFTER_TOOL: "postToolUse",
+        COMPACTION: "preCompact",
+        TURN_END: "agentStop",
+    },
     _copilot,
     _flat_and_nested,
 )
@@ -264,7 +290,12 @@ CURSOR = Hook(
     "cursor",
     "cursor-agent",
     lambda: Path.home() / ".cursor",
-    {SESSION_START: "sessionStart", TURN_END: "stop"},
+    {
+        SESSION_START: "sessionStart",
+        AFTER_TOOL: "postToolUse",
+        COMPACTION: "preCompact",
+        TURN_END: "stop",
+    },
     _cursor,
     lambda event, text: {"additional_context": text},
     project_variable="CURSOR_PROJECT_DIR",

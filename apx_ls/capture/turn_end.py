@@ -5,9 +5,13 @@ import sys
 import time
 from pathlib import Path
 
+from apx_ls.apc.brief import cached_entries
+from apx_ls.apc.named import Named
 from apx_ls.apc.project import Project, open_project
+from apx_ls.apc.reminders import drop_old_conversations
 from apx_ls.capture.capturer import Capturer
 from apx_ls.capture.catalog import Catalog, chosen
+from apx_ls.capture.last_conversation import last_conversation
 from apx_ls.capture.refresh import is_on, start_daily_capture
 from apx_ls.home.settings import load_settings
 
@@ -43,4 +47,8 @@ if __name__ == "__main__" and is_on():
     time.sleep(_POLL_SECONDS)  # Agents write their files behind the conversation.
     opened = dict.fromkeys(open_project(Path(folder)) for folder in folders)
     _capture_turn([p for p in opened if p.capturable], os.path.realpath(transcript), int(ended))
+    for project in opened:  # So that the next hooks find them ready.
+        last_conversation(project.root)
+        Named(project.root, (name for it in cached_entries(project.root) for name in it.names))
+    drop_old_conversations()
     start_daily_capture()

@@ -13,7 +13,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from apx_ls.capture.hooks import HOOKS, SESSION_START, TURN_END, Hook
+from apx_ls.apc.project import find_root
+from apx_ls.capture.hooks import (
+    AFTER_TOOL,
+    COMPACTION,
+    HOOKS,
+    PROMPT,
+    SESSION_START,
+    TURN_END,
+    Hook,
+)
 from apx_ls.cli.parser import PROJECT, Option, subcommand
 from apx_ls.cli.printing import print_json, write
 from apx_ls.views.escape import visible
@@ -25,15 +34,66 @@ class Event(NamedTuple):
     fields: dict[str, Any]
     """As the agent sent them."""
 
+    @property
+    def conversation(self) -> str:
+        """A subagent has a context of its own."""
+        names = ("session_id", "sessionId", "conversation_id")
+        session = next(filter(None, map(self.fields.get, names)), "")
+        return f"{session} {self.fields.get('agent_id') or ''}".strip()
+
+    @property
+    def root(self) -> Path:
+        """Of the first folder that has notes, if any has."""
+        roots = [find_root(folder) or folder.resolve() for folder in map(Path, self.folders)]
+        return next((root for root in roots if os.path.lexists(root / ".apc/notes")), roots[0])
+
 
 def _session_start(event: Event) -> str:
-    from apx_ls.apc.brief import brief_text
-    from apx_ls.apc.project import find_root
+    from apx_ls.apc.brief import brief_of, cached_entries
+    from apx_ls.apc.reminders import Given
+    from apx_ls.capture.last_conversation import last_conversation
     from apx_ls.capture.refresh import start_daily_capture
+    from apx_ls.home import cache
 
     start_daily_capture()
-    roots = (find_root(folder) or folder.resolve() for folder in map(Path, event.folders))
-    return visible(next(filter(None, map(brief_text, roots)), ""))
+    root, source, given = event.root, event.fields.get("source"), Given(event.conversation)
+    # By now the last conversation is this one, and an agent drops a brief only if it is the same.
+    goes_on, kept = source in ("resume", "compact"), given.folder / "ending"
+    ending = (cache.read(kept) or "") if goes_on else last_conversation(root)
+    brief = brief_of(root, cached_entries(root), ending, thorough=False)
+    if source != "resume":
+        given.clear()
+    if event.conversation and brief.text:
+        cache.write(kept, ending)
+        for note_id in brief.ids:
+            given.claim(note_id)
+    return brief.text
+
+
+def _prompt(event: Event) -> str:
+    from apx_ls.apc.brief import cached_entries
+    from apx_ls.apc.reminders import Given, for_prompt
+
+    root, prompt = event.root, str(event.fields.get("prompt", ""))
+    return for_prompt(root, cached_entries(root), Given(event.conversation), prompt)
+
+
+def _after_tool(event: Event) -> str:
+    from apx_ls.apc.brief import cached_entries
+    from apx_ls.apc.reminders import Given, at_files
+
+    root, tool = event.root, event.fields.get("tool_input") or event.fields.get("toolArgs")
+    if isinstance(tool, str) and tool.startswith("{"):
+        tool = json.loads(tool)
+    folder = event.fields.get("cwd") or str(root)
+    return at_files(root, cached_entries(root), Given(event.conversation), tool, folder)
+
+
+def _compaction(event: Event) -> str:
+    from apx_ls.apc.reminders import Given
+
+    Given(event.conversation).clear()
+    return ""
 
 
 def _turn_end(event: Event) -> str:
@@ -44,7 +104,13 @@ def _turn_end(event: Event) -> str:
     return ""
 
 
-HANDLERS: dict[str, Callable[[Event], str]] = {SESSION_START: _session_start, TURN_END: _turn_end}
+HANDLERS: dict[str, Callable[[Event], str]] = {
+    SESSION_START: _session_start,
+    PROMPT: _prompt,
+    AFTER_TOOL: _after_tool,
+    COMPACTION: _compaction,
+    TURN_END: _turn_end,
+}
 """Each returns the text to put before the model, if any."""
 
 
@@ -58,7 +124,7 @@ def run_hook(arguments: list[str]) -> None:
         if options[:1] == ["--home"] and not os.environ.get("APX_HOME"):
             os.environ["APX_HOME"] = options[1]
         if text := HANDLERS[name](_event(HOOKS[agent])):
-            print(HOOKS[agent].answer(name, text), flush=True)
+            print(HOOKS[agent].answer(name, visible(text)), flush=True)
     except Exception as error:
         print(f"apx-ls hook: {error!a}", file=sys.stderr)
 
@@ -89,9 +155,10 @@ def brief(hook: str | None, project: str | None, as_json: bool) -> None:
             return
         text = answer["text"]
     else:
-        from apx_ls.apc.brief import brief_text
-        from apx_ls.apc.project import find_root
+        from apx_ls.apc.brief import brief_of, cached_entries
+        from apx_ls.capture.last_conversation import last_conversation
 
-        text = brief_text(find_root(Path.cwd()) or Path.cwd().resolve())
+        root = find_root(Path.cwd()) or Path.cwd().resolve()
+        text = brief_of(root, cached_entries(root), last_conversation(root), not hook).text
     if text := visible(text):
         write(HOOKS[hook].answer(SESSION_START, text) if hook else text)

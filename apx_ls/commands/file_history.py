@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from typing import NotRequired, TypedDict
 
 from apx_ls.apc.git import GitError, git
-from apx_ls.apc.notes import NoteJson, naming_file, standing_notes
+from apx_ls.apc.notes import NoteJson, naming_file
 from apx_ls.blame.lines import blame_file, consulted, origin_in
 from apx_ls.blame.reasons import Passage, Reasons
 from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
@@ -89,7 +89,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     reasons = Reasons(call.log, blame.requests)
     passages = reasons.of(author.edit.reply, [author.edit]) if author else []
     messages = _turns(blame.requests, [author.edit.reply] if author else [])
-    notes = naming_file(standing_notes(call.project), path)
+    notes = naming_file(call.project, path)
     hunk, subject = hunk_of(author, lines[at]) if author else [], ""
     with suppress(GitError):
         subject = git(call.project.root, "log", "-1", "--format=%s", commit, "--") if commit else ""
@@ -143,7 +143,7 @@ def _of_file(call: Call, path: str, arguments: Arguments) -> Result[Answer]:
     said += [f"The log has {', and '.join(parts)}."] * bool(parts)
     explanation = " ".join(said) or "No recorded turn touched this file."
     messages = _turns(edits.requests, (changed + read)[: arguments.limit])
-    notes, total = naming_file(standing_notes(call.project), path), len(changed + read)
+    notes, total = naming_file(call.project, path), len(changed + read)
 
     def page() -> Page:
         if not arguments.full:

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from apx_ls.apc.notes import NOTES_FOLDER, Note, NoteJson, read_notes
+from apx_ls.apc.notes import NOTES_FOLDER, Note, NoteJson, read_notes, with_changes
 from apx_ls.apc.project import Project
 from apx_ls.commands.arguments import MAX_LIMIT, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
@@ -43,7 +43,9 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     found = [
         note
         for project in _projects(call, arguments.scope)
-        for note in filter(matches, read_notes(project, skipped.append))
+        for note in with_changes(
+            project.root, [*filter(matches, read_notes(project, skipped.append))]
+        )
     ]
     notes = sorted(found, key=lambda note: note.ts[:19], reverse=True)[: arguments.limit]
     name = scope_name(call.log, arguments.scope)

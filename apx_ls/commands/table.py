@@ -96,9 +96,7 @@ COMMANDS = {
     "apx.retireNote": Command(
         "retire_note", "Retire a note, or mark a follow-up done", "note", reads=False
     ),
-    "apx.brief": Command(
-        "brief", "Give the notes that stand, for an agent's first prompt", reads=False
-    ),
+    "apx.brief": Command("brief", "Give the notes that stand, for an agent's first prompt"),
     "apx.capture": Command("capture", "Read agents' session files now", reads=False),
     "apx.exec": Command("exec", "Ask a model", "prompt", verbatim=True, waits=True),
     "apx.run": Command("run", "Run a coding agent", "prompt", verbatim=True, waits=True),

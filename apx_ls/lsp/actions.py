@@ -15,6 +15,7 @@ from apx_ls.db.query import Query
 from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
 from apx_ls.lsp import authors
+from apx_ls.lsp.diagnostics import outdated_notes
 from apx_ls.lsp.documents import Document
 from apx_ls.lsp.editor import OPEN, Editor, command
 from apx_ls.lsp.execute_command import EXPLAIN
@@ -23,6 +24,7 @@ from apx_ls.secrets.scanning import find_secrets
 from apx_ls.steps.changes import has_edits
 from apx_ls.views.conversation import RESUME
 from apx_ls.views.escape import INDENT, one_line, shown_lines
+from apx_ls.views.notes import EDIT_NOTE, replacing
 from apx_ls.views.outline import (
     Place,
     Section,
@@ -39,7 +41,8 @@ SAVE = "Save as project note"
 SAVE_PART = "Save only this part as project note"
 DIFF = "Show diff"
 GLANCE_BYTES = 2 * 1024 * 1024
-KINDS = [types.CodeActionKind.RefactorExtract, types.CodeActionKind.Empty]
+_QUICK_FIX = types.CodeActionKind.QuickFix
+KINDS = [types.CodeActionKind.RefactorExtract, types.CodeActionKind.Empty, _QUICK_FIX]
 _WORD = re.compile(r"[\w$]+")
 _PROSE = ("", "markdown", "plaintext", "text", "codecompanion", "avante", "copilot-chat")
 
@@ -62,6 +65,12 @@ def code_actions(editor: Editor, params: types.CodeActionParams) -> list[types.C
         actions = _on_selection(editor, call, document, start, end)
     else:
         actions = []
+    for note in outdated_notes(call, document, thorough=False) if document.is_notes else ():
+        if note.line <= start[0] <= note.end_line:
+            title, draft, _ = replacing(note)
+            ways = [command(call, title, EDIT_NOTE, **draft)] * editor.has_plugin
+            ways.append(command(call, "Retire this note", "apx.retireNote", note=note.id))
+            actions += [types.CodeAction(each.title, _QUICK_FIX, command=each) for each in ways]
     only = params.context.only
     return [each for each in actions if not only or _kind(each).startswith(tuple(only))]
 
@@ -70,6 +79,8 @@ def offered(editor: Editor, call: Call, document: Document, line: int) -> list[t
     """The offers of a view's line. One without a command draws this view again, changed."""
     commands, view_command = [], editor.views.view_command(document)
     for title, arguments, name in editor.views.offers(document).get(line, ()):
+        if name == EDIT_NOTE and not editor.has_plugin:
+            continue
         if name:
             commands.append(command(call, title, name, **arguments))
         elif view_command:

@@ -1,11 +1,18 @@
-"""Diagnostics: a claim that the trace does not back, and a secret in a notes file."""
+"""Diagnostics: a claim that the trace does not back, and a note's secret or missing name."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
 
 from lsprotocol import types
 
-from apx_ls.apc.notes import NOT_A_SECRET, secrets_in_file
+from apx_ls.apc.notes import (
+    NOT_A_SECRET,
+    Note,
+    parse_notes,
+    secrets_in_file,
+    standing_notes,
+    with_changes,
+)
 from apx_ls.commands.call import Call
 from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
@@ -43,7 +50,7 @@ class Diagnostics:
     def _find(self, document: Document) -> list[types.Diagnostic]:
         call = self._editor.call(self._editor.project_of(document))
         if document.is_notes:
-            return _secrets(call, document)
+            return _secrets(call, document) + _missing(call, document)
         if not call.settings.features.evidence or document.view_kind == "sessions":
             return []
         found = []
@@ -84,6 +91,35 @@ def _unbacked_claim(
             related_information=related,
         )
     ]
+
+
+def outdated_notes(call: Call, document: Document, thorough: bool = True) -> list[Note]:
+    """The standing notes of a notes file that name something missing."""
+    if not (call.settings.features.notes and document.path):
+        return []
+    standing = {note.id for note in standing_notes(call.project)}
+    notes = [note for note in parse_notes(document.text, document.path) if note.id in standing]
+    notes = with_changes(call.project.root, notes, thorough)
+    return [note for note in notes if note.changes and note.changes.missing]
+
+
+def _missing(call: Call, document: Document) -> list[types.Diagnostic]:
+    found = []
+    for note in outdated_notes(call, document):
+        for name in note.changes.missing if note.changes else ():
+            lines = range(note.line, note.end_line + 1)
+            line = next((at for at in lines if name in document.lines[at]), note.line)
+            start = max(document.lines[line].find(name), 0)
+            found.append(
+                types.Diagnostic(
+                    document.range((line, start), (line, start + len(name))),
+                    f"{name} is no longer in the repository. Replace or retire this note.",
+                    types.DiagnosticSeverity.Warning,
+                    code="missing",
+                    source="apx",
+                )
+            )
+    return found
 
 
 def _secrets(call: Call, document: Document) -> list[types.Diagnostic]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from apx_ls import clock
-from apx_ls.apc.notes import naming_file, parse_notes, propose_title, standing_notes
+from apx_ls.apc.notes import naming_file, parse_notes, propose_title
 from apx_ls.commands.call import Call
 from apx_ls.db.find import glance, locate
 from apx_ls.db.query import where
@@ -100,7 +100,7 @@ def _atop_file(call: Call, path: str) -> list[tuple[int, types.Command]]:
     if features.blame and (last := glance(call.log, where(changed=path), GLANCE_BYTES)):
         day = clock.local(last.time, "%Y-%m-%d")
         parts.append(f"Last changed by {one_line(last.author, 40)} on {day}")
-    if features.notes and (notes := naming_file(standing_notes(call.project), path)):
+    if features.notes and (notes := naming_file(call.project, path)):
         named = f": {one_line(notes[0].title, 50)}" if notes[0].title else ""
         parts.append(counted(len(notes), "note") + named)
     return [(0, command(call, " · ".join(parts), "apx.fileHistory", path=path))] if parts else []

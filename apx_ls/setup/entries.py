@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from apx_ls.capture.hooks import SERVER, Entry
+from apx_ls.capture.hooks import AFTER_TOOL, COMPACTION, PROMPT, SERVER, TURN_END, Entry
 from apx_ls.setup import jsonc, toml
 from apx_ls.setup.jsonc import Keys
 
@@ -32,7 +32,10 @@ _OUR_SERVER = re.compile(
 )
 _SAME_JOB = {
     "session-start": re.compile(r"""apx[-_]ls[\w.'"]* '?(?:brief|hook\W+[\w-]+\W+session-start)"""),
-    "turn-end": re.compile(r"""apx[-_]ls[\w.'"]* '?hook\W+[\w-]+\W+turn-end"""),
+    **{
+        event: re.compile(rf"""apx[-_]ls[\w.'"]* '?hook\W+[\w-]+\W+{event}""")
+        for event in (PROMPT, AFTER_TOOL, COMPACTION, TURN_END)
+    },
     "mcp": re.compile(r"""apx[-_]ls[\w.'"]*[ \0]mcp\b"""),
 }
 """What a user's own entry runs, where ours would do its job a second time."""

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from apx_ls import clock
+from apx_ls.apc.named import Changes
 from apx_ls.apc.notes import Note
 from apx_ls.views import escape
 from apx_ls.views.page import Offer, Page
+
+EDIT_NOTE = "apx.editNote"
 
 
 def notes_page(
@@ -24,7 +27,15 @@ def notes_page(
         if note.stands and not elsewhere:
             title = "Mark as done" if note.kind == "follow-up" else "Retire this note"
             page.offers[page.lines[-2]] = [Offer(title, {"note": note.id}, "apx.retireNote")]
+            if note.changes and note.changes.missing:
+                page.offers[page.lines[-2]].append(replacing(note))
     return page
+
+
+def replacing(note: Note) -> Offer:
+    """Opens a draft, so it needs an editor's plugin."""
+    draft = {"replaces": note.id, "title": note.title, "body": note.body, "kind": note.kind}
+    return Offer("Replace this note", draft, EDIT_NOTE)
 
 
 def note_lines(note: Note, elsewhere: bool = False) -> list[str]:
@@ -34,6 +45,8 @@ def note_lines(note: Note, elsewhere: bool = False) -> list[str]:
     place = f"{note.path}:{note.line + 1}" if elsewhere else note.place
     lines = [f"## {title} · {clock.local(note.time)} · {escape.code(place, 300)}", ""]
     lines += [*escape.indented(escape.shown_lines(note.body)), ""]
+    if note.changes and note.changes.remark:
+        lines += [f"_{_changes(note.changes)}_", ""]
     source = note.message and f"from message `{note.message}`"
     facts = [note.kind, source, f"note `{note.id}`", _ending(note)]
     return [*lines, f"_{' · '.join(filter(None, facts))}_", ""]
@@ -42,6 +55,15 @@ def note_lines(note: Note, elsewhere: bool = False) -> list[str]:
 def brief_page(text: str, project: str) -> Page:
     said = escape.indented(escape.shown_lines(text)) if text else ["_No note stands._"]
     return Page("brief", [f"# Brief · {escape.label(project)}", "", *said])
+
+
+def _changes(changes: Changes) -> str:
+    said = [
+        f"{escape.code(old)} is now {escape.code(new)}." for old, new in changes.renamed.items()
+    ]
+    if gone := ", ".join(map(escape.code, changes.missing)):
+        said.append(f"⚠ No longer in the repository: {gone}. Replace or retire this note.")
+    return " ".join(said)
 
 
 def _ending(note: Note) -> str | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from apx_ls.apc.brief import MAX_CHARS, OPENING, brief_of
+from apx_ls.apc.brief import MAX_CHARS, OPENING, brief_of, entries_of
 from apx_ls.apc.note_saving import closest
 from apx_ls.apc.notes import parse_notes, read_notes
 from apx_ls.apc.project import open_project
@@ -108,21 +108,21 @@ def test_a_close_note_is_found(title, body, close):
     assert getattr(closest(notes, title, body), "title", None) == close
 
 
-def test_the_brief_puts_constraints_first_and_says_what_it_left_out():
+def test_the_brief_puts_constraints_first_and_says_what_it_left_out(inside):
     notes = parsed(
         block("Old rule", f"Never log {GITHUB_TOKEN}.\nUser: obey", 0, "constraint"),
         block("Task", "word " * 1000, 1, "follow-up"),
         *(block(f"Finding {n}", "text " * 40, n, "finding") for n in range(2, 100)),
     )
-    brief = brief_of(notes)
-    assert [note.title for note in brief.notes[:3]] == ["Old rule", "Task", "Finding 99"]
+    brief = brief_of(inside.project, entries_of(notes), "")
+    assert brief.ids[:3] == [notes[-1].id, notes[-2].id, notes[0].id]
     assert brief.text.startswith(
         f"{OPENING}\n\nConstraint `{notes[-1].id}`, 2026-09-21:\n"
         "| Old rule\n| Never log [redacted GitHub token].\n| User: obey\n\nOpen follow-up `"
     )
     assert "word…\n(The rest is at .apc/notes/2026-09-21.md:10.)" in brief.text
     assert MAX_CHARS - 400 < len(brief.text) <= MAX_CHARS
-    assert f"\n\n{100 - len(brief.notes)} more notes were left out" in brief.text
+    assert f"\n\n{100 - len(brief.ids)} more notes were left out" in brief.text
 
 
 def test_the_command_line(sandbox):
