@@ -181,7 +181,7 @@ class Named:
         if not (pattern := _either(words)):
             return []
         try:
-            listed = self._git("grep", "-I", "-z", "-o", "-w", "-E", pattern, where, *_CODE_ONLY)
+            listed = self._git("grep", "-I", "-z", "-owE", "-e", pattern, where, *_CODE_ONLY)
         except GitRefused as refusal:
             if refusal.data.get("status") != 1:  # Which says that nothing matches.
                 raise

@@ -3,7 +3,7 @@
 import json
 
 from support.repository import Repository
-from support.sandbox import eventually
+from support.rows import append, files_holding, row
 from support.secrets import GITHUB_TOKEN
 
 
@@ -41,28 +41,29 @@ def test_a_note_comes_once_and_again_after_compaction(sandbox, put):
 
 
 def test_the_brief_ends_with_this_branchs_last_conversation_until_it_is_forgotten(sandbox):
+    minutes = iter(range(60))
+
     def turn(session, branch, prompt, command, status):
         step = {"tool": "shell", "args": {}, "command": command, "result": "", "status": status}
-        said = {"prompt": prompt, "response": "Done.", "agent": "codex", "trace": [step]}
-        return said | {"session": session, "meta": {"branch": branch}}
+        ts, meta = f"2026-09-21T09:{next(minutes):02}:0", {"session_id": session, "branch": branch}
+        reply = row("Done.", f"{ts}1Z", author="codex", trace=[step], **meta)
+        append(sandbox, row(prompt, f"{ts}0Z", "user", **meta), reply)
 
     Repository(sandbox)
-    sandbox.log(
-        turn("vat", "main", "Add VAT.", f"pytest --token {GITHUB_TOKEN}", "failed"),
-        turn("vat", "main", "Commit it.", "git commit", "ok"),
-        turn("fonts", "fonts", "Change the font.", "ls", "ok"),
-    )
+    turn("vat", "main", "Add VAT.", f"pytest --token {GITHUB_TOKEN}", "failed")
+    turn("vat", "main", "Commit it.", "git commit", "ok")
+    turn("fonts", "fonts", "Change the font.", "ls", "ok")
+    sandbox.tail()
     first, request, failing = (text := hook(sandbox, "session-start")).splitlines()
     assert "on this branch, as background: “Add VAT.”, with codex." in first
     assert request == "Its last request: “Commit it.”"
     assert failing == "It left failing: tests, “pytest --token [redacted GitHub token]”"
-    sandbox.log(turn("vat", "main", "Fix it.", "pytest", "ok"))
+    turn("vat", "main", "Fix it.", "pytest", "ok")
     assert hook(sandbox, "session-start", source="resume") == text
     assert "failing" not in hook(sandbox, "session-start", session_id="two")
     sandbox.run("forget", "--session", "vat", "--yes")
     assert hook(sandbox, "session-start", session_id="three") == ""
-    files = [path for path in sandbox.apx_home.rglob("*") if path.is_file()]
-    assert not [path for path in files if b"Add VAT" in path.read_bytes()]
+    assert not files_holding(sandbox, "Add VAT")
 
 
 def test_a_rename_is_followed_and_what_has_gone_is_said(sandbox, server):
@@ -85,8 +86,8 @@ def test_a_rename_is_followed_and_what_has_gone_is_said(sandbox, server):
     repository.write({"bag.py": "", "tax.py": "vat_rate = 2\n"})
     assert [missing for missing, _ in listed()] == [[], [], ["total()"]]
 
-    uri = server.open((sandbox.project / file).as_uri())
-    (warning,) = eventually(lambda: server.diagnostics.get(uri))
+    server.open(uri := (sandbox.project / file).as_uri(), text)
+    (warning,) = server.wait_for("textDocument/publishDiagnostics")["diagnostics"]
     assert warning["message"].startswith("total() is no longer in the repository.")
     actions = server.actions(uri, (warning["range"]["start"]["line"], 0))
     server.apply(next(each for each in actions if each["title"] == "Retire this note"))

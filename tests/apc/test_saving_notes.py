@@ -213,7 +213,7 @@ def test_eight_writers_lose_nothing(sandbox, long_run):
 
 
 def test_a_persons_message_is_saved_and_its_replacement_keeps_the_source(sandbox, server):
-    server.command("apx.log", prompt="Open drafts only.", response="Will do.", agent="codex")
+    server.command("apx.log", prompt="Open drafts only.", reply="Will do.", agent="codex")
     asked = sandbox.tail()[0]["id"]
     old = server.command("apx.saveNote", message=asked)["id"]
     server.command("apx.saveNote", body="Open pull requests as drafts.", replaces=old)
@@ -223,4 +223,4 @@ def test_a_persons_message_is_saved_and_its_replacement_keeps_the_source(sandbox
     ]
     everywhere = sandbox.json("notes", "--scope", "all", "--standing", cwd=sandbox.home)
     assert [note["body"] for note in everywhere] == ["Open pull requests as drafts."]
-    assert "add `--scope all`" in sandbox.run("search", "drafts", cwd=sandbox.home).stdout
+    assert "add --scope all" in sandbox.run("search", "drafts", cwd=sandbox.home).stdout

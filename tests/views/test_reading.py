@@ -118,10 +118,13 @@ def test_remarks_stand_between_their_steps_and_stay_inert(server, sandbox):
         saving = server.actions(uri, *selection)[0]
         return saving.get("disabled") or saving["command"]["arguments"][0]["body"]
 
-    assert (note((4, 0)), note((6, 5))) == ("Done.", "First I read.")
+    whole = "\n\n".join([*remarks["interim"], "Done."])
+    assert note((4, 0)) == note((6, 5)) == whole
+    (part,) = (it for it in server.actions(uri, (6, 5)) if "only this part" in it["title"])
+    assert part["command"]["arguments"][0]["body"] == "First I read."
     assert "tool output" in note((6, 4), (lines.index("    Done."), 6))["reason"]
     saved = server.command("apx.saveNote", message=result["messages"][1]["id"])
-    assert "plan</b>" in saved["block"]
+    assert "\n\n".join(remarks["interim"]) in saved["block"]
 
 
 def test_replies_are_coloured_and_selected_code_is_kept_as_code(server, sandbox):
