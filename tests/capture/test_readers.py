@@ -254,6 +254,18 @@ def test_geminis_sandbox_folder_and_what_a_person_says_while_it_works(inside):
     assert messages(inside)[-1]["meta"]["title"] == "Rounding"
 
 
+def test_copilots_auto_model_and_tokens_that_are_only_the_last_calls(inside):
+    path, _ = samples.copilot(inside)
+    requests = [
+        {"message": {"text": "Go"}, "modelId": "copilot/auto", "completionTokens": 9}
+        | {"result": {"metadata": about | {"resolvedModel": "real", "promptTokens": 70}}}
+        for about in ({"toolCallRounds": [{}]}, {"toolCallRounds": [{}, {}]})
+    ]
+    write(path, [{"kind": 0, "v": {"creationDate": START, "requests": requests}}])
+    capture(inside)
+    assert transcript(inside).split("\n")[1::2] == ["copilot [real, 70+9]:", "copilot [real, 0+9]:"]
+
+
 def test_copilot_chats_title_and_answers(inside):
     path, records = samples.copilot(inside)
     asked = {

@@ -357,10 +357,14 @@ def _conclude(draft: Draft, request: Fields) -> None:
     result, state = request.get("result"), at(request, "modelState", "value")
     elapsed = count_of(at(result, "timings", "totalElapsed")) % 86_400_000
     draft.touch(time_of(at(request, "modelState", "completedAt")) or time_of(draft.time + elapsed))
-    tokens_in = at(result, "usage", "promptTokens") or at(result, "metadata", "promptTokens")
-    tokens_out = request.get("completionTokens") or at(result, "usage", "completionTokens")
-    tokens_out = tokens_out or at(result, "metadata", "outputTokens")
-    draft.count(None, [tokens_in or request.get("promptTokens")], [tokens_out])
+    tokens_in, tokens_out = None, request.get("completionTokens")
+    # The other counts are the last call's, which is the whole turn only if no tool ran.
+    if not draft.steps and len(objects_at(result, "metadata", "toolCallRounds")) <= 1:
+        tokens_in = at(result, "usage", "promptTokens") or at(result, "metadata", "promptTokens")
+        tokens_in = tokens_in or request.get("promptTokens")
+        tokens_out = tokens_out or at(result, "usage", "completionTokens")
+        tokens_out = tokens_out or at(result, "metadata", "outputTokens")
+    draft.count(None, [tokens_in], [tokens_out])
     error = text_at(result, "errorDetails", "message")
     if state == _CANCELLED or request.get("isCanceled") or error == "Canceled":
         draft.end("cancelled")
