@@ -9,7 +9,7 @@ import shutil
 
 import pytest
 from capture import samples
-from capture.reading import bodies, capture, problems
+from capture.reading import bodies, capture, messages, problems
 from capture.samples import Claude, lines, write
 
 from apx_ls.capture.readers.transcript import MAX_RECORD_BYTES
@@ -131,3 +131,25 @@ def test_a_record_past_the_limit_is_skipped(inside):
     samples.append(c.path, b"\n" + lines(c.turn("two", "2")))
     assert capture(inside) == 2
     assert problems(inside) == [f"claude-code: not understood: {c.path}:3: larger than 128 MiB"]
+
+
+@pytest.mark.parametrize("agent", ["codex", "copilot-cli", "gemini", "pi"])
+def test_the_reply_to_a_torn_prompt_does_not_replace_the_reply_before(inside, agent):
+    path, records = samples.LINE_FORMATS[agent](inside)
+    if agent == "gemini":  # Its sample's second prompt has no reply.
+        said = zip(("user", "gemini") * 2, ("One", "Yes", "Two", "No"), strict=True)
+        records = records[:1] + [
+            {"id": text, "type": kind, "content": text, "timestamp": samples.START + at * 1000}
+            for at, (kind, text) in enumerate(said)
+        ]
+    write(path, records)
+    capture(inside)
+    first, *later = (each for each in messages(inside) if not each["meta"].get("interjection"))
+    second = next(each["body"] for each in later if each["type"] == "user").split()[-1]
+    shutil.rmtree(inside.apx_home)
+    lines = (json.dumps(each, ensure_ascii=False).encode() for each in records)
+    torn = [line[:-5] if second.encode() in line else line for line in lines]
+    write(path, b"\n".join([*torn, b""]))
+    capture(inside)
+    after = [each["body"] for each in messages(inside) if not each["meta"].get("interjection")]
+    assert after[:2] == [first["body"], later[0]["body"]] and problems(inside)

@@ -73,6 +73,7 @@ class CopilotCli(Transcript):
             task = text_at(self.step(self._session, lane), "args", "prompt")
             self._begin(lane, task or None, time, lane).agent = text_at(data, "agentName")
         elif kind == "assistant.message":
+            self._woken |= self.follows_gap(session)
             self._respond(data, key, time, session)
         elif kind == "tool.execution_complete":
             if (step := self.step(session, text_at(data, "toolCallId"))) and (

@@ -101,6 +101,13 @@ class Gemini(Transcript):
             text = words_in(content, "")
             if kind == "gemini":
                 self._copied = []
+                if self.follows_gap(self._session) and name != self._response:
+                    time, parent = time_of(message.get("timestamp")), self._parent
+                    draft = self.begin(
+                        Draft(
+                            key=name, prompt=None, time=time, session=draft.session, parent=parent
+                        )
+                    )
                 self._respond(draft, message, name, text)
             elif not draft.status and text == "Request cancelled.":
                 draft.end("cancelled")
