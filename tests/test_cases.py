@@ -21,6 +21,8 @@ FIXED_REPORTS = [
     "queued-before-its-turn",
     "queued-behind-task-notices",
     "record-after-torn-line",
+    "formatter-rewraps-and-sorts",
+    "shell-write-after-cd",
     "password-in-other-alphabet",
     "short-token-after-flag",
 ]

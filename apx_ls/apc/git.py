@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from apx_ls.errors import ApxError
 from apx_ls.home.identity import Repository
@@ -64,14 +64,18 @@ class GitRefused(GitError):
     """Git ran and said no, as it does outside a repository or to an unknown revision."""
 
 
-def git(
+def git(folder: Path, command: str, *arguments: str, **options: Any) -> str:
+    return git_bytes(folder, command, *arguments, **options).decode(errors="replace")
+
+
+def git_bytes(
     folder: Path,
     command: str,
     *arguments: str,
     stdin: str = "",
     timeout: float = TIMEOUT_SECONDS,
     globs: bool = False,
-) -> str:
+) -> bytes:
     """What the command prints. Put `--end-of-options` before a revision that someone typed."""
     import subprocess
     import tempfile
@@ -108,7 +112,7 @@ def git(
             said = complaints.read(2000).decode(errors="replace").strip().partition("\n")[0]
             why = f"git says “{said.removeprefix('fatal: ') or 'no'}”."
             raise GitRefused(why, status=process.returncode)
-    return output.decode(errors="replace")
+    return output
 
 
 def _output(process: "subprocess.Popen[bytes]", command: str, timeout: float) -> bytes:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
 from apx_ls.blame.git_history import Commit, Lineage
@@ -15,7 +15,6 @@ from apx_ls.blame.normalized_text import (
     NormalizedText,
     bare,
     keys_of,
-    shared_ends,
 )
 from apx_ls.blame.recorded_edits import RecordedEdit
 from apx_ls.cancelling import stop_if_cancelled
@@ -25,6 +24,9 @@ _MOST_TRIED = 20_000
 """For one change. Only generated data repeats its lines so often."""
 _SHORTEST_SOUGHT = 6
 _SHORTEST = 8
+_STOCK_LENGTH = 80
+"""A few lines that a file repeats, such as those that log an error, are no longer."""
+_MOST_LOOSE = 2000
 _ENDS_OPEN = re.compile(r"(?:[,(\[=+|&?\\]|=>|\b(?:and|or))\s*$")
 _CONTINUES = re.compile(r"\s*(?:[.+|&?:)\]]|(?:and|or)\b)")
 _WORD = re.compile(r"\w")
@@ -305,12 +307,10 @@ def _fill_in(
 
 def _also_in_change(file: NormalizedText, rows: range, author: Author, start: int) -> range:
     """As many of the rows as the change added, going on from its line `start`."""
-    change = author.edit.change
-    old, new = (text.removesuffix("\n").split("\n") for text in (change.old, change.new))
-    head, tail = shared_ends(old if change.old else [], new)
+    new, changed = author.edit.new.lines, author.edit.changed_rows
     for count, row in enumerate(rows):
         theirs = start + (count + 1) * rows.step
-        if not head <= theirs < len(new) - tail or bare(file.lines[row]) != bare(new[theirs]):
+        if theirs not in changed or bare(file.lines[row]) != bare(new[theirs]):
             return rows[:count]
     return rows
 
@@ -377,8 +377,11 @@ class _Attribution:
             stop_if_cancelled()
             runs = place(edit, self._file)
             most = sum(run.weight for run in runs) * 2 >= len(edit.new.stream)
-            for run in runs:
-                self._claim(edit, order, run, most)
+            singular = [self._is_singular(edit, run) for run in runs]
+            proven = {self._file.commit_at(run.start) for run in compress(runs, singular)}
+            for run, is_singular in zip(runs, singular, strict=True):
+                if is_singular or self._is_enough(edit, run, most, proven):
+                    self._claim(edit, order, run, is_singular)
         rows, keys = self._file.rows, self._file.keys
         held = (self._authors[row] for row in rows)
         used = Counter((each.edit, key) for each, key in zip(held, keys, strict=True) if each)
@@ -386,18 +389,29 @@ class _Attribution:
             if not self._authors[row] and (author := self._by_spare_copy(position, used)):
                 self._authors[row] = author
                 used[author.edit, keys[position]] += 1
+        self._follow_formatter()
         _fill_in(self._file, self._lineage.commits, self._authors, self._places)
         return self._authors
 
-    def _claim(self, edit: RecordedEdit, order: int, run: Run, most: bool) -> None:
-        """`most`: the file holds most of the change, which speaks even for a short run."""
+    def _is_singular(self, edit: RecordedEdit, run: Run) -> bool:
+        keys, counts = edit.new.keys[run.first : run.last + 1], self._file.counts
+        return any(len(key) >= DISTINCTIVE_LENGTH and counts[key] <= 1 for key in keys)
+
+    def _is_enough(self, edit: RecordedEdit, run: Run, most: bool, proven: set[Commit]) -> bool:
+        """Stock lines alone prove nothing: the rest of the change has to speak for them.
+
+        `most`: the file holds most of it. `proven`: the commits that have its singular lines.
+        """
+        new = edit.new
+        if run.weight >= 2 * DISTINCTIVE_LENGTH:
+            return most or run.weight >= _STOCK_LENGTH or self._file.commit_at(run.start) in proven
+        rows = new.rows[run.first : run.last + 1]
+        return most and (
+            len(rows) == len(new.keys) or not all(is_common(new.lines[r]) for r in rows)
+        )
+
+    def _claim(self, edit: RecordedEdit, order: int, run: Run, singular: bool) -> None:
         file, new = self._file, edit.new
-        keys = new.keys[run.first : run.last + 1]
-        singular = any(len(key) >= DISTINCTIVE_LENGTH and file.counts[key] <= 1 for key in keys)
-        if not singular and run.weight < 2 * DISTINCTIVE_LENGTH:
-            common = all(is_common(new.lines[row]) for row in new.rows[run.first : run.last + 1])
-            if not most or (common and len(keys) < len(new.keys)):
-                return
         matches = list(self._matches(edit, run))
         stretches: Counter[Commit] = Counter()
         for match in matches:
@@ -452,6 +466,28 @@ class _Attribution:
             if how := self._contribution(edit, position, added=True, restored=False):
                 return Author(edit, how)
         return None
+
+    def _follow_formatter(self) -> None:
+        """A rewrapped comment or a sorted import goes to the edit that added the same words."""
+        file, loose = self._file, self._file.loose_keys
+        for row in islice((row for row in loose if not self._authors[row]), _MOST_LOOSE):
+            key, exact = loose[row], file.all_keys[row]
+            is_import = key.startswith(b"<")
+            # Rewrapping keeps a comment's words in order across its lines.
+            sought = key if is_import else loose.get(row - 1, b"") + key + loose.get(row + 1, b"")
+            if not key or len(sought) < DISTINCTIVE_LENGTH * (1 if is_import else 4):
+                continue
+            for edit in reversed(self._edits):
+                old, new = edit.old, edit.new
+                if exact in new.counts:  # It stands as written, and was judged so.
+                    break
+                is_new = sought in new.loose_stream and sought not in old.loose_stream
+                if is_new and edit.precedes(self._lineage.loosely_introduced_in(row, sought).time):
+                    blind = edit.lacks_old_text
+                    how = Contribution.WHOLE_FILE if blind else Contribution.WROTE
+                    self._authors[row] = Author(edit, how)
+                    if not blind:  # A whole file repeats what earlier ones held.
+                        break
 
     def _contribution(
         self, edit: RecordedEdit, position: int, added: bool, restored: bool

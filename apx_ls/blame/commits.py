@@ -128,7 +128,7 @@ def conversations_behind(
             share_of(edit.reply, edit).removed += count
     merger = None
     for commit in span.commits[:_MOST_COMMITS_SOUGHT]:
-        if reply := committer(log, commit, span.subjects[commit]):
+        if reply := committer(log, commit, commit.subject):
             share_of(reply).committed = True
             merger = share_of(reply).reply if commit.hash == span.tip else merger
     if not any(share.reply.time >= since for share in shares.values()):

@@ -4,9 +4,10 @@ from contextlib import suppress
 
 from attrs import Factory, define, frozen
 
-from apx_ls.apc.git import GitError, git
+from apx_ls.apc.git import GitError, git, git_bytes
 from apx_ls.apc.project import read_file
 from apx_ls.blame.line_diff import counts, ended, hunk_lines
+from apx_ls.blame.normalized_text import text_of
 from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
 from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
@@ -240,7 +241,7 @@ def _backwards(after: str | None, changes: list[Change]) -> tuple[str, str] | No
 def _saved(edits: RecordedEdits, path: str) -> str | None:
     with suppress(ApxError, OSError):
         if data := read_file(edits.root, path):
-            return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            return text_of(data).removeprefix("\ufeff").replace("\r\n", "\n")
     return None
 
 
@@ -251,7 +252,7 @@ def _committed(
     with suppress(GitError, ValueError):
         asked = ("-1", "--timestamp", f"--min-age={before // 1000}", "HEAD", "--", path)
         time, commit = git(edits.root, "rev-list", f"--skip={skip}", *asked).split()
-        text = git(edits.root, "cat-file", "blob", f"{commit}:./{path}")
+        text = text_of(git_bytes(edits.root, "cat-file", "blob", f"{commit}:./{path}"))
         return text.removeprefix("\ufeff").replace("\r\n", "\n"), int(time) * 1000
     return None, -1
 

@@ -8,17 +8,20 @@ from pathlib import Path
 
 from attrs import Factory, define, field, frozen
 
-from apx_ls.apc.git import GitError, GitRefused, git
+from apx_ls.apc.git import GitError, GitRefused, git, git_bytes
 from apx_ls.blame.line_diff import Comparison
-from apx_ls.blame.normalized_text import NormalizedText
+from apx_ls.blame.normalized_text import NormalizedText, encoding_of, lines_of, text_of
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.steps.patches import FilePatch, read_patch
 
 NOT_YET = 2**62
 """The time of what is not committed."""
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ \d+.*\n((?:[^\t].*\n)*)\t(.*?)\r?$", re.MULTILINE)
-_HEADER = re.compile(r"^\0([0-9a-f]{40,64}) (\d+) (\d+)$", re.MULTILINE)
-LOG_FORMAT = "--format=%x00%H %ct %at"
+_HEADER = re.compile(r"^\0([0-9a-f]{40,64}) (\d+) (\d+) (.*)$", re.MULTILINE)
+_RESTORES = re.compile(r"(?:revert|reapply|re-?land)\b", re.IGNORECASE)
+_BRANCHES = ("refs/heads/", "refs/remotes/")
+_TRUNKS = ("main", "master", "trunk", "develop")
+LOG_FORMAT = "--format=%x00%H %ct %at %s"
 PATCHES = (
     "-p",
     "-U0",
@@ -39,6 +42,7 @@ class Commit:
     """The last millisecond at which its text can have been written."""
     authored: int = NOT_YET
     """The same in each of its rebased copies."""
+    subject: str = ""
     patch: str = field(default="", repr=False)
 
     @cached_property
@@ -87,10 +91,20 @@ class Lineage:
         return {line[12:] for line in headers if line.startswith("rename from ")}
 
     def introduced_in(self, row: int, key: bytes) -> Commit:
-        """The commit that brought the line's text, before any that moved or reformatted it."""
+        """The commit that brought the line's text, before any that moved or restored it."""
         commit = self.commits[row]
-        while commit.carries(key):
-            older = (each for each in self.before(commit) if each.added.holds(key))
+        while (moved := commit.carries(key)) or _RESTORES.match(commit.subject):
+            older = next((each for each in self.before(commit) if each.added.holds(key)), None)
+            if older is None:
+                return _BEFORE_THE_LOG if moved else commit
+            commit = older
+        return commit
+
+    def loosely_introduced_in(self, row: int, key: bytes) -> Commit:
+        """The same for one of `loose_keys`."""
+        commit = self.commits[row]
+        while key in commit.removed.loose_stream:
+            older = (each for each in self.before(commit) if key in each.added.loose_stream)
             commit = next(older, _BEFORE_THE_LOG)
         return commit
 
@@ -129,16 +143,23 @@ def trace_back(pool: Executor, checkout: Checkout, path: str, since: int) -> "Fu
     if checkout.head is None:
         return pool.submit(Lineage, [])
     window = (f"--max-age={max(since // 1000, 0)}", checkout.head, "--", path)
-    log = pool.submit(_cached_git, checkout, "log", LOG_FORMAT, *PATCHES, "--follow", *window)
-    return pool.submit(_lineage, checkout, path, log)
+    return pool.submit(_lineage, checkout, path, pool.submit(_file_log, checkout, window))
+
+
+def _file_log(checkout: Checkout, window: tuple[str, ...]) -> bytes:
+    """Following renames reads other files, which a partial clone lacks."""
+    for follow in (["--follow"], []):
+        with suppress(GitRefused):
+            return _cached_git(checkout, "log", LOG_FORMAT, *PATCHES, *follow, *window)
+    return b""
 
 
 def commits_in(log: str) -> list[Commit]:
     """From git's output in `LOG_FORMAT`."""
     parts = _HEADER.split(log)[1:]
     return [
-        Commit(parts[at], _end_of(parts[at + 1]), _end_of(parts[at + 2]), parts[at + 3])
-        for at in range(0, len(parts), 4)
+        Commit(parts[at], _end_of(parts[at + 1]), _end_of(parts[at + 2]), *parts[at + 3 : at + 5])
+        for at in range(0, len(parts), 5)
     ]
 
 
@@ -148,18 +169,20 @@ def signed(files: list[FilePatch], sign: str) -> NormalizedText:
 
 
 @lru_cache(maxsize=8)
-def _cached_git(checkout: Checkout, *arguments: str) -> str:
+def _cached_git(checkout: Checkout, *arguments: str) -> bytes:
     """A commit's history does not change, and an editor asks again at every pause in typing."""
-    return git(checkout.root, *arguments)
+    return git_bytes(checkout.root, *arguments)
 
 
-def _lineage(checkout: Checkout, path: str, log: "Future[str]") -> Lineage:
+def _lineage(checkout: Checkout, path: str, log: "Future[bytes]") -> Lineage:
     try:
         porcelain = _cached_git(checkout, "blame", "--porcelain", checkout.head, "--", path)
-        blamed = _BLAMED.findall(porcelain)
-        history = commits_in(log.result())
     except GitError as error:
-        return Lineage([], trouble=None if "no such path" in str(error) else str(error))
+        return Lineage([]) if "no such path" in str(error) else _unblamed(checkout, path, error)
+    encoding = encoding_of(b"\n".join(re.findall(rb"(?m)^\t(.*)", porcelain)))
+    blamed, history = _BLAMED.findall(porcelain.decode(encoding, "replace")), []
+    with suppress(GitError):  # It may be too long.
+        history = commits_in(log.result().decode(encoding, "replace"))
     known = {commit.hash: commit for commit in history}
     for name, about, _ in blamed:
         if name not in known:
@@ -168,6 +191,18 @@ def _lineage(checkout: Checkout, path: str, log: "Future[str]") -> Lineage:
     lines = [text for _, _, text in blamed]
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
     return Lineage([known[name] for name, _, _ in blamed], history, lines)
+
+
+def _unblamed(checkout: Checkout, path: str, error: GitError) -> Lineage:
+    """Blame fails where a clone lacks an old file. No line is newer than the file's last commit."""
+    root, head = checkout.root, checkout.head or "HEAD"
+    with suppress(GitError):
+        lines = lines_of(text_of(git_bytes(root, "cat-file", "blob", f"{head}:./{path}")))
+        for last in commits_in(git(root, "log", "-1", LOG_FORMAT, head, "--", path)):
+            return Lineage(
+                [Commit(None, last.time, last.authored)] * len(lines), [], lines, str(error)
+            )
+    return Lineage([], trouble=str(error))
 
 
 def _end_of(second: str) -> int:
@@ -180,7 +215,6 @@ class RevisionRange:
     tip: str
     commits: list[Commit]
     """Newest first."""
-    subjects: dict[Commit, str]
     files: list[FilePatch]
     is_merge: bool
 
@@ -211,8 +245,7 @@ def span_of(root: Path, revision: str) -> RevisionRange:
                 f"This clone is shallow and lacks the parent of {tip:.10}, so its changes are "
                 "unknown. Run `git fetch --unshallow`."
             )
-    # The subject follows on a line of its own, where a patch would.
-    listed = (f"{LOG_FORMAT}%n %s", f"-{_MOST_COMMITS + 1}", tip, *(f"^{each}" for each in outside))
+    listed = (LOG_FORMAT, f"-{_MOST_COMMITS + 1}", tip, *(f"^{each}" for each in outside))
     commits = commits_in(git(root, "log", *listed, "--"))
     if len(commits) > _MOST_COMMITS:
         raise BadArgument("revision", f"covers more than {_MOST_COMMITS:,} commits. Narrow it.")
@@ -220,8 +253,7 @@ def span_of(root: Path, revision: str) -> RevisionRange:
     files = read_patch(git(root, "diff-tree", "-r", "-M", *PATCHES, base, tip, "--"))
     if len(files) > _MOST_FILES:
         raise BadArgument("revision", f"changes more than {_MOST_FILES:,} files. Narrow it.")
-    subjects = {each: each.patch.strip() for each in commits}
-    return RevisionRange(checkout, tip, commits, subjects, files, len(parents) > 1)
+    return RevisionRange(checkout, tip, commits, files, len(parents) > 1)
 
 
 def names_commit(root: Path, name: str) -> bool:

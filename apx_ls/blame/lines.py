@@ -136,12 +136,16 @@ class Blame:
     requests: Requests
     caveat: str | None = None
     """What git could not tell."""
+    withheld: frozenset[int] = frozenset()
+    """The rows that another project's conversation wrote, where that may not be shown."""
 
 
 def blame_file(log: Log, path: str, lines: list[str]) -> Blame:
     """`lines` are the file's as they stand in the work tree or an editor."""
     checkout = checkout_of(log.project.root)
     days = [(s.folder, day, s.signature(day)) for s in log.visible_stores for day in s.days()]
+    others = Log(log.project).other_stores
+    days += [(s.folder, day, s.signature(day)) for s in others for day in sorted(s.days())[-1:]]
     key = checkout, path, "\n".join(lines), type(log), tuple(days), generation()
     with _recent_lock:
         blame = _recent.pop(key, None)
@@ -167,16 +171,30 @@ def blame_at(
         paths = {path, *lineage.paths}
         if checkout.head and not committed.lines:
             paths.update(_deleted_files(checkout, path))
-        authors = attribute(lineage, edits.on(paths), last_touch=lines is None)
+        authors = attribute(lineage, edits.on(paths, withheld=True), last_touch=lines is None)
         moves = Moves(pool, checkout, path, lineage, authors)
         edits.requests.expect({author.edit.reply for author in authors if author})
         moves.follow(edits)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    return Blame(lineage, authors, edits.requests, _caveat(checkout, lineage))
+    withheld = set()
+    for row, author in enumerate(authors):
+        if author and edits.is_withheld(author.edit):
+            withheld.add(row)
+            authors[row] = None
+        elif author and _began(edits.requests, author.edit.reply) > lineage.commits[row].time:
+            authors[row] = None
+    return Blame(lineage, authors, edits.requests, _caveat(checkout, lineage), frozenset(withheld))
 
 
-def origin_in(lines: list[str], at: int, author: Author | None) -> LineOrigin:
+def _began(requests: Requests, reply: Message) -> int:
+    return min((prompt.time for prompt in requests.behind(reply)), default=0)
+
+
+def origin_in(blame: Blame, at: int) -> LineOrigin:
+    lines, author = blame.lineage.lines, blame.authors[at]
+    if at in blame.withheld:
+        return LineOrigin(None, "A conversation in another project wrote this line.")
     if author is None:
         if is_common(lines[at]):
             return LineOrigin(None, "This line is too common to tell which edit wrote it.")

@@ -1,5 +1,6 @@
 """Text as blame compares it: without what a formatter adds, removes or swaps."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,11 +9,33 @@ from itertools import accumulate
 DISTINCTIVE_LENGTH = 12
 """A shorter key is too common to identify an edit."""
 _LAYOUT = b" \t\r\f\v'\",;(){}"
+_LOOSE = re.compile(
+    r"^[ \t]*(?:(?://[/!]?|#+(?=\s)|/?\*+(?!/)|--(?=\s))(?P<comment>.*)"
+    r"|(?P<import>(?:from \S+ import|import|(?:pub )?use(?= \w+::)|export(?= \{))"
+    r" [^\n({]*(?:[({][^(){}]{0,4000}[)}].*)?))",
+    re.MULTILINE,
+)
 
 
 def keys_of(text: str) -> list[bytes]:
     """A key for each line. That of `}` is empty, like that of a blank line."""
     return text.encode(errors="replace").translate(None, _LAYOUT).split(b"\n")
+
+
+def encoding_of(data: bytes) -> str:
+    """Of a source file. The detector is slow to load and reads only a long file's start."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        import chardet
+
+        unusual = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
+        return chardet.detect(unusual)["encoding"] or "utf-8"
+    return "utf-8"
+
+
+def text_of(data: bytes) -> str:
+    return data.decode(encoding_of(data), "replace")
 
 
 def lines_of(text: str) -> list[str]:
@@ -69,6 +92,25 @@ class NormalizedText:
     @cached_property
     def counts(self) -> Counter[bytes]:
         return Counter(self.keys)
+
+    @cached_property
+    def loose_keys(self) -> dict[int, bytes]:
+        """By row, for what a formatter rewrites further: a comment's words, an import's names."""
+        keys: dict[int, bytes] = {}
+        row = at = 0
+        for found in _LOOSE.finditer(self._text):
+            row, at = row + self._text.count("\n", at, found.start()), found.start()
+            if found["import"]:
+                names = " ".join(sorted(re.findall(r"[^\s,;'\"(){}]+", found["import"])))
+                rows = range(row, row + found["import"].count("\n") + 1)
+                keys |= dict.fromkeys(rows, keys_of(f"<{names}>")[0])
+            else:
+                keys[row] = keys_of(found["comment"].rstrip().removesuffix("*/"))[0]
+        return keys
+
+    @cached_property
+    def loose_stream(self) -> bytes:
+        return b"".join(self.loose_keys.values())
 
     def holds(self, key: bytes) -> bool:
         return key in self.counts or (len(key) >= DISTINCTIVE_LENGTH and key in self.stream)

@@ -224,7 +224,9 @@ class Reasons:
         prompts, last = 0, reply
         chain = [reply, *reversed(self._requests.behind(reply))]
         for session in dict.fromkeys(each.session for each in chain):
-            with closing(find(self._log, where(session=session, until=last.time))) as found:
+            with closing(
+                find(self._log.of_project(reply.owner), where(session=session, until=last.time))
+            ) as found:
                 for message in found:
                     spoken = message.type in ("user", "agent") and not message.is_rewound
                     if spoken and message.order < reply.order:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import closing
 from functools import cached_property
 
+from attrs import evolve
+
 from apx_ls.apc.worktrees import Worktrees
 from apx_ls.blame.git_history import NOT_YET
 from apx_ls.blame.normalized_text import NormalizedText, shared_ends
@@ -13,6 +15,7 @@ from apx_ls.blame.requests import Requests
 from apx_ls.clock import DAY
 from apx_ls.db.find import find
 from apx_ls.db.query import Query
+from apx_ls.home.identity import known_folders
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.steps.changes import Change, time_of, work_in
@@ -50,6 +53,14 @@ class RecordedEdit:
         had, has = self.old.counts, self.new.counts
         inner = [has[key] > had.get(key, 0) for key in new[head : len(new) - tail]]
         return [False] * head + inner + [False] * tail
+
+    @cached_property
+    def changed_rows(self) -> range:
+        """Of `new`, from the first that differs from `old` to the last."""
+        change = self.change
+        old, new = (text.removesuffix("\n").split("\n") for text in (change.old, change.new))
+        head, tail = shared_ends(old if change.old else [], new)
+        return range(head, len(new) - tail)
 
     @cached_property
     def touched(self) -> list[bool]:
@@ -95,7 +106,11 @@ class RecordedEdits:
     def is_inside(path: str) -> bool:
         return not re.match(r"[/~$\\]|[A-Za-z]:", path)
 
-    def on(self, paths: Iterable[str]) -> list[RecordedEdit]:
+    def is_withheld(self, edit: RecordedEdit) -> bool:
+        """Whether its conversation is another project's, which this log may not show."""
+        return self._log.is_confined and edit.reply.owner not in ("", *self._log.project.ids)
+
+    def on(self, paths: Iterable[str], withheld: bool = False) -> list[RecordedEdit]:
         """Oldest first, with those on the files that an agent moved or copied into them."""
         wanted, more = set[str](), set(paths)
         while more:
@@ -109,15 +124,15 @@ class RecordedEdits:
             for change, reply in self._changes.get(file_name(path), ())
             if self._may_mean(change, path)
         ]
+        edits = [edit for edit in edits if withheld or not self.is_withheld(edit)]
         return sorted(edits, key=lambda edit: (edit.time, edit.reply.order))
 
     def unseen_on(self, path: str) -> list[RecordedEdit]:
         """The steps that changed it without recording how. They have no text."""
         self.load({path})
         named = self._unseen.get(file_name(path), ())
-        return [
-            RecordedEdit(*each, self.requests) for each in named if self._may_mean(each[0], path)
-        ]
+        edits = (RecordedEdit(*each, self.requests) for each in named)
+        return [it for it in edits if self._may_mean(it.change, path) and not self.is_withheld(it)]
 
     def replies_on(self, path: str) -> list[Message]:
         """Those that changed it, whether or not they recorded how. Newest first."""
@@ -127,24 +142,48 @@ class RecordedEdits:
     def load(self, paths: set[str]) -> None:
         if names := set(map(file_name, paths)) - self._names:
             self._names |= names
-            query = Query().narrowed("wrote", frozenset(names))
-            with closing(find(self._log, query)) as found:
-                for reply in found:
-                    self._take(self._replies.setdefault(reply.id, reply), names)
+            for log, root, kind in [(self._log, "", "wrote"), *self._other_projects]:
+                with closing(find(log, Query().narrowed(kind, frozenset(names)))) as found:
+                    for reply in found:
+                        self._take(self._replies.setdefault(reply.id, reply), names, root)
 
-    def _take(self, reply: Message, names: set[str]) -> None:
+    @cached_property
+    def _other_projects(self) -> list[tuple[Log, str, str]]:
+        """An agent that was started elsewhere may edit here: each log, its root and its filter."""
+        own = Log(self._log.project)
+        roots = {
+            name: folder.path
+            for folder in known_folders()
+            for name in folder.ids
+            if folder.has_log and not folder.stands_for and name not in own.project.ids
+        }
+        return [
+            (
+                own.of_project(name),
+                root,
+                "wrote" if self.root.is_relative_to(root) else "wrote_outside",
+            )
+            for name, root in roots.items()
+        ]
+
+    def _take(self, reply: Message, names: set[str], root: str) -> None:
+        """`root` is the one that its paths start from, if that is not this project's."""
+
+        def placed(change: Change) -> tuple[Change, Message]:
+            return evolve(change, path=os.path.join(root, change.path)) if root else change, reply
+
         work = work_in(reply.trace or [], lambda path: file_name(path) in names)
         for change in work.changes:
             if (name := file_name(change.path)) in names:
-                self._changes.setdefault(name, []).append((change, reply))
+                self._changes.setdefault(name, []).append(placed(change))
         for old, new in work.copies:
             if (name := file_name(new)) in names:
-                self._copies.setdefault(name, []).append((old, new))
+                copy = os.path.join(root, old), os.path.join(root, new)
+                self._copies.setdefault(name, []).append(copy)
         for step, path in work.unseen:
             if (name := file_name(path)) in names:
-                self._unseen.setdefault(name, []).append(
-                    (Change(step, path, "write", "", ""), reply)
-                )
+                unseen = Change(step, path, "write", "", "")
+                self._unseen.setdefault(name, []).append(placed(unseen))
 
     def _may_mean(self, change: Change, path: str) -> bool:
         """A shell may be in a subfolder since an earlier command, which its own does not show."""

@@ -38,11 +38,11 @@ class Requests:
     def behind(self, reply: Message) -> list[Message]:
         """The person's prompt, then each that an agent gave its subagent."""
         if reply.id not in self._chains:
-            own = self._prompt(reply) or self._last_prompt(reply.session, reply.time)
+            own = self._prompt(reply) or self._last_prompt(reply.session, reply)
             chain = [own] if own else []
             inner: Message | None = own or reply
             while inner and (parent := inner.origin.parent_session) and len(chain) < _DEEPEST:
-                inner = self._last_prompt(parent, inner.time)
+                inner = self._last_prompt(parent, inner)
                 chain[:0] = [inner] if inner else []
             self._chains[reply.id] = chain
         return self._chains[reply.id]
@@ -56,11 +56,12 @@ class Requests:
 
     def _prompt(self, reply: Message) -> Message | None:
         if reply.id not in self._prompts:
-            self._prompts[reply.id] = prompt_of(self._log, reply)
+            self._prompts[reply.id] = prompt_of(self._log.of_project(reply.owner), reply)
         return self._prompts[reply.id]
 
-    def _last_prompt(self, session: str, until: int) -> Message | None:
-        return next(find(self._log, where(session=session, until=until, role="prompt")), None)
+    def _last_prompt(self, session: str, before: Message) -> Message | None:
+        query = where(session=session, until=before.time, role="prompt")
+        return next(find(self._log.of_project(before.owner), query), None)
 
 
 def with_subagents(log: Log, replies: list[Message], requests: Requests) -> list[Message]:

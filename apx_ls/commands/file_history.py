@@ -83,7 +83,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         return _of_file(call, path, arguments)
     lines, at = _lines(call, path, arguments.line, arguments.text)
     blame = blame_file(call.log, path, lines)
-    origin, commit = origin_in(lines, at, blame.authors[at]), blame.lineage.commits[at].hash
+    origin, commit = origin_in(blame, at), blame.lineage.commits[at].hash
     author = blame.authors[at] if origin.reply else None
     explanation = " ".join(filter(None, [origin.explanation, blame.caveat]))
     reasons = Reasons(call.log, blame.requests)

@@ -1,7 +1,7 @@
 """The file that a command is asked about, and its lines."""
 
 from apx_ls.apc.project import read_file
-from apx_ls.blame.normalized_text import lines_of
+from apx_ls.blame.normalized_text import lines_of, text_of
 from apx_ls.commands.call import Call
 from apx_ls.errors import ApxError, BadArgument
 
@@ -25,7 +25,7 @@ def lines_in(call: Call, path: str, buffer: str | None = None) -> list[str] | No
             raise BadArgument("path", str(error)) from None
         if data is None:
             return None
-        text = data.decode("utf-8", "replace")
+        text = text_of(data) if b"\0" not in data[:8000] else "\0"
     if "\0" in text[:8000]:  # Git's own test.
         raise BadArgument("path", f"{path} is binary or UTF-16, so git sees no lines in it")
     if text.count("\n") > MOST_LINES:

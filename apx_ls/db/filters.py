@@ -82,12 +82,13 @@ def _mentioned(message: Message) -> set[str]:
     return {fold(path) for step in message.trace or () for path in paths.mentioned_paths(step)}
 
 
-def _written_names(message: Message) -> Iterable[str]:
+def _written_names(message: Message, outside: bool = False) -> Iterable[str]:
     if not message.trace:
         return ()
-    from apx_ls.steps.outcome import written_paths  # Readers do not need the shell's grammar.
+    from apx_ls.steps import outcome  # Readers do not need the shell's grammar.
 
-    return map(paths.file_name, written_paths(message.trace))
+    written = outcome.written_elsewhere if outside else outcome.written_paths
+    return map(paths.file_name, written(message.trace))
 
 
 def _is_unbacked(message: Message, _: bool) -> bool:
@@ -179,5 +180,8 @@ FILTERS = {
     ),
     "wrote": _internal(
         "Replies that changed a file of this name, by a tool or in the shell.", _written_names
+    ),
+    "wrote_outside": _internal(
+        "The same, for files outside their project.", lambda message: _written_names(message, True)
     ),
 }

@@ -55,6 +55,12 @@ class Log:
         names = tuple(dict.fromkeys([project_id, *self.project.ids]))
         return type(self)(self.project._replace(id=project_id, ids=names))
 
+    def of_project(self, project_id: str) -> "Log":
+        """This log, or that of the other project which a message's `owner` names."""
+        if self.is_confined or project_id in ("", *self.project.ids):
+            return self
+        return ConfinedLog(self.project._replace(id=project_id, ids=(project_id,)))
+
     def store_for(self, channel: str) -> Store:
         if channel in PROJECT_CHANNELS:
             return self.store

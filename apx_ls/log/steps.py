@@ -55,6 +55,8 @@ class Step(TypedDict):
     """When a command or a write was called, in milliseconds."""
     command: NotRequired[str]
     """The shell command that it ran."""
+    folder: NotRequired[str]
+    """Where the shell was when the command began, unless at the project's root."""
     reads: NotRequired[list[str]]
     writes: NotRequired[list[str]]
     edits: NotRequired[list[Edit]]
@@ -151,8 +153,9 @@ def _describe_apx_tool(step: dict[str, Any]) -> None:
 
 
 def _drop_malformed(step: dict[str, Any]) -> None:
-    if type(step.get("command", "")) is not str:
-        del step["command"]
+    for key in ("command", "folder"):
+        if type(step.get(key, "")) is not str:
+            del step[key]
     for key in ("reads", "writes"):
         if key in step:
             step[key] = [path for path in _listed(step[key]) if type(path) is str]

@@ -38,6 +38,10 @@ def files_changed(trace: list[Step]) -> list[str]:
     return [path for path in written_paths(trace) if not _ELSEWHERE.search(path)]
 
 
+def written_elsewhere(trace: list[Step]) -> list[str]:
+    return [path for path in written_paths(trace) if _ELSEWHERE.search(path)]
+
+
 def _commits(step: Step) -> list[list[str]]:
     command = step.get("command", "")
     if "commit" not in command or step["status"] == "denied":

@@ -95,6 +95,14 @@ def statements(command: str, folder: str = "") -> list[Statement]:
     return [_plain_git(each) for each in found if each.words]
 
 
+def statements_of(step: Step) -> list[Statement]:
+    """With their folders counted from the project's root."""
+    given = step["args"] if isinstance(step["args"], dict) else {}
+    asked = given.get("workdir") or given.get("dir_path") or given.get("cwd")
+    folder = posixpath.join(step.get("folder", ""), asked if isinstance(asked, str) else "")
+    return statements(step.get("command", ""), folder)
+
+
 @frozen
 class ShellWrite:
     """With no text, patch or source, all that is known is that the file changed."""
@@ -171,9 +179,7 @@ def _statements_run(step: Step) -> list[Statement]:
     command = step.get("command", "")
     if step["status"] == "denied" or "edits" in step or not _MAY_WRITE.search(command):
         return []
-    given = step["args"] if isinstance(step["args"], dict) else {}
-    folder = given.get("workdir") or given.get("dir_path") or given.get("cwd")
-    parts = statements(command, folder if isinstance(folder, str) else "")
+    parts = statements_of(step)
     # A failure is the last statement's, as when the tests fail on the file just written.
     return parts if step["status"] == "ok" else parts[:-1]
 

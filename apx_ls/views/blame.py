@@ -53,7 +53,7 @@ def commit_page(
     if ".." in revision:
         title = f"{code(revision)}: {counted(len(span.commits), 'commit')}"
     else:
-        title = f"`{span.tip:.8}`: {label(mask_title(span.subjects[span.commits[0]]))}"
+        title = f"`{span.tip:.8}`: {label(mask_title(span.commits[0].subject))}"
     page = Page(f"commit {revision}", [f"# What made {title}", "", _share(span, conversations), ""])
     for conversation in conversations:
         turns: dict[Message, list[Share]] = {}

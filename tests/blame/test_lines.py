@@ -5,6 +5,9 @@ import shutil
 import pytest
 
 from apx_ls import clock
+from apx_ls.apc.project import open_project
+from apx_ls.commands.call import Call
+from apx_ls.commands.table import COMMANDS
 from apx_ls.errors import BadArgument
 from support.story import ASKED, edit, reformatted_and_moved, shell, write
 
@@ -99,6 +102,75 @@ def test_a_formatter_gives_no_persons_line_to_an_agent(story, who):
     chain = "const price = items\n  .map((x) => x.cost)\n  .reduce(add, 0);\n"
     story.commit({"a.js": f'const mine = {{ colour: "red" }};\n{chain}'})
     assert who("a.js") == [None, "price", "price", "price"]
+
+
+def test_a_rewrapped_comment_and_sorted_imports(story, who):
+    words = "Prices are kept in cents, since floats would lose a cent in a large order."
+    mine = "# The accountant wants every rate to be listed in the yearly report.\n"
+    story.commit({"a.py": mine})
+    written = f"{mine}from money import Rate, Cents, rounded\n# {words}\n"
+    story.turn("cents", write("a.py", written))
+    story.commit({"a.py": written})
+    wrapped = f"{mine}from money import (\n  Cents,\n  Rate,\n  rounded,\n)\n# {words}\n"
+    story.commit({"a.py": wrapped.replace(" in the", "\n# in the").replace(" order", "\n# order")})
+    assert who() == [None, None, *["cents"] * 7]
+
+
+def test_a_revert_of_a_revert(taxed, who):
+    taxed.commit({})
+    for _ in range(2):
+        taxed.git("revert", "--no-edit", "HEAD", at=taxed.later())
+    assert who() == [None, "tax", "tax"]
+
+
+def test_stock_lines_alone_prove_nothing(story, who):
+    stock = "    log.warning(error)\n    raise RetryLater(error)\n"
+    story.commit({"a.py": f"def load():\n{stock}"})
+    story.turn("on another branch", edit("a.py", "", FEE + stock + TAX))
+    story.commit({"a.py": f"def load():\n{stock}def save():\n{stock}"})
+    assert who() == [None] * 6
+
+
+def test_a_clone_that_lacks_an_old_version_keeps_its_dates(story, who, sandbox):
+    story.commit({"gone.py": FEE})
+    story.commit({"gone.py": None, "b.py": TAX + HEAD})
+    story.turn("later still", edit("b.py", "", TAX))
+    blob = story.git("rev-parse", "HEAD~:gone.py")
+    (lacking := sandbox.project / ".git/objects" / blob[:2] / blob[2:]).chmod(0o600)
+    lacking.unlink()
+    assert who("b.py") == [None] * 3
+
+
+def test_a_file_in_a_legacy_encoding(story, ask, who, sandbox):
+    text = "# 부가세를 계산한다\nRATE = 0.1  # 세율은 법으로 정해져 있다\n"
+    story.commit({"a.py": HEAD})
+    story.turn("tax", edit("a.py", HEAD, HEAD + text))
+    (sandbox.project / "a.py").write_bytes((HEAD + text).encode("cp949"))
+    commit = story.commit({})
+    assert who() == [None, "tax", "tax"]
+    result = ask("apx.fileHistory", path="a.py", line=2)
+    assert result.data["commit"] == commit and "`# 부가세를 계산한다`" in result.page().lines[0]
+
+
+def test_an_edit_from_another_project(story, ask, who, sandbox):
+    story.commit({"a.py": HEAD})
+    (other := sandbox.folder / "other").mkdir()
+    (other / ".git").mkdir()
+    steps = [edit(str(sandbox.project / "a.py"), "", TAX), edit("a.py", "", FEE)]
+    ask("apx.log", other, prompt="a private matter", reply="ok", ts=story.later(), trace=steps)
+    story.commit({"a.py": HEAD + TAX + FEE})
+    assert [bool(each) for each in who()] == [False, True, True, False, False]
+    assert "a private matter" in ask("apx.fileHistory", path="a.py", line=2).page().text
+
+    def over_mcp(name, **arguments):
+        return (
+            COMMANDS[name].run(Call(open_project(sandbox.project), confined=True), arguments).data
+        )
+
+    line = over_mcp("apx.fileHistory", path="a.py", line=2)
+    assert line["explanation"] == "A conversation in another project wrote this line."
+    rest = [over_mcp(name, path="a.py") for name in ("apx.fileHistory", "apx.lines")]
+    assert "private" not in str([line, rest, over_mcp("apx.commit", revision="HEAD")])
 
 
 def test_a_piece_of_a_wrapped_line_outlives_an_edit_to_another(story, who):

@@ -352,10 +352,11 @@ class ClaudeCode(Transcript):
         if failed:
             draft.end("failed", words_in(message["content"]))
         else:
-            self._respond(draft, message, text_at(message, "id") or text_at(record, "uuid"))
+            response = text_at(message, "id") or text_at(record, "uuid")
+            self._respond(draft, message, response, text_at(record, "cwd"))
 
-    def _respond(self, draft: Draft, message: Fields, response: str) -> None:
-        """One response spans rows that share its id."""
+    def _respond(self, draft: Draft, message: Fields, response: str, folder: str) -> None:
+        """One response spans rows that share its id. A `cd` lasts beyond its command."""
         lane, content = draft.session, message["content"]
         draft.model = text_at(message, "model") or draft.model
         stop = message.get("stop_reason")
@@ -373,7 +374,7 @@ class ClaudeCode(Transcript):
                 tool, args = text_at(block, "name"), block.get("input")
                 if told := _agent_words_in(tool, args):
                     draft.remark(told)
-                draft.call(text_at(block, "id"), tool, args)
+                draft.call(text_at(block, "id"), tool, args)["folder"] = folder
         if (counted := (lane, response, message.get("usage"))) != self._counted:
             _count(draft, response, counted[2])
             self._counted = counted

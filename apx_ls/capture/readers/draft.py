@@ -1,5 +1,6 @@
 """A turn as far as an agent's file has told it."""
 
+import posixpath
 from collections.abc import Callable, Hashable
 from typing import Any, cast
 
@@ -205,6 +206,10 @@ def is_settled(step: Fields) -> bool:
 
 def _located(step: Fields, relative: Callable[[str], str]) -> Step:
     located = dict(step)
+    began = located.pop("folder", "")
+    # By a file in it, since a worktree that is gone is known only as a path's parent.
+    if "command" in step and (folder := relative(posixpath.join(began, "_"))[:-2]):
+        located["folder"] = folder
     for name in ("reads", "writes"):
         if paths := located.pop(name, None):
             located[name] = list(dict.fromkeys(map(relative, paths)))
