@@ -39,6 +39,8 @@ class RecordedEdit:
         """An agent may commit in mid-turn, so a step with no time counts from the turn's start."""
         if self.time <= time:
             return True
+        if type(earliest := self.reply.meta.get("not_before")) is int:  # It has no recorded time.
+            return earliest <= time
         if "time" in self.change.step or self.time - time > DAY or not self._requests:
             return False
         return self._requests.start_of(self.reply) <= time

@@ -18,6 +18,7 @@ from apx_ls.capture.checkpoints import Checkpoint, Checkpoints
 from apx_ls.capture.exactly_once import merge
 from apx_ls.capture.logged_turns import START_UP, same_agent
 from apx_ls.capture.places import Places
+from apx_ls.capture.readers.documents import ABANDONED, Database
 from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.reader import MISSHAPEN, SHARED, VARIABLES, Reader, remote_of
 from apx_ls.capture.readers.transcript import Bookmark, Transcript
@@ -37,8 +38,6 @@ _FIELD = re.compile(r"^(started|completed|runtime): *(.*)$", re.MULTILINE)
 _RUN_LOGGING_MS = 3000
 _SLACK = 600_000
 _BUNDLE_BYTES = 6 * 1024 * 1024
-_ABANDONED = 3_600_000
-"""A turn that has not ended, in a file that is silent for this long, was given up."""
 _RETRY = 1000
 _AFTER_A_FAILURE = 60_000
 _BATCH = 500
@@ -81,6 +80,9 @@ class _Reading:
 
     def bookmark(self) -> dict[str, Any] | None:
         """None while a turn before it is still to be logged."""
+        if isinstance(self.source, Database):
+            waiting = {draft.session for draft in self.open.values()}
+            return {k: v for k, v in self.source.seen.items() if k.split("|")[0] not in waiting}
         place = self.source.bookmark if isinstance(self.source, Transcript) else None
         if place is None or any(draft.time < place.time for draft in self.open.values()):
             return None
@@ -146,12 +148,11 @@ class Capturer:
     ) -> int:
         """For a catalog of every agent that is not skipped. Saves a snapshot of what it saw."""
         files = dict(catalog.signatures)
+        parts = {path: [path, *agent(path).companions()] for path, agent in catalog.files.items()}
         for path in catalog.files:
             # A session may say whose it is only with its first prompt.
             if path in self.checkpoints.files or not self.checkpoints.has_origin(path):
-                files[path] = last_capture.signature(path)
-            if catalog.files[path].runtime == "opencode":  # A database changes by its journal.
-                files[f"{path}-wal"] = last_capture.signature(f"{path}-wal")
+                files |= {part: last_capture.signature(part) for part in parts[path]}
         new = self.capture(catalog.files, progress, hurry)
         checkpoints = {
             path: checkpoint
@@ -161,8 +162,11 @@ class Capturer:
         for path in catalog.files:
             if path in checkpoints:
                 files.setdefault(path, checkpoints[path].signature)
+                for part in parts[path]:  # Unknown, so the next check looks again if it exists.
+                    files.setdefault(part, "")
             elif self.checkpoints.has_origin(path):  # It is another project's.
-                files.pop(path, None)
+                for part in parts[path]:
+                    files.pop(part, None)
         life = (
             clock.DAY
             if all(checkpoint.signature for checkpoint in checkpoints.values())
@@ -267,6 +271,9 @@ class Capturer:
 
     def _resume(self, source: Reader, folder: str) -> _Reading:
         checkpoint = self.checkpoints.files.get(source.path)
+        if checkpoint and checkpoint.bookmark and isinstance(source, Database):
+            source.seen, source.problems = checkpoint.bookmark, checkpoint.problems
+            source.version = checkpoint.version
         if checkpoint and checkpoint.bookmark and isinstance(source, Transcript):
             try:
                 bookmark = Bookmark(**checkpoint.bookmark)
@@ -317,6 +324,8 @@ class Capturer:
             reading.source = type(source)(source.path)
         skipped = source.turns_skipped if isinstance(source, Transcript) else 0
         checkpoint.turns, checkpoint.version = skipped + len(reading.keys), source.version
+        if isinstance(source, Database):
+            checkpoint.turns = sum(turns for turns, *_ in source.seen.values())
         debug.note(
             "read session",
             path=source.path,
@@ -333,7 +342,7 @@ class Capturer:
                 if ends - quiet <= (ended := self._ended.get(reading.source.path, 0)):
                     ends = ended
             else:
-                ends = written + _ABANDONED
+                ends = written + ABANDONED
             over = ends <= clock.now() or draft.session in self._exited
             if not over:
                 reading.again_at(ends, draft)
@@ -356,14 +365,14 @@ class Capturer:
 
     def _merge(self, offers: list[_Offer]) -> int:
         now = clock.now()
-        recent = any(offer.draft.time > now - _ABANDONED for offer in offers)
-        runs = _recent_runs(self.project, now - _ABANDONED) if recent else []
+        recent = any(offer.draft.time > now - ABANDONED for offer in offers)
+        runs = _recent_runs(self.project, now - ABANDONED) if recent else []
         later = [offer for offer in offers if runs and _is_among(offer.turn, runs)]
         ready = [offer for offer in offers if offer not in later]
         limit = self.settings.log.tool_result_bytes
         results = merge(Log(self.project), [offer.turn for offer in ready], "file", limit)
         for offer, result in zip(ready, results, strict=True):
-            if result.deferred and offer.draft.last_time > now - _ABANDONED:
+            if result.deferred and offer.draft.last_time > now - ABANDONED:
                 later.append(offer)
         for offer in later:
             offer.reading.again_at(now + _RETRY, offer.draft)

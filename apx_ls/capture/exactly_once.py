@@ -218,6 +218,8 @@ def _may_amend(logged: Logged, turn: Turn, route: Route) -> bool:
     gained = len(turn.trace or ()) - logged.reply.step_count
     same_parent = logged.field("parent_session") in ("", turn.parent_session)
     own = (turn.session in logged.sessions and same_parent) or is_misplaced(logged, turn)
+    if own and turn.runtime == "cursor" and bool(turn.model) != ("model" in logged.reply.meta):
+        return bool(turn.model)  # Its database has the model and results, and its transcript none.
     answers = gained == 0 and bool(turn.reply) and not logged.reply.body
     return gained > 0 or answers or (own and (gained == 0 or ran_on(logged.reply, turn)))
 
@@ -247,6 +249,8 @@ def _reply_changes(
     others = names_of(reply).keys() - {route}
     told = rows.outcome_meta(turn)
     ending = {key: told.pop(key, None) for key in _ENDING}
+    if "not_before" in turn.meta and reply.meta.get("model"):
+        told.pop("model", None)  # Such a file may name only the model that is chosen now.
     body = rows.reply_body(turn)
     knows_work = "file" not in others
     wanted = {key: value for key, value in told.items() if knows_work or not reply.meta.get(key)}

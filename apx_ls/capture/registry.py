@@ -124,7 +124,7 @@ _ALL = (
         "cursor",
         "Cursor",
         aliases=("cursor-agent",),
-        readers=("cursor:Cursor",),
+        readers=("cursor_editor:CursorEditor", "cursor:Cursor"),
         acp=(("cursor-agent", "acp"),),
         resume=("cursor-agent", "--resume", "{session}"),
         take_over=("cursor-agent", "{prompt}"),
@@ -132,7 +132,20 @@ _ALL = (
         hook=hooks.CURSOR,
     ),
     KnownAgent("goose", "Goose", acp=(("goose", "acp"),)),
-    KnownAgent("cline", "Cline", readers=("cline:Cline",), resume=("cline", "--id", "{session}")),
+    KnownAgent(
+        "cline",
+        "Cline",
+        readers=("task_folders:ClineTasks", "cline:Cline"),
+        resume=("cline", "--id", "{session}"),
+    ),
+    KnownAgent("roo", "Roo Code", readers=("task_folders:Roo",)),
+    KnownAgent(
+        "kilo", "Kilo Code", readers=("opencode:Kilo",), resume=("kilo", "--session", "{session}")
+    ),
+    KnownAgent("zed", "Zed", readers=("zed:Zed",)),
+    KnownAgent("continue", "Continue", readers=("continue_dev:Continue",), rough_times=True),
+    KnownAgent("avante", "avante.nvim", readers=("avante:Avante",)),
+    KnownAgent("codecompanion", "CodeCompanion", readers=("codecompanion:CodeCompanion",)),
     KnownAgent(
         "pi",
         "pi",

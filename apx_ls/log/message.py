@@ -153,6 +153,11 @@ class Message:
         return bool(self.meta.get("rewound"))
 
     @property
+    def about(self) -> str:
+        """The word to put before its time, if the agent recorded none."""
+        return "about " if self.meta.get("approximate_time") else ""
+
+    @property
     def is_interjection(self) -> bool:
         """A person's words in the middle of a turn, between its prompt and its reply."""
         return bool(self.meta.get("interjection"))

@@ -1,27 +1,18 @@
 """VS Code's chat sessions: a log of changes to one document, or the older document itself."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.reader import MISSHAPEN, NotUnderstood, home
+from apx_ls.capture.readers.reader import MISSHAPEN, NotUnderstood
 from apx_ls.capture.readers.tools import READERS, WRITERS, hear_answers
 from apx_ls.capture.readers.transcript import Transcript
+from apx_ls.capture.readers.vscode import EDITIONS, folder_of_window, out_of_reach, user_folders
 from apx_ls.capture.values import Fields, at, decoded, objects_at, path_of, text_at, time_of
 from apx_ls.log.message import count_of
-
-_EDITIONS = ("Code", "Code - Insiders", "VSCodium")
-_SERVERS = (".vscode-server", ".vscode-server-insiders", ".vscode-remote")
-_WINDOWS_APP_DATA = re.compile(r"(/.+/AppData)/(?:Local|Roaming)/")
-# Workspace files may hold comments and trailing commas.
-_FIRST_FOLDER = re.compile(r'"folders".*?("(?:path|uri)"\s*:\s*"(?:[^"\\]|\\.)*")', re.DOTALL)
-_COMMENT = re.compile(r"^\s*//.*", re.MULTILINE)
 
 # The view and the model know some tools by different names. Steps take the model's.
 _RENAMED = {
@@ -42,36 +33,20 @@ _OUR_PARTICIPANT = "apx.participant"
 """`@apx` in the chat panel, which logs its own turns."""
 
 
-def out_of_reach() -> str:
-    if _distribution():
-        if any(map(os.path.isdir, _windows_side())) or os.environ.get("APPDATA"):
-            return ""
-        return (
-            "VS Code keeps a WSL window's chats on Windows, and PATH does not lead there. "
-            "Set APPDATA to that folder, such as /mnt/c/Users/NAME/AppData/Roaming."
-        )
-    if any((Path.home() / server).is_dir() for server in _SERVERS):
-        return (
-            "VS Code keeps the chats of an SSH or container window on the computer that shows it, "
-            "so they cannot be read here. Its Copilot CLI sessions can."
-        )
-    return ""
-
-
 class Copilot(Transcript):
     runtime = "copilot"
     patterns = ("*/chatSessions/*.jsonl", "*/chatSessions/*.json")
 
     @staticmethod
     def homes() -> list[Path]:
-        return _storages()
+        return [user / "workspaceStorage" for user in user_folders(*EDITIONS)]
 
     @staticmethod
     def out_of_reach() -> str:
         return out_of_reach()
 
     def origin(self) -> tuple[str, int]:
-        return _folder_of(Path(self.path).parents[1]), self.stat()[1]
+        return folder_of_window(Path(self.path).parents[1]), self.stat()[1]
 
     def reset(self) -> None:
         self._document: Fields = {"requests": []}
@@ -142,60 +117,6 @@ class Copilot(Transcript):
             self.version = text_at(requests[position], "agent", "extensionVersion") or self.version
             for draft in drafts:
                 self.changed(draft)
-
-
-def _distribution() -> str:
-    return os.environ.get("WSL_DISTRO_NAME", "")
-
-
-def _windows_side() -> list[Path]:
-    """WSL appends Windows's PATH, which names this person's folder and nobody else's."""
-    found = map(_WINDOWS_APP_DATA.match, os.get_exec_path() if _distribution() else ())
-    return [*dict.fromkeys(Path(each[1]) / "Roaming" for each in found if each)]
-
-
-def _storages() -> list[Path]:
-    settings = [
-        home("XDG_CONFIG_HOME", ".config"),
-        Path.home() / "Library" / "Application Support",
-        home("APPDATA", "AppData/Roaming"),
-        *_windows_side(),
-    ]
-    data = [folder / edition for folder in settings for edition in _EDITIONS]
-    data += [Path.home() / server / "data" for server in _SERVERS]
-    if portable := os.environ.get("VSCODE_PORTABLE"):
-        data.append(Path(portable).absolute() / "user-data")
-    return [folder / "User" / "workspaceStorage" for folder in data]
-
-
-def _folder_of(window: Path) -> str:
-    """Of several, the first, where its terminals start. Another machine's stays a URI."""
-    about = jsontext.loads((window / "workspace.json").read_bytes())
-    on_server = not set(_SERVERS).isdisjoint(window.parts)
-    if not (workspace := _here(text_at(about, "workspace"), on_server)):
-        return _here(text_at(about, "folder"), on_server)
-    if not os.path.isabs(workspace):
-        return workspace
-    text = _COMMENT.sub("", Path(workspace).read_text(encoding="utf-8"))
-    first = decoded(f"{{{found[1]}}}") if (found := _FIRST_FOLDER.search(text)) else None
-    if folder := text_at(first, "path"):
-        return os.path.normpath(Path(workspace).parent / folder)
-    return _here(text_at(first, "uri"), on_server)
-
-
-def _here(uri: str, on_server: bool) -> str:
-    """The same path on another host is another folder."""
-    parts, path = urlsplit(uri), path_of(uri)
-    host, ours = unquote(parts.netloc).lower(), _distribution().lower()
-    if parts.scheme == "vscode-remote":
-        return path if on_server or (ours and host == f"wsl+{ours}") else uri
-    if parts.scheme != "file":
-        return uri
-    if ours and host in ("wsl$", "wsl.localhost") and path.lower().startswith(f"/{ours}/"):
-        return path[len(ours) + 1 :]
-    if host in ("", "localhost"):
-        return path
-    return f"//{host}{path}" if os.name == "nt" else uri
 
 
 def _drafts_of(request: Fields, session: str, time: int) -> list[Draft]:

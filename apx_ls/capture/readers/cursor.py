@@ -1,22 +1,29 @@
-"""Cursor's transcripts, which have no ids and no results, and times only to the minute."""
+"""Cursor's transcripts, which have no ids and no results, and times only to the minute.
+
+The editor's database knows more, so a turn that it has is left to `cursor_editor`.
+"""
 
 import os
 import re
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from apx_ls import jsontext
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.reader import NotUnderstood, home
+from apx_ls.capture.readers.reader import NotUnderstood, home, opened
 from apx_ls.capture.readers.transcript import Transcript
+from apx_ls.capture.readers.vscode import first_folder, user_folders
 from apx_ls.capture.values import Fields, frames_in, objects_at, text_at, time_of, words_in
 
 _QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
 _STAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
-_FOLLOW_UPS = ("Perform any necessary follow-up actions", "Briefly inform the user about the task")
+DATABASE = "state.vscdb"
+FOLLOW_UPS = ("Perform any necessary follow-up actions", "Briefly inform the user about the task")
 _REASONING = re.compile(r"\s*^\[REDACTED\]\s*\Z", re.MULTILINE)
 _FOLDER = "agent-transcripts"
 _DAY_SECONDS = 86_400
@@ -32,6 +39,10 @@ class Cursor(Transcript):
 
     def origin(self) -> tuple[str, int]:
         return _folder_of(self._transcripts.parent), self.stat()[1]
+
+    def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
+        in_editor = _prompts_in_editor(self._session)
+        return (draft for draft in super().read(is_ours) if int(draft.anchor) > in_editor)
 
     @property
     def _transcripts(self) -> Path:
@@ -69,11 +80,10 @@ class Cursor(Transcript):
         self._asked, self._turns = text, self._turns + 1
         stated = _stated_time(text[: query.start()] if query else "")
         time = max(stated or self.stat()[1], last.time + 2 if last else 0)
-        # Editing a prompt puts another in its place.
-        key = f"{self._session}:{self._turns}:{prompt}"
+        key = key_of(self._session, self._turns, prompt)
         draft = Draft(key=key, prompt=prompt, time=time, session=self._session)
-        draft.parent, draft.dated = self._parent, bool(stated)
-        if prompt.startswith(_FOLLOW_UPS):
+        draft.parent, draft.dated, draft.anchor = self._parent, bool(stated), str(self._turns)
+        if prompt.startswith(FOLLOW_UPS):
             draft.prompt = None
         self.begin(draft)
 
@@ -90,6 +100,42 @@ class Cursor(Transcript):
                 if recent and hash(task) in _tasks(os.fspath(other), stat.st_size):
                     return other.stem
         return None
+
+
+def key_of(session: str, number: int, prompt: str) -> str:
+    """With the words, since editing a prompt puts another in its place."""
+    return f"{session}:{number}:{prompt}"
+
+
+def editor_homes() -> list[Path]:
+    return [user / "globalStorage" for user in user_folders("Cursor")]
+
+
+def value_of(database: sqlite3.Connection, key: str, table: str = "cursorDiskKV") -> bytes | None:
+    query = f"SELECT CAST(value AS BLOB) FROM {table} WHERE key = ?"
+    return next((value for (value,) in database.execute(query, (key,)).fetchall()), None)
+
+
+def bubbles_of(chat: Any) -> list[Fields]:
+    """A chat's messages in the editor's database: their headers, or in old chats the messages."""
+    return objects_at(chat, "fullConversationHeadersOnly") or objects_at(chat, "conversation")
+
+
+def folder_of_chat(session: str) -> str:
+    """By where its transcript is, if it has one."""
+    with suppress(OSError):
+        for project in Cursor.homes()[0].iterdir():
+            if any(os.path.exists(project / _FOLDER / f"{session}{end}") for end in ("", ".jsonl")):
+                return _folder_of(project)
+    return ""
+
+
+def _prompts_in_editor(session: str) -> int:
+    for path in filter(os.path.isfile, (folder / DATABASE for folder in editor_homes())):
+        with suppress(sqlite3.Error, ValueError), opened(str(path)) as database:
+            chat = jsontext.loads(value_of(database, f"composerData:{session}") or b"")
+            return sum(bubble.get("type") == 1 for bubble in bubbles_of(chat))
+    return 0
 
 
 def _folder_of(project: Path) -> str:
@@ -119,6 +165,8 @@ def _spelt(folder: str, words: list[str]) -> Iterator[str]:
             # A name may have no ASCII letter, and a link that uses up no word could loop.
             if words[: len(own)] == own and entry.is_dir(follow_symlinks=bool(own)):
                 yield from _spelt(entry.path, words[len(own) :])
+            elif words == own and entry.name.endswith(".code-workspace"):
+                yield from filter(os.path.isabs, [first_folder(entry.path)])
 
 
 def _respond(draft: Draft, blocks: list[Fields]) -> None:

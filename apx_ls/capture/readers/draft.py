@@ -49,6 +49,10 @@ class Draft:
     dated: bool = True
     misfiled_under: str | None = None
     """These four are as on a `Turn`."""
+    stable_time: bool = True
+    """False if another reading may give it another time, as after a change of time zone."""
+    not_before: int | None = None
+    """For a turn that is not `dated`: when its conversation began, or 0 if that is unknown too."""
     steps: dict[str, Fields] = Factory(dict)
     _remarks: list[str] = Factory(list)
     _remarks_at: list[int] = Factory(list)
@@ -165,10 +169,14 @@ class Draft:
             key=f"{runtime}:{self.key}",
             follows=self.follows and (f"{runtime}:{self.follows[0]}", self.follows[1]),
             withdrawn=self.withdrawn,
-            dated=self.dated,
+            dated=self.dated and self.stable_time,
             misfiled_under=self.misfiled_under,
             meta={} if self.rewound is None else {"rewound": self.rewound},
         )
+        if not self.dated:
+            turn.meta["approximate_time"] = True
+        if self.not_before is not None:
+            turn.meta["not_before"] = self.not_before
         if self.withdrawn:
             return turn
         if status := self.status or (self._left_as if over else None):

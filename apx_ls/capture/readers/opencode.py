@@ -1,16 +1,18 @@
-"""OpenCode's database. Only the tables of sessions and their messages are read."""
+"""OpenCode's database, and Kilo's. Only the tables of sessions and their messages are read."""
 
 import glob
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from apx_ls import jsontext
+from apx_ls.capture.readers.documents import Database
 from apx_ls.capture.readers.draft import Draft, settle
-from apx_ls.capture.readers.reader import SHARED, NotUnderstood, Reader, home, opened
+from apx_ls.capture.readers.reader import NotUnderstood, home, opened
 from apx_ls.capture.readers.tools import hear_answers, note_creation, note_hunks
 from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
 
@@ -25,40 +27,32 @@ _STATES = {
 }
 """For the table of sessions in versions 1 and 2: what changes when a session's messages do."""
 _COLUMNS = ("id", "directory", "parent_id", "title", "version", "agent")
-_OWN_DATABASE = os.environ.get("OPENCODE_DB", "")
 _UNNAMED = ("New session - ", "Child session - ")
 _PREAMBLE = "You are a subagent spawned by another session.\n"
 _BOOKKEEPING = ("system", "synthetic", "skill", "shell", "compaction")
 
 
-class OpenCode(Reader):
-    runtime = "opencode"
-    patterns = ("opencode*.db", *[glob.escape(Path(_OWN_DATABASE).name)] * bool(_OWN_DATABASE))
+def _patterns(program: str) -> tuple[str, ...]:
+    own = os.environ.get(f"{program.upper()}_DB", "")
+    return f"{program}*.db", *[glob.escape(Path(own).name)] * bool(own)
 
-    def __init__(self, path: str) -> None:
-        super().__init__(path)
-        # For each session: when its open turns began, and the state of the rows from there on.
-        self._read: dict[tuple[str, str], tuple[int, Any]] = {}
+
+def _homes(program: str) -> list[Path]:
+    usual = home("XDG_DATA_HOME", ".local/share") / program
+    own = os.environ.get(f"{program.upper()}_DB")
+    return [usual, (usual / own).parent] if own else [usual]
+
+
+class OpenCode(Database):
+    runtime = "opencode"
+    patterns = _patterns("opencode")
 
     @staticmethod
     def homes() -> list[Path]:
-        usual = home("XDG_DATA_HOME", ".local/share") / "opencode"
-        return [usual, (usual / _OWN_DATABASE).parent] if _OWN_DATABASE else [usual]
-
-    def origin(self) -> tuple[str, int]:
-        return SHARED, 0
-
-    def stat(self) -> tuple[str, int]:
-        signature, written = super().stat()
-        with suppress(FileNotFoundError):
-            journal = os.stat(f"{self.path}-wal")
-            written = max(written, journal.st_mtime_ns // 1_000_000)
-            return f"{signature}:{journal.st_size}:{journal.st_mtime_ns}", written
-        return signature, written
+        return _homes("opencode")
 
     def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
         with opened(self.path) as database:
-            database.text_factory = lambda data: data.decode(errors="replace")
             tables = {table: _sessions(database, table) for table in _STATES}
             if all(sessions is None for sessions in tables.values()):
                 raise NotUnderstood("no table of sessions")
@@ -69,8 +63,10 @@ class OpenCode(Reader):
 
     def _changed(self, database: sqlite3.Connection, table: str, about: Fields) -> list[Draft]:
         session, query = str(about["id"]), _STATES[table]
-        since, before = self._read.get((table, session), (0, None))
-        state = about, database.execute(query, (session, since) * query.count(_SINCE)).fetchone()
+        # The turns before `since` are over. `state` is that of the rows from there on.
+        _, earlier, since, before = self.seen.get(f"{session}|{table}") or (0, 0, 0, None)
+        sums = database.execute(query, (session, since) * query.count(_SINCE)).fetchall()
+        state = zlib.crc32(ascii((about, sums)).encode())
         if state == before:
             return []
         drafts = (self._first if table == "session" else self._second)(database, session, since)
@@ -82,7 +78,8 @@ class OpenCode(Reader):
         self.version = text_at(about, "version") or self.version
         # A prompt can be queued while the one before it is still being answered.
         start = drafts[-2].time if len(drafts) > 2 else since
-        self._read[table, session] = start, state if start == since else None
+        turns, earlier = earlier + len(drafts), earlier + len(drafts[:-2])
+        self.seen[f"{session}|{table}"] = [turns, earlier, start, state if start == since else None]
         return drafts
 
     def _first(self, database: sqlite3.Connection, session: str, since: int) -> list[Draft]:
@@ -144,6 +141,15 @@ class OpenCode(Reader):
                 return value
         self.problems["a row that is not a JSON object"] = [0, 1]
         return {}
+
+
+class Kilo(OpenCode):
+    runtime = "kilo"
+    patterns = _patterns("kilo")
+
+    @staticmethod
+    def homes() -> list[Path]:
+        return _homes("kilo")
 
 
 def _sessions(database: sqlite3.Connection, table: str) -> list[Fields] | None:

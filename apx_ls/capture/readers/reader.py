@@ -4,7 +4,7 @@ import os
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import ClassVar
@@ -16,15 +16,25 @@ SHARED = "*"
 """The folder of a file that holds conversations from many folders."""
 MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, RecursionError)
 """What a record raises when a field is not what the format promises."""
-VARIABLES = {"HOME", "USERPROFILE", "OPENCODE_DB", "VSCODE_PORTABLE", "WSL_DISTRO_NAME"}
+VARIABLES = {
+    "HOME",
+    "USERPROFILE",
+    "OPENCODE_DB",
+    "KILO_DB",
+    "NVIM_APPNAME",
+    "VSCODE_PORTABLE",
+    "WSL_DISTRO_NAME",
+}
 """The environment variables that decide where agents' files are looked for. `home` adds more."""
 _MOST_PROBLEMS = 20
 
 
 def opened(path: str) -> closing[sqlite3.Connection]:
-    # With no journal nobody is writing, and SQLite would create one even to read.
+    """Without a lock that a writer would wait for: a WAL has none, and `immutable` takes none."""
     mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
-    return closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True))
+    database = sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True)
+    database.text_factory = lambda data: data.decode(errors="replace")
+    return closing(database)
 
 
 class Reader(ABC):
@@ -82,10 +92,18 @@ class Reader(ABC):
         """The git URL that the session recorded, which tells whose a removed folder was."""
         return ""
 
+    def companions(self) -> list[str]:
+        """Other files that hold a part of its conversations."""
+        return []
+
     def stat(self) -> tuple[str, int]:
         """A signature that changes with the content, and the time of the last write."""
-        stat = os.stat(self.path)
-        return signature_of(stat), stat.st_mtime_ns // 1_000_000
+        stats = [os.stat(self.path)]
+        for path in self.companions():
+            with suppress(FileNotFoundError):
+                stats.append(os.stat(path))
+        written = max(stat.st_mtime_ns for stat in stats) // 1_000_000
+        return ":".join(map(signature_of, stats)), written
 
     def complain(self, reason: str, line: int = 0) -> None:
         known = reason in self.problems or len(self.problems) < _MOST_PROBLEMS
@@ -109,3 +127,9 @@ def home(variable: str, default: str) -> Path:
     """The folder that the agent's own variable names, or its default under the user's home."""
     VARIABLES.add(variable)
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
+
+
+def neovim_folders(variable: str, default: str) -> list[Path]:
+    """What `stdpath` gives for data or state, on Unix and on Windows."""
+    name = os.environ.get("NVIM_APPNAME") or "nvim"
+    return [home(variable, default) / name, home("LOCALAPPDATA", "AppData/Local") / f"{name}-data"]

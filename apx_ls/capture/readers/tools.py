@@ -1,5 +1,6 @@
 """What a tool call did to files and the shell. Agents copy each other's tools: one table serves."""
 
+import difflib
 import re
 import shlex
 from collections.abc import Iterable
@@ -15,13 +16,14 @@ _HEADER = re.compile(r"^@@(?: -(\d{1,9})(?:,\d+)? \+(\d{1,9}))?.*\n", re.MULTILI
 _SHELLS = frozenset(
     (
         *("bash", "powershell", "shell", "local_shell", "shell_command", "exec_command"),
-        *("run_shell_command", "run_in_terminal", "run_commands"),
+        *("run_shell_command", "run_in_terminal", "run_commands", "run_command", "terminal"),
+        *("execute_command", "run_terminal_cmd", "run_terminal_command", "run_terminal_command_v2"),
     )
 )
 READERS = frozenset(
     (
         *("read", "read_file", "readfile", "read_files", "read_many_files", "notebookread"),
-        *("view", "view_image"),
+        *("view", "view_image", "read_file_v2"),
     )
 )
 WRITERS = frozenset(
@@ -30,16 +32,34 @@ WRITERS = frozenset(
         *("replace", "replace_string_in_file", "multi_replace_string_in_file"),
         *("insert_edit_into_file", "notebookedit", "edit_notebook_file", "apply_patch", "patch"),
         *("applypatch", "create", "editor", "strreplace", "str_replace", "delete"),
+        *("edit_file", "edit_file_v2", "streaming_edit_file", "search_replace", "delete_file"),
+        *("write_to_file", "replace_in_file", "apply_diff", "search_and_replace", "multi_edit"),
+        *("create_new_file", "single_find_and_replace", "edit_existing_file"),
     )
 )
-_PATH = ("file_path", "filePath", "absolute_path", "notebook_path", "path")
+_PATH = (
+    "file_path",
+    "filePath",
+    "absolute_path",
+    "notebook_path",
+    "path",
+    "filepath",
+    "absolutePath",
+    "target_file",
+    "targetFile",
+    "relativeWorkspacePath",
+)
 _OLD = ("old_string", "oldString", "old_str", "old_text", "oldText")
 _NEW = (
     *("new_string", "newString", "new_str", "new_text", "newText", "new_source", "newCode"),
     *("content", "contents", "file_text", "code"),
 )
-_WHOLE_FILE: dict[str, EditKind] = {"create": "create", "delete": "delete"}
+_WHOLE_FILE: dict[str, EditKind] = {"create": "create", "delete": "delete", "delete_file": "delete"}
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
+_SEARCH_AND_REPLACE = re.compile(
+    r"^[-<]{3,} SEARCH>?\n(?::\w+_line: ?\d+\n)*(?:-------\n)?(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE",
+    re.DOTALL | re.MULTILINE,
+)
 _MOVE = re.compile(r"^\*\*\* Move to: (.+?)\r?$", re.MULTILINE)
 _HUNK = re.compile(r"^@@.*$", re.MULTILINE)
 _EXIT = re.compile(r"^(?:Exit [Cc]ode:?|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
@@ -85,6 +105,15 @@ def note_hunks(step: Fields, diff: str) -> None:
         step["hunks"] = hunks
 
 
+def note_texts(step: Fields, path: str, old: str, new: str) -> None:
+    """For a step whose record has the whole file, before and after."""
+    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    hunks = hunks_in(path, "\n".join(difflib.unified_diff(before, after, lineterm="")))
+    step |= {"writes": [path], "edits": edits_of(hunks), "hunks": hunks}
+    if not old:
+        note_creation(step)
+
+
 def note_creation(step: Fields) -> None:
     """The file that the step wrote was not there before."""
     for edit in step.get("edits", ()):
@@ -112,6 +141,8 @@ def effects(tool: str, args: Any) -> Fields:
     if patch := _first(given, ("input", "patchText", "patch")):
         return _patched(patch)
     changes = objects_at(given, "edits") or objects_at(given, "replacements") or [given]
+    if blocks := _SEARCH_AND_REPLACE.findall(_first(given, ("diff", "the_diff")).replace("\r", "")):
+        changes = [{"old_str": old, "new_str": new} for old, new in blocks]
     edits = [
         Edit(path=where, old=_first(change, _OLD), new=_first(change, _NEW))
         for change in changes
