@@ -43,7 +43,10 @@ def _in_view(editor: Editor, call: Call, document: Document, line: int) -> list[
     if message is None:
         return []
     if line == section.start:
-        facts = [clock.local(message.time, "%Y-%m-%d %H:%M:%S"), label(message.channel)]
+        facts = [
+            message.about + clock.local(message.time, "%Y-%m-%d %H:%M:%S"),
+            label(message.channel),
+        ]
         named = {"session": message.session, "branch": message.branch, "model": message.model}
         facts += [f"{name} {code(value)}" for name, value in named.items() if value]
         if any(usage := message.usage):

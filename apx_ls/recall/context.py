@@ -61,7 +61,9 @@ def _is_withdrawn(log: Log, message: Message) -> bool:
 def origin(message: Message) -> str:
     """Where, when and by whom it was said, on one line."""
     who = " to ".join(filter(None, (message.author, message.recipient)))
-    return " ".join(f"{message.channel}, {clock.local(message.time)}, {who}".split())[:200]
+    return " ".join(
+        f"{message.channel}, {message.about}{clock.local(message.time)}, {who}".split()
+    )[:200]
 
 
 class ContextSource(Protocol):

@@ -74,7 +74,10 @@ def annotations(reasons: Reasons, authors: list[Author | None]) -> dict[Message,
         edits.setdefault(author.edit.reply, {})[author.edit] = None
     found = {}
     for reply, own in edits.items():
-        parts = in_a_line(reasons.best(reply, list(own))), f"{agent_of(reply)}, {age(reply.time)}"
+        parts = (
+            in_a_line(reasons.best(reply, list(own))),
+            f"{agent_of(reply)}, {reply.about}{age(reply.time)}",
+        )
         found[reply] = " · ".join(filter(None, parts))
     return found
 
@@ -125,11 +128,11 @@ def hover_lines(blame: Blame, row: int, author: Author, passages: list[Passage])
     for message, quoted in _quotes(passages).items():
         # Editors colour an indented block, or a fence without a language, as the file's code.
         fence = fence_for("\n".join(quoted), 3)
-        lines += [f"**{speaker_of(message)}** · {clock.local(message.time)}", ""]
+        lines += [f"**{speaker_of(message)}** · {message.about}{clock.local(message.time)}", ""]
         lines += [f"{fence}text", *quoted, fence, "", *_asked(message)]
     facts = [
         label(agent_of(reply)),
-        age(reply.time),
+        reply.about + age(reply.time),
         f"`{commit:.8}`" if commit else "not committed",
     ]
     return [*lines, f"_{author.explanation} {' · '.join(facts)}_", ""]
@@ -148,13 +151,19 @@ def line_page(
 ) -> Page:
     page = Page(f"why {path.rpartition('/')[2]}", [f"# {title}", ""])
     for message, quoted in _quotes(passages).items():
-        _quote(page, f"{speaker_of(message)} · {clock.local(message.time)}", message, quoted)
+        _quote(
+            page,
+            f"{speaker_of(message)} · {message.about}{clock.local(message.time)}",
+            message,
+            quoted,
+        )
         page.lines += _asked(message)
     page.lines += [f"## {commit}", ""]
     page.lines += [*indented(list(map(visible, hunk))), ""] if hunk else []
     if author:
         reply = author.edit.reply
-        place = f"{label(agent_of(reply))}, {age(reply.time)}, step {author.step} of `{reply.id}`"
+        when = reply.about + age(reply.time)
+        place = f"{label(agent_of(reply))}, {when}, step {author.step} of `{reply.id}`"
         page.offer(
             f"{label(explanation, 300)} {place}; `--full` shows the whole turn.",
             Offer(OPEN_AT_EDIT, {"around": reply.id, "step": author.step}, "apx.chat"),
@@ -223,7 +232,7 @@ def authors_page(path: str, blame: Blame, rows: range, labels: dict[Message, str
             lines.append(f"{INDENT}{name:7}{gutter} {number} │ {text}".rstrip())
             above = commit
     for reply, turn in numbers.items():
-        when = clock.local(reply.time)
+        when = reply.about + clock.local(reply.time)
         lines += ["", f"## {turn}. {label(agent_of(reply))} · {when} · `{reply.id}`", ""]
         lines.append(f"_{label(labels[reply].rpartition(' · ')[0] or 'No words', 200)}_")
     return Page(f"lines {path.rpartition('/')[2]}", lines, list(labels))

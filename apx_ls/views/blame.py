@@ -66,7 +66,7 @@ def commit_page(
         page.messages.append(first)
         for prompt, shares in turns.items():
             if len(turns) > 1:
-                page.lines += [f"_{clock.local(prompt.time)} · {_part(shares)}_", ""]
+                page.lines += [f"_{prompt.about}{clock.local(prompt.time)} · {_part(shares)}_", ""]
             said = excerpt(prompt.body, 6) if prompt.is_prompt else []
             page.lines += [*said, ""] if said else ["_Its prompt was not recorded._", ""]
     if any(share.edits for each in conversations for share in each.shares):

@@ -101,7 +101,10 @@ def _conversation(messages: list[Message], children: Children, facts: bool) -> l
     lines: list[str] = []
     for message in messages:
         ended = "" if message.status == "ok" else f" · {message.status}"
-        lines += [f"## {speaker(message, addressee)} · {clock.local(message.time)}{ended}", ""]
+        lines += [
+            f"## {speaker(message, addressee)} · {message.about}{clock.local(message.time)}{ended}",
+            "",
+        ]
         if message.asked:
             lines += [f"_Asked: {label(message.asked, 1000)}_", ""]
         for part in in_order(message):

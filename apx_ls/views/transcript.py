@@ -56,7 +56,7 @@ def _title(source: Source, message_id: str) -> str:
 
 def heading(message: Message, labels: Labels | None = None, facts: bool = False) -> str:
     labels = labels or Labels()
-    parts = [speaker(message, labels.addressee), clock.local(message.time)]
+    parts = [speaker(message, labels.addressee), message.about + clock.local(message.time)]
     parts += [label(message.channel)] * labels.channel
     parts += [label(place, 50) for place in labels.places.get(message.id, ())]
     if facts and _has_unbacked_claim(message):

@@ -23,6 +23,15 @@ _READERS = {
         "qwen": "qwen",
     }.items()
 }
+_EDITORS = {
+    "avante": "avante",
+    "cline-tasks": "task_folders",
+    "codecompanion": "codecompanion",
+    "continue": "continue_dev",
+    "cursor-editor": "cursor_editor",
+    "roo": "task_folders",
+    "zed": "zed",
+}
 TARGETS = {
     "rows": ("rows", "ledger/parsing ledger/assembling ledger/dayreading ledger/cuts"),
     "splices": ("splices", "ledger/splicing"),
@@ -36,6 +45,11 @@ TARGETS = {
     "shell": ("shell", "ledger/shell* evidence/programs"),
     "diffs": ("diffs", "ledger/patches capture/readers/diffs"),
     **_READERS,
+    **{
+        name: ("editors", f"capture/readers/{file} capture/readers/documents")
+        for name, file in _EDITORS.items()
+    },
+    "kilo": ("opencode", "capture/readers/opencode*"),
     "opencode": ("opencode", "capture/readers/opencode*"),
     "acp": ("acp", " ".join(f"capture/acp/{n}" for n in ("recorder", "live", "calls", "diffs"))),
 }

@@ -10,7 +10,7 @@ import orjson
 from capture import samples
 from capture.samples import of_opencode
 
-from apx_ls.capture.readers.opencode import OpenCode
+from apx_ls.capture.catalog import AGENTS
 from fuzzing.readers import capture_twice, read_bare
 from fuzzing.stage import FOLDER, Stage
 
@@ -32,7 +32,7 @@ def seeds(stage: Stage) -> list[bytes]:
 
 def check(stage: Stage, data: bytes) -> None:
     _store(stage, data)
-    read_bare(OpenCode(str(_path(stage))))
+    read_bare(AGENTS[stage.target](str(_path(stage))))
 
 
 def follow(stage: Stage, data: bytes) -> None:

@@ -186,10 +186,82 @@ class Qwen(RealAgent, ChatCompletions):
         return Tool("edit", {"file_path": path, "old_string": old, "new_string": new}, say)
 
 
+class Kilo(RealAgent, ChatCompletions):
+    name = runtime = "kilo"
+    package = "@kilocode/cli"
+
+    def set_up(self):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.url}/v1", "apiKey": "dummy"},
+            "models": {"coder": {}},
+        }
+        settings = {"model": "local/coder", "provider": {"local": provider}, "permission": "allow"}
+        self.configure(".config/kilo/kilo.json", json.dumps(settings))
+        off = (
+            "AUTOUPDATE",
+            "MODELS_FETCH",
+            "DEFAULT_PLUGINS",
+            "SESSION_INGEST",
+            "LSP_DOWNLOAD",
+            "PRESENCE",
+            "SHARE",
+        )
+        self.variables = {f"KILO_DISABLE_{name}": 1 for name in off}
+        program = self.native(f"{self.package}-*/bin/kilo")
+        self.program = self.launcher("kilo", program, KILO_TELEMETRY_LEVEL="off")
+
+    def arguments(self, prompt, session):
+        return ["run", *(["--session", session] if session else []), *prompt.split()]
+
+    def shell(self, command, say=""):
+        return Tool("bash", {"command": command, "description": "Run a command"}, say)
+
+    def read(self, path, say=""):
+        return Tool("read", {"filePath": str(self.sandbox.project / path)}, say)
+
+    def edit(self, path, old, new, say=""):
+        path = str(self.sandbox.project / path)
+        return Tool("edit", {"filePath": path, "oldString": old, "newString": new}, say)
+
+
+class Continue(RealAgent, ChatCompletions):
+    name = runtime = "continue"
+    package = "@continuedev/cli"
+
+    def set_up(self):
+        model = {"name": "coder", "provider": "openai", "model": "coder", "apiKey": "dummy"}
+        settings = {"name": "a", "version": "1", "models": [model | {"apiBase": f"{self.url}/v1"}]}
+        self.settings = self.configure(".continue/config.yaml", json.dumps(settings))
+        self.program = self.launcher(
+            "cn",
+            *self.node_script("cn"),
+            CONTINUE_API_BASE=self.url,
+            CONTINUE_CLI_ENABLE_TELEMETRY=0,
+            CONTINUE_METRICS_ENABLED=0,
+            SHELL="/bin/sh",
+        )
+
+    def arguments(self, prompt, session):
+        return ["--config", self.settings, "--auto", *["--resume"] * bool(session), "-p", prompt]
+
+    def shell(self, command, say=""):
+        return Tool("Bash", {"command": command}, say)
+
+    def read(self, path, say=""):
+        return Tool("Read", {"filepath": str(self.sandbox.project / path)}, say)
+
+    def edit(self, path, old, new, say=""):
+        edits = [{"old_string": old, "new_string": new}]
+        return Tool(
+            "MultiEdit", {"file_path": str(self.sandbox.project / path), "edits": edits}, say
+        )
+
+
 PINNED = [ClaudeCode, Codex, Copilot, Gemini, OpenCode]
 ALL = [*PINNED, Qwen]
 EVERY_ONE = os.environ.get("APX_LS_AGENTS") == "all"
-"""Set by scripts/check-agents, which installs Qwen Code and the ACP adapters too."""
+"""Set by scripts/check-agents, which installs the others and the ACP adapters too."""
 
 
 def each(agents):

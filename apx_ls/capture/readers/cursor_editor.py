@@ -98,7 +98,7 @@ class CursorEditor(Rows):
                 draft.say(text)
             if text_at(bubble, "toolFormerData", "name"):
                 self._call(database, draft, bubble["toolFormerData"])
-            # Its input is the size of the context at the turn's end, not the sum of its calls.
+            # Its input is about one call's, however many the turn made.
             draft.count(key, [], [at(bubble, "tokenCount", "outputTokens")], summed=True)
 
     def _call(self, database: sqlite3.Connection, draft: Draft, call: Fields) -> None:

@@ -17,7 +17,8 @@ from apx_ls.capture.values import Fields, at, decoded, objects_at, text_at, time
 
 _SPEECH = ("attempt_completion", "ask_followup_question", "plan_mode_respond", "act_mode_respond")
 _CALL = re.compile(r"^<([a-z]+(?:_[a-z]+)+)>\s*(<.*?)^</\1>", re.DOTALL | re.MULTILINE)
-_ARGUMENT = re.compile(r"<(\w+)>\n?(.*)</\1>", re.DOTALL)
+# A file's text may hold any closing tag.
+_ARGUMENT = re.compile(r"<(content|diff)>\n?(.*)</\1>|<(?!args>|file>)(\w+)>(.*?)</\3>", re.DOTALL)
 _THINKING = re.compile(r"<thinking>.*?(?:</thinking>|\Z)", re.DOTALL)
 _RESULT = re.compile(r"^\[([a-z_]+)(?: [^\n]*(?:\n[^\n]*){0,200}?)??\] Result:\s*", re.MULTILINE)
 _DETAILS = "<environment_details>"
@@ -149,7 +150,9 @@ def _calls(draft: Draft, content: Any) -> None:
         if block.get("type") == "tool_use"
     ]
     for name, body in _CALL.findall(_THINKING.sub("", words_in(content), count=1)):
-        calls.append(("", name, dict(_ARGUMENT.findall(body))))
+        pairs = [(a or c, b or d.strip()) for a, b, c, d in _ARGUMENT.findall(body)]
+        paths = [value for tag, value in pairs if tag == "path"]
+        calls.append(("", name, {"paths": paths} if paths[1:] else dict(pairs)))
     for call_id, name, args in calls:
         if name not in _SPEECH:
             draft.call(call_id, name, args)
