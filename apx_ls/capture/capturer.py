@@ -324,6 +324,8 @@ class Capturer:
             reading.source = type(source)(source.path)
         skipped = source.turns_skipped if isinstance(source, Transcript) else 0
         checkpoint.turns, checkpoint.version = skipped + len(reading.keys), source.version
+        if source.turns_elsewhere:  # Not a sign that its format has changed.
+            checkpoint.turns, checkpoint.replied = checkpoint.turns or source.turns_elsewhere, True
         if isinstance(source, Database):
             checkpoint.turns = sum(turns for turns, *_ in source.seen.values())
         debug.note(

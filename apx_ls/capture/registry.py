@@ -139,9 +139,7 @@ _ALL = (
         resume=("cline", "--id", "{session}"),
     ),
     KnownAgent("roo", "Roo Code", readers=("task_folders:Roo",)),
-    KnownAgent(
-        "kilo", "Kilo Code", readers=("opencode:Kilo",), resume=("kilo", "--session", "{session}")
-    ),
+    KnownAgent("kilo", "Kilo Code", readers=("opencode:Kilo",)),
     KnownAgent("zed", "Zed", readers=("zed:Zed",)),
     KnownAgent("continue", "Continue", readers=("continue_dev:Continue",), rough_times=True),
     KnownAgent("avante", "avante.nvim", readers=("avante:Avante",)),

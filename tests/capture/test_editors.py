@@ -135,6 +135,14 @@ def test_cursors_transcript_and_database_are_one_record(inside, first):
     assert reply["meta"]["model"] == "m1"
 
 
+def test_a_transcript_that_is_left_to_the_database_raises_no_warning(inside):
+    store(inside, "cursor-editor")
+    rows = [of_cursor.asks(PROMPTS[0]), of_cursor.row("assistant", "Fixed."), of_cursor.ENDED]
+    write(of_cursor.transcript_of(inside, "u1"), rows)
+    assert capture(inside) == 2
+    assert command(inside, "apx.doctor")["problems"] == []
+
+
 def test_a_cursor_window_on_a_workspace_file(inside):
     workspace = write(inside.home / "app.code-workspace", [{"folders": [{"path": "../my café"}]}])
     rows = [of_cursor.asks("One"), of_cursor.row("assistant", "1"), of_cursor.ENDED]

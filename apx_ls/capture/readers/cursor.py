@@ -19,6 +19,7 @@ from apx_ls.capture.readers.reader import NotUnderstood, home, opened
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.readers.vscode import first_folder, user_folders
 from apx_ls.capture.values import Fields, frames_in, objects_at, text_at, time_of, words_in
+from apx_ls.home.settings import load_settings
 
 _QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
 _STAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
@@ -41,8 +42,8 @@ class Cursor(Transcript):
         return _folder_of(self._transcripts.parent), self.stat()[1]
 
     def read(self, is_ours: Callable[[str], bool]) -> Iterator[Draft]:
-        in_editor = _prompts_in_editor(self._session)
-        return (draft for draft in super().read(is_ours) if int(draft.anchor) > in_editor)
+        self.turns_elsewhere = left = _prompts_in_editor(self._session)
+        return (draft for draft in super().read(is_ours) if int(draft.anchor) > left)
 
     @property
     def _transcripts(self) -> Path:
@@ -131,6 +132,8 @@ def folder_of_chat(session: str) -> str:
 
 
 def _prompts_in_editor(session: str) -> int:
+    if "cursor-editor" in load_settings().capture.skip:
+        return 0
     for path in filter(os.path.isfile, (folder / DATABASE for folder in editor_homes())):
         with suppress(sqlite3.Error, ValueError), opened(str(path)) as database:
             chat = jsontext.loads(value_of(database, f"composerData:{session}") or b"")

@@ -54,6 +54,8 @@ class Reader(ABC):
         """Since the caller last set this to 0, which is how it bounds its memory."""
         self.problems: dict[str, list[int]] = {}
         """What was not understood: the first such line, and how many there were."""
+        self.turns_elsewhere = 0
+        """How many turns it left to another reader, whose file tells them better."""
         self.version = ""
         """The agent's, once a record has stated it."""
 
