@@ -20,6 +20,8 @@ FIXED_REPORTS = [
     "compaction-tokens",
     "queued-before-its-turn",
     "queued-behind-task-notices",
+    "recall-cjk-sentence",
+    "recall-korean-particle",
     "record-after-torn-line",
     "formatter-rewraps-and-sorts",
     "shell-write-after-cd",

@@ -19,6 +19,7 @@ SUBCOMMANDS = {
     },
     "Keep and share": {
         **dict.fromkeys(("note", "notes", "export", "forget"), "keeping"),
+        "lessons": "reading",
         "brief": "hook",
     },
     "Ask": dict.fromkeys(("exec", "run", "send", "cancel", "history", "compact"), "agents"),

@@ -34,6 +34,7 @@ _MOST_FOLLOWED = 20_000
 
 sessions = plain("apx.sessions", rows="sessions")
 digest = plain("apx.digest")
+lessons = plain("apx.lessons")
 
 
 @subcommand(of="apx.tail")

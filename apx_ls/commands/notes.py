@@ -7,7 +7,7 @@ from apx_ls.apc.project import Project
 from apx_ls.commands.arguments import MAX_LIMIT, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.query import Scope, parse_query
-from apx_ls.db.text import fold
+from apx_ls.db.text import fold, whole_word
 from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.labels import project_folder, scope_name
 from apx_ls.views.notes import notes_page
@@ -37,6 +37,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         text = fold("\n".join(filter(None, [note.title, note.body, note.kind, note.reason])))
         wanted = (*query.terms, *map(fold, query.values("file")))
         found = all(term in text or term == note.id for term in wanted)
+        found = found and all(whole_word(word).search(text) for word in query.words)
         return found and note.is_between(query.since, query.until)
 
     skipped: list[str] = []

@@ -93,6 +93,7 @@ COMMANDS = {
     "apx.history": Command("history", "Give what one agent remembers of a thread"),
     "apx.saveNote": Command("save_note", "Save a project note", "body", reads=False),
     "apx.notes": Command("notes", "List the project's notes", "query", reads=False),
+    "apx.lessons": Command("lessons", "Show the corrections and failures that are worth a note"),
     "apx.retireNote": Command(
         "retire_note", "Retire a note, or mark a follow-up done", "note", reads=False
     ),

@@ -14,7 +14,7 @@ from apx_ls.steps import paths
 
 
 class Filter(NamedTuple):
-    """It has `keys`, which the database stores and indexes, or else `sql` on its columns."""
+    """It has `keys`, which the database indexes, or `sql` on its columns, which then decides."""
 
     help: str
     keys: Callable[[Message], Iterable[str]] | None = None
@@ -97,6 +97,26 @@ def _is_unbacked(message: Message, _: bool) -> bool:
     return without_backing(message) is not None
 
 
+def _is_by_person(message: Message) -> bool:
+    """A subagent's prompt is its parent's, and an approved plan is the agent's own text."""
+    is_agents = message.origin.parent_session or message.channel in ("subagent", "a2a")
+    is_plan = message.body.startswith("Implement the following plan:")
+    return message.type == "user" and not (is_agents or is_plan or message.is_forgotten)
+
+
+def _may_correct(message: Message) -> Iterable[str]:
+    return [""] if _is_by_person(message) and not message.asked else []
+
+
+# Within one day's file, since a day that the database lacks is queried alone.
+_CORRECTS = """? AND instr(keys, char(31) || 'is:correction:') AND (role = 'interjection' OR (
+    SELECT instr(earlier.keys, char(31) || 'is:cancelled:') FROM messages AS earlier
+    WHERE earlier.session = messages.session AND earlier.role IN ('prompt', 'reply')
+    AND earlier.time <= messages.time AND earlier.number >> 32 = messages.number >> 32
+    AND (earlier.time, earlier.offset) < (messages.time, messages.offset)
+    ORDER BY earlier.time DESC, earlier.offset DESC LIMIT 1
+))"""
+
 FILTERS = {
     "session": Filter(
         "A conversation's id, or a thread such as builder~reviewer.",
@@ -138,6 +158,13 @@ FILTERS = {
         keys=lambda message: [fold(message.branch)] if message.branch else [],
         is_argument=True,
         is_verbatim=True,
+    ),
+    "from:me": _switch("A person's own words.", _is_by_person),
+    "is:correction": Filter(
+        "A person's words in mid-turn, on a refusal or straight after a stop.",
+        keys=_may_correct,
+        wants=lambda _: [""],
+        sql=_CORRECTS,
     ),
     "is:cancelled": _switch("Stopped turns.", lambda message: message.status == "cancelled"),
     "is:failed": _switch(

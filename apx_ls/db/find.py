@@ -17,7 +17,7 @@ from apx_ls.db.filters import FILTERS
 from apx_ls.db.query import Query, where
 from apx_ls.db.snapshot import numbers_between, snapshot_of
 from apx_ls.db.sql import Sql, conditions, full_text
-from apx_ls.db.text import fold, tool_text
+from apx_ls.db.text import fold, tool_text, whole_word
 from apx_ls.errors import BadArgument
 from apx_ls.log import ids
 from apx_ls.log.channels import matched_by
@@ -197,7 +197,9 @@ def find_rows(
 ) -> Generator[tuple[Source, Any, Message | None], None, None]:
     """Those columns of each match, newest first and lazily; and the message, if it was made."""
     tests = any(FILTERS[name].test for name, _ in query.filters)
-    is_read = bool(tests or query.in_tools or query.pattern or columns == rows.COLUMNS)
+    is_read = bool(
+        tests or query.in_tools or query.pattern or query.words or columns == rows.COLUMNS
+    )
     extra = "" if not is_read or columns == rows.COLUMNS else f", {rows.COLUMNS}"
     while True:
         ended = query.narrowed("until", (before[0] + 2) * DAY) if before else query
@@ -282,12 +284,14 @@ def _passes(message: Message, query: Query) -> bool:
     for name, value in query.filters:
         if (test := FILTERS[name].test) and not test(message, value):
             return False
-    if not (query.pattern or (query.in_tools and query.terms)):
+    if not (query.pattern or query.words or (query.in_tools and query.terms)):
         return True
     text = tool_text(message) if query.in_tools else message.said
     if query.pattern and not query.pattern.is_in(text):
         return False
-    return not query.in_tools or all(map(fold(text).__contains__, query.terms))
+    text = fold(text)
+    has_words = all(whole_word(word).search(text) for word in query.words)
+    return has_words and all(map(text.__contains__, query.terms))
 
 
 def _days(query: Query) -> tuple[int, int]:

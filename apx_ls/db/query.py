@@ -25,6 +25,8 @@ class Query(NamedTuple):
     scope: Scope = "project"
     pattern: "Pattern | None" = None
     """It must match too. Its plain text is among the `terms`."""
+    words: tuple[str, ...] = ()
+    """Those of the `terms` that must occur as whole words."""
 
     def where(self, **filters: Any) -> "Query":
         """With these in place of any of the same names. None only removes."""
@@ -101,6 +103,8 @@ def _filtered(query: Query, name: str | None, value: str) -> Query | None:
     """None where the word is no filter."""
     if (whole := f"{name}:{value}") == "in:tools":
         return query._replace(in_tools=True)
+    if name == "word" and (word := fold(value)):
+        return query._replace(terms=(*query.terms, word), words=(*query.words, word))
     if whole in FILTERS:
         return query.narrowed(whole, True)
     if name and value and _takes_value(name) and (read := FILTERS[name].read(value)) is not None:
@@ -115,7 +119,10 @@ def query_syntax() -> dict[str, str]:
         for name, each in FILTERS.items()
         if each.in_query
     }
-    return syntax | {"in:tools": "Search tool traces, in place of speech."}
+    return syntax | {
+        "word:WORD": "A whole word, and not a part of one.",
+        "in:tools": "Search tool traces, in place of speech.",
+    }
 
 
 def as_one_term(argument: str) -> str:
@@ -123,7 +130,8 @@ def as_one_term(argument: str) -> str:
     if len(argument.split()) == 1 == len(f"x{argument}x".split()) and argument[0] not in '"“':
         return argument
     name, _, value = argument.partition(":")
-    if _takes_value(name) and FILTERS[name].read is str and value[:1].strip():
+    takes_text = name == "word" or (_takes_value(name) and FILTERS[name].read is str)
+    if takes_text and value[:1].strip():
         return f"{name}:{as_one_term(value)}"
     already_quoted = len(argument) > 2 and argument[0] == argument[-1] == '"'
     return argument if already_quoted else '"' + argument.replace('"', '""') + '"'

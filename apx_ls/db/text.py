@@ -7,6 +7,10 @@ from functools import lru_cache
 from apx_ls.jsontext import strings_in
 from apx_ls.log.message import Message
 
+UNSPACED = (
+    "\u0e00-\u0eff\u1100-\u11ff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+)
+"""Thai, Lao, Khmer, kana, Han and Hangul, where spaces do not mark off a word's stem."""
 _ASCII = bytes(range(128))
 _MARKS = b"(){}[]<>,;:=*&|/\\\"'`"
 _MARKS_AS_SPACES = bytes.maketrans(_MARKS, b" " * len(_MARKS))
@@ -32,6 +36,16 @@ def fold(text: str) -> str:
     if any(fold_character(each) != each for each in set(others.decode(errors="surrogatepass"))):
         text = _NOT_ASCII.sub(lambda found: fold_character(found[0]), text)
     return text.lower()
+
+
+@lru_cache(maxsize=64)
+def whole_word(term: str) -> re.Pattern[str]:
+    """For folded text: the term where no letter, digit or `_` goes on with it."""
+    letter = f"[^\\W{UNSPACED}]"
+    start = f"(?<!{letter})" if re.match(letter, term) else ""
+    return re.compile(
+        start + re.escape(term) + (f"(?!{letter})" if re.match(letter, term[-1]) else "")
+    )
 
 
 def tool_text(message: Message) -> str:

@@ -79,8 +79,10 @@ def offered(editor: Editor, call: Call, document: Document, line: int) -> list[t
     """The offers of a view's line. One without a command draws this view again, changed."""
     commands, view_command = [], editor.views.view_command(document)
     for title, arguments, name in editor.views.offers(document).get(line, ()):
-        if name == EDIT_NOTE and not editor.has_plugin:
-            continue
+        if name == EDIT_NOTE and not editor.has_plugin:  # A draft needs the plugin's buffer.
+            if "replaces" in arguments:
+                continue
+            title, name = SAVE, "apx.saveNote"
         if name:
             commands.append(command(call, title, name, **arguments))
         elif view_command:

@@ -17,6 +17,7 @@ from apx_ls.log.channels import route
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.log.turn import Turn
+from apx_ls.recall.code_status import WORDING
 from apx_ls.recall.history import History, as_seen_by, is_said, opening_request
 from apx_ls.recall.masking import mask_for
 from apx_ls.recall.passages import clipped, quoted
@@ -210,7 +211,8 @@ def _memories(
         is_new = message.id not in ids and text not in seen and message.body != turn.prompt
         if is_new and not _is_withdrawn(log, message):
             seen.add(text)
-            yield message.id, origin(message), text
+            code = WORDING.get(message.meta.get("code", ""))
+            yield message.id, ", ".join(filter(None, [origin(message), code])), text
 
 
 def _cut_short(reply: Message | None) -> str:

@@ -9,6 +9,7 @@ from hashlib import blake2s
 from itertools import islice
 from operator import itemgetter, mul
 from typing import Generic, NamedTuple, TypeVar
+from unicodedata import normalize
 
 from Stemmer import Stemmer
 
@@ -17,15 +18,19 @@ from apx_ls.apc.notes import Note
 from apx_ls.db.database import DAY_SHIFT
 from apx_ls.db.find import Source, find_rows, messages_named
 from apx_ls.db.query import Query
-from apx_ls.db.text import fold
+from apx_ls.db.text import UNSPACED, fold
 from apx_ls.log.message import Message
 
 _MOST_TERMS = 16
+_MOST_PAIRS = 48
 
-# Thai, Lao, Khmer, kana, Han and Hangul, where spaces do not mark off a word's stem.
-_UNSPACED = "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_PIECE = re.compile(rf"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[\w\u0900-\u0dff])+)")
-_CHINESE_FILLER = re.compile("为什么|什么|怎么样?|如何|我们|你们|这个|那个|是否|[的了吗呢吧]")
+_PIECE = re.compile(rf"([{UNSPACED}]+)|((?:(?![{UNSPACED}])[\w\u0900-\u0dff])+)")
+_GRAMMAR = re.compile(
+    "为什么|什么|怎么样?|如何|我们|你们|这个|那个|是否|[的了吗呢吧]"
+    "|について|教えて|ください|[でま]すか?|[でま]した|なぜ|どうして|を"
+    "|[은는을를]$|^(?:왜|언제|어떻게|주세요)$"
+)
+_HIRAGANA = re.compile("[\u3040-\u309f]")
 _CHANGING_END = re.compile("(?<=...)[eiy]$")
 _PART_OF_A_WORD = 0.3
 _FILLER = """
@@ -83,18 +88,36 @@ class Term:
         return forms or _PART_OF_A_WORD * (len(self.stem) >= 4)
 
 
-def terms_of(question: str) -> list[Term]:
+def words_in(text: str) -> list[str]:
+    """Its significant words, each as its root, and its pairs of characters."""
+    words, pairs = _words_and_pairs(text)
+    return [*Stemmer("english").stemWords(words), *pairs]
+
+
+def _words_and_pairs(text: str) -> tuple[list[str], list[str]]:
     words: list[str] = []
-    for unspaced, word in _PIECE.findall(fold(ends_of(question, 4000))):
-        for run in _CHINESE_FILLER.split(unspaced):
-            words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+    pairs: list[str] = []
+    # Folding takes syllables apart, and a pair is of whole ones.
+    for unspaced, word in _PIECE.findall(normalize("NFC", fold(text))):
+        for run in filter(None, _GRAMMAR.split(unspaced)):
+            pairs += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
         if len(word) > 1 and word not in _STOP_WORDS:
-            words.append(word[:64])
+            words.append(fold(word[:64]))
+    return words, pairs
+
+
+def terms_of(question: str) -> list[Term]:
+    words, pairs = _words_and_pairs(ends_of(question, 4000))
+    if len(pairs) > _MOST_TERMS:  # In a Japanese sentence, hiragana is mostly grammar.
+        pairs = [pair for pair in pairs if not _HIRAGANA.search(pair)] or pairs
     root_of = Stemmer("english").stemWord
-    words = list({root_of(word): word for word in words if word}.values())
-    if len(words) > _MOST_TERMS:
-        words = words[: _MOST_TERMS // 2] + words[-_MOST_TERMS // 2 :]
-    return [Term(_stem(word, root_of(word)), word) for word in words]
+    words = _ends(list({root_of(word): word for word in words}.values()), _MOST_TERMS)
+    terms = [Term(_stem(word, root_of(word)), word) for word in words]
+    return terms + [Term(fold(pair)) for pair in _ends(list(dict.fromkeys(pairs)), _MOST_PAIRS)]
+
+
+def _ends(items: list[str], most: int) -> list[str]:
+    return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]
 
 
 def ends_of(question: str, most: int) -> str:
@@ -272,8 +295,8 @@ def combine_rankings(*rankings: dict[int, float]) -> list[tuple[int, float]]:
     return sorted(total.items(), key=itemgetter(1), reverse=True)
 
 
-def in_context(found: list[tuple[float, Message]]) -> list[int]:
-    """The places of turns, given best first, ranked again by the conversations that they are in.
+def in_context(found: list[tuple[float, Message]]) -> list[tuple[float, int]]:
+    """Turns, given best first, ranked again by their conversations: each new score and old place.
 
     A subject is usually discussed over several turns. A subagent's report is long, mentions much,
     and is retold in the conversation that asked for it.
@@ -287,4 +310,4 @@ def in_context(found: list[tuple[float, Message]]) -> list[int]:
         beside = next((found[other][0] for other in places[message.session] if other != at), 0)
         return (own + _BESIDE * beside) * (_SUBAGENT if message.origin.parent_session else 1)
 
-    return sorted(range(len(found)), key=score, reverse=True)
+    return sorted(((score(at), at) for at in range(len(found))), key=itemgetter(0), reverse=True)

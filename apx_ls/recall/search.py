@@ -1,6 +1,7 @@
 """Recall: the notes and earlier speech that bear on a question, best first."""
 
 import re
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
@@ -12,6 +13,7 @@ from apx_ls.db.query import Query
 from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
+from apx_ls.recall.code_status import Checkout
 from apx_ls.recall.passages import passages_of
 from apx_ls.recall.ranking import (
     DEPTH,
@@ -42,6 +44,7 @@ _SPEECH_FIELDS = (
 _SHORTLIST = 200
 _PASSAGES = 300
 _RANKED_AGAIN = 20
+_BY_CODE = {"present": 1, None: 0.99, "partly": 0.98, "gone": 0.95}
 
 
 class ScoredMessage(NamedTuple):
@@ -85,7 +88,7 @@ def _in_whole_words(passage: str, message: Message) -> str:
 
 
 class Recalled(NamedTuple):
-    """A message has no trace, and what matched is its `meta["passage"]`."""
+    """A message has no trace, and its `meta` gains `passage`, what matched, and `code`."""
 
     notes: list[Note]
     messages: list[Message]
@@ -123,7 +126,7 @@ def recall(
             near_notes, near_speech = nearest.notes(log.store), nearest.speech(sources, query)
             coverage = Coverage(model.name, nearest.days_behind)
     notes = _notes(log, terms, query, near_notes, limit)
-    messages = list(islice(_speech(sources, query, terms, near_speech, limit), limit))
+    messages = _standing_first(log, _speech(sources, query, terms, near_speech, limit), limit)
     return Recalled(notes, messages), coverage
 
 
@@ -142,7 +145,7 @@ def _notes(
 
 def _speech(
     sources: list[Source], query: Query, terms: list[Term], near: "Sequence[Near]", limit: int
-) -> Iterator[Message]:
+) -> Iterator[tuple[float, Message]]:
     ranking = Ranking[Message](terms, _SHORTLIST + 2 * limit)
     for source in sources:
         offer_best(source, query, ranking, _SHORTLIST + 2 * limit)
@@ -159,11 +162,24 @@ def _speech(
     matches = ((score, _near_matches(meant[turn], query) or worded[turn]) for turn, score in ranked)
     leaders = list(islice(((s, _best_of(m)) for s, m in matches if m), limit + _RANKED_AGAIN))
     seen = set()
-    for at in in_context([(score, match.message) for score, match in leaders]):
+    for score, at in in_context([(score, match.message) for score, match in leaders]):
         _, match = leaders[at]
         if match.message.said not in seen:
             seen.add(match.message.said)
-            yield _with_passage(match, ranking)
+            yield score, _with_passage(match, ranking)
+
+
+def _standing_first(log: Log, found: Iterator[tuple[float, Message]], limit: int) -> list[Message]:
+    """Says of each whether its code is still there, which decides between near equals."""
+    checkout = Checkout(log)
+    best: list[tuple[float, Message]] = []
+    for score, message in found:
+        if len(best) >= limit and score <= best[limit - 1][0]:
+            break
+        if status := checkout.status_of(message):
+            message.meta["code"] = status
+        insort(best, (score * _BY_CODE[status], message), key=lambda each: -each[0])
+    return [message for _, message in best[:limit]]
 
 
 def _sources(log: Log, query: Query, opted_in: Collection[str]) -> list[Source]:

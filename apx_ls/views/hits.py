@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from apx_ls.db.hints import Hint
 from apx_ls.db.query import Query
-from apx_ls.db.text import fold, fold_character
+from apx_ls.db.text import fold, fold_character, whole_word
 from apx_ls.jsontext import strings_in
 from apx_ls.log.message import Message
 from apx_ls.views.escape import INDENT, code, counted, indented, label, one_line, shown_lines
@@ -32,7 +32,7 @@ def spans_in(line: str, query: Query) -> list[tuple[int, int]]:
     heads = [head for head in _heads(query.terms) if head in folded]
     if not heads:
         return []
-    found = sorted((at, at + len(head)) for head in heads for at in _places(head, folded))
+    found = sorted((at, at + len(head)) for head in heads for at in _places(head, folded, query))
     if len(folded) != len(line):
         ends = list(accumulate(map(len, map(fold_character, line))))
         found = [(bisect_right(ends, at), bisect_right(ends, end - 1) + 1) for at, end in found]
@@ -81,10 +81,11 @@ def _heads(terms: tuple[str, ...]) -> list[str]:
     return [head for term in terms if (head := term.strip("\n").partition("\n")[0])]
 
 
-def _places(word: str, text: str) -> Iterator[int]:
+def _places(word: str, text: str, query: Query) -> Iterator[int]:
     at = text.find(word)
     while at >= 0:
-        yield at
+        if word not in query.words or whole_word(word).match(text, at):
+            yield at
         at = text.find(word, at + len(word))
 
 

@@ -5,6 +5,7 @@ import re
 from apx_ls.db.query import parse_query
 from apx_ls.db.text import fold
 from apx_ls.log.message import Message
+from apx_ls.recall.code_status import WORDING
 from apx_ls.recall.ranking import terms_of
 from apx_ls.recall.search import Coverage, Recalled
 from apx_ls.views.escape import code, counted, indented, label, one_line, shown_lines
@@ -35,6 +36,8 @@ def recalled_page(question: str, found: Recalled, coverage: Coverage, labels: La
     for message in found.messages:
         page.starts.append(len(page.lines))
         page.lines += [heading(message, labels), "", *_passage_lines(message)]
+        if status := message.meta.get("code"):
+            page.lines += [f"_In this checkout, {WORDING[status]}._", ""]
     page.query = words_to_mark(question)
     page.matches = matches_in(page.lines, parse_query(page.query))
     return page

@@ -57,6 +57,7 @@ export function registerPalette(server: Server): vscode.Disposable {
     sessions: () => call("apx.sessions"),
     notes: () => call("apx.notes"),
     brief: () => call("apx.brief"),
+    lessons: () => call("apx.lessons"),
     doctor: () => call("apx.doctor"),
     init: async () => tell((await call("apx.init")).report.join(" ")),
     fileHistory: () => blame(),

@@ -67,7 +67,7 @@ export async function pickConversation(
 
 /** Nearly every row is on the runtime channel, so that label tells nothing. */
 function telling(...facts: string[]): string {
-  return facts.filter((fact) => fact !== "runtime").join(" · ");
+  return facts.filter((fact) => fact && fact !== "runtime").join(" · ");
 }
 
 export function speaker({ type, author }: Message): string {
@@ -75,7 +75,8 @@ export function speaker({ type, author }: Message): string {
 }
 
 export function messageItem(message: Message, text = message.body) {
-  const description = label(telling(speaker(message), message.channel, when(message.ts)));
+  const code = message.meta.code ? `code: ${message.meta.code}` : "";
+  const description = label(telling(speaker(message), message.channel, when(message.ts), code));
   return { label: label(text) || "(no words)", detail: description, id: message.id };
 }
 

@@ -10,6 +10,7 @@ export interface Message {
   author: string;
   body: string;
   trace: unknown[] | null;
+  meta: { code?: string };
   session: string;
 }
 
@@ -90,6 +91,7 @@ export interface Results {
   "apx.actions": View;
   "apx.sessions": View & { sessions: Session[] };
   "apx.digest": View;
+  "apx.lessons": View;
   "apx.resume": {
     command: string[] | null;
     program: string | null;

@@ -25,6 +25,7 @@ local function choices_in(result, arguments)
   end
   for position, message in ipairs(result.messages) do
     local speaker = message.type == "user" and "You" or message.author
+    speaker = speaker .. (message.meta.code and (" [code: %s]"):format(message.meta.code) or "")
     add(message.ts, speaker .. ": " .. result.excerpts[position], function()
       local place = { project = arguments.project, around = message.id, query = result.words }
       server.run("apx.chat", place)

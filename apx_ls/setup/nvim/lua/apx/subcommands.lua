@@ -121,6 +121,13 @@ return {
       server.run("apx.digest", arguments)
     end,
   },
+  lessons = {
+    summary = "Show the corrections and failures that are worth a note",
+    filters = true,
+    run = function(arguments)
+      server.run("apx.lessons", arguments)
+    end,
+  },
   resume = {
     summary = "Pick a conversation up again, in a terminal",
     options = { "runtime" },
