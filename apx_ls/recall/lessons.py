@@ -32,7 +32,9 @@ _WORDINGS = {
     r"\b(?:please|first|instead)\b": 1.5,
 }
 """How much a clause sounds like a rule."""
-_CHAT = frozenset(words_in("ok okay yes yeah oh ah hmm wait sorry continue go going keep let well"))
+_CHAT = frozenset(
+    words_in("ok okay yes yeah oh ah hmm wait sorry continue go going keep let make sure")
+)
 
 _LEAST_SESSIONS = 3
 _USAGE = re.compile(
@@ -63,13 +65,17 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 class Correction(NamedTuple):
     message: Message
     repeats: list[Message]
-    """One from each other conversation in which a person said much the same, closest first."""
+    """One from each other conversation in which a person said much the same, shortest first."""
 
 
 class _Clause(NamedTuple):
     message: Message
     text: str
     words: set[str]
+
+    @property
+    def is_negative(self) -> bool:
+        return bool(re.search(r"(?i)\b(?:no|not|never|avoid|dont)\b|n['\u2019]t\b", self.text))
 
 
 class Failure(NamedTuple):
@@ -85,7 +91,7 @@ class Failure(NamedTuple):
 
 
 def corrections(log: Log, query: Query, notes: list[Note]) -> list[Correction]:
-    """First those that recur and are worded as a rule. Of equals, the newest."""
+    """First those that recur and are worded as a rule."""
     rows = find_rows(sources_for(log, query), query.narrowed("is:correction", True), "messages.id")
     wanted = {name for _, (name,), _ in rows}
     said = [m for m in find(log, query.narrowed("from:me", True)) if _is_own_wording(m)]
@@ -106,12 +112,13 @@ def corrections(log: Log, query: Query, notes: list[Note]) -> list[Correction]:
         return math.fsum(weights[word] for word in words & within) / whole
 
     def repeats_of(clause: _Clause) -> list[Message]:
-        """The closest first."""
+        """The shortest first."""
         counts = Counter(at for word in clause.words for at in holders[word])
         near = (clauses[at] for at in sorted(counts) if counts[at] > 1)
         alike = [it for it in near if share(clause.words, it.words) >= _ALIKE]
-        scored = [(share(it.words, clause.words), it.message) for it in alike]
-        return [each for score, each in sorted(scored, key=lambda it: -it[0]) if score >= _NEAR]
+        alike = [it for it in alike if share(it.words, clause.words) >= _NEAR]
+        agreeing = (it.message for it in alike if it.is_negative == clause.is_negative)
+        return sorted(agreeing, key=lambda message: len(message.body))
 
     noted = [set(words_in(f"{note.title} {note.body}")) for note in notes]
     told = {note.message for note in notes}
@@ -140,10 +147,11 @@ def _is_own_wording(message: Message) -> bool:
 
 
 def _worth(clause: _Clause, sessions: int) -> float:
-    """A question is usually about the task in hand, however often it is asked."""
+    """A question or a long message is usually about the task in hand."""
     text = clause.text.lower().replace("\u2019", "'")
     wording = next((worth for each, worth in _WORDINGS.items() if re.search(each, text)), 0)
-    return wording + min(math.log2(sessions), 2.5) - 2 * ("?" in clause.message.body)
+    body = clause.message.body
+    return wording + min(math.log2(sessions), 2.5) - 2 * ("?" in body) - len(body) / _LONGEST
 
 
 def failures(log: Log, query: Query, notes: list[Note]) -> list[Failure]:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from apx_ls.mcp.server import MAX_ANSWER
+from apx_ls.mcp.answers import MAX_ANSWER, SHORT_ANSWER
 from support.gemini import Gemini, write
 from support.repository import Repository
 from support.sandbox import APX_LS
@@ -151,6 +151,34 @@ async def test_answers_are_bounded_and_keep_the_match(sandbox):
         text = await agent.text("actions", message=logged[-1]["ids"][0])
         assert len(text) <= MAX_ANSWER
         assert json.loads(text)["message"]["trace"][0]["args"] == {"command": "step 0"}
+
+
+async def test_a_default_answer_is_short_and_varied_and_leads_to_the_rest(sandbox):
+    filler = "Filler. " * 500
+    turns = [{"reply": f"{filler}needle {n}. {filler}", "session": f"s{n // 4}"} for n in range(20)]
+    steps = [{"tool": "shell", "args": {}, "result": filler}] * 100
+    (reply,) = sandbox.log(*turns, {"reply": "Ran.", "trace": steps, "session": "s0"})[-1]["ids"]
+
+    async def short(tool, **arguments):
+        text = await agent.text(tool, **arguments)
+        assert len(text) <= SHORT_ANSWER and "Call again with" in json.loads(text)["more"]
+        return json.loads(text)
+
+    async with connected(sandbox) as agent:
+        for tool in ("recall", "search"):
+            found = await short(tool, query="needle")
+            sessions = [each["session"] for each in found["messages"]]
+            assert len(sessions) == 6 and max(map(sessions.count, sessions)) == 2
+            assert all("needle" in each["body"] for each in found["messages"])
+        rest = await agent.ask("search", query="needle", cursor=found["next"], limit=50)
+        assert len({each["id"] for each in found["messages"] + rest["messages"]}) == 20
+        assert found["total"] == 20
+        assert (await short("conversation", around=reply))["total"] == 5
+        cut = await short("actions", message=reply)
+        assert len(cut["message"]["trace"]) + cut["left_out"]["trace"] == 100
+        assert (
+            len((await agent.ask("actions", message=reply, full=True))["message"]["trace"]) == 100
+        )
 
 
 async def test_it_finds_a_turn_captured_from_the_real_gemini(sandbox):
