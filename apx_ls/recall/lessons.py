@@ -40,7 +40,8 @@ _LEAST_SESSIONS = 3
 _USAGE = re.compile(
     r"(?:unknown|unrecognized|invalid|illegal|unexpected|no such) (?:json )?"
     r"(?:flag|option|argument|command|field|switch)|command not found|is not a git command"
-    r"|HTTP (?:40[45]|422)|no matches found|missing script|no rule to make target",
+    r"|HTTP (?:40[45]|422)|no matches found|missing script|no rule to make target"
+    r"|^(?:error|fatal): cannot ",
     re.IGNORECASE,
 )
 _PLACE = r"(?P<path>[^\s:]+\.\w+):\d+(?::\d+)?: "

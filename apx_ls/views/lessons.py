@@ -5,6 +5,7 @@ from apx_ls.apc.notes import propose_title
 from apx_ls.log.message import Message
 from apx_ls.recall.lessons import Correction, Failure
 from apx_ls.views.escape import code, counted, fence_for, label, one_line
+from apx_ls.views.notes import EDIT_NOTE
 from apx_ls.views.page import Offer, Page
 from apx_ls.views.transcript import speaker
 
@@ -50,7 +51,7 @@ def _evidence(page: Page, messages: list[Message], quote: str, is_first: bool = 
 
 def _draft(title: str, body: str, source: Message) -> Offer:
     note = {"title": title, "body": body, "kind": "constraint", "message": source.id}
-    return Offer("Draft a note", note, "apx.editNote")
+    return Offer("Draft a note", note, EDIT_NOTE)
 
 
 def _failure_draft(failure: Failure) -> Offer:

@@ -51,7 +51,12 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
 
     assert completions("Apx se") == ["search", "send", "sessions", "settings"]
     assert completions("Apx tail tele") == ["telegram"]
-    assert completions("Apx! search cart is:") == ["is:cancelled", "is:failed", "is:unbacked"]
+    assert completions("Apx! search cart is:") == [
+        "is:cancelled",
+        "is:correction",
+        "is:failed",
+        "is:unbacked",
+    ]
     assert completions("'<,'>Apx note kind=f") == ["kind=finding", "kind=follow-up"]
     assert completions("Apx send from=rev") == ["from=reviewer"]
 
