@@ -5,7 +5,7 @@ Git is asked once, and the place is kept. From then on a look at that place is e
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -138,6 +138,8 @@ class Named:
                 self._found.add(name)
 
     def _files(self, last_seen: dict[str, str], commits: list[str]) -> dict[str, _Place]:
+        from apx_ls.secrets.masking import mask  # A hook gives the new path to a model.
+
         how = ("-r", "-z", "-M", "--relative", "--name-status", "--diff-filter=DR")
         listed = self._git("diff-index", *how, "HEAD") + self._history(commits, *how)
         moves: dict[str, str] = {}
@@ -157,7 +159,7 @@ class Named:
                     found[name] = _Place(path)
                     break
                 found[name] = _Place(path, is_missing=True)
-                if (new := moves.get(path)) and new not in paths:
+                if (new := moves.get(path)) and new not in paths and mask(new) == new:
                     paths.append(new)
         return found
 
@@ -191,6 +193,17 @@ class Named:
     def _history(self, commits: list[str], *how: str) -> str:
         stdin = "".join(f"{commit}\n" for commit in commits)
         return stdin and self._git("diff-tree", "--stdin", "--no-commit-id", *how, stdin=stdin)
+
+
+def names_of(root: Path, names: set[str], paths: Collection[str]) -> set[str]:
+    """The names that stand for one of these files, also from before a rename."""
+    files = {name for name in names if "." in name or "/" in name}
+    renamed = Named(root, files, thorough=False).changes(files).renamed
+    return {
+        name
+        for name in names
+        if renamed.get(file_of(name)) in paths or any(is_path_of(name, path) for path in paths)
+    }
 
 
 def _either(words: Iterable[str]) -> str:

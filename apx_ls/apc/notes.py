@@ -12,7 +12,7 @@ from stat import S_ISREG
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from apx_ls import clock
-from apx_ls.apc.named import Changes, Named, is_path_of, names_in
+from apx_ls.apc.named import Changes, Named, names_in, names_of
 from apx_ls.apc.project import MAX_FILE_BYTES, Project, read_file
 from apx_ls.errors import ApxError, explain
 from apx_ls.home import forgotten
@@ -365,12 +365,11 @@ def with_changes(root: Path, notes: list[Note], thorough: bool = True) -> list[N
 
 def naming_file(project: Project, path: str) -> list[Note]:
     """The standing notes that name it, also as it was called before a rename."""
-    return [
-        note
-        for note in with_changes(project.root, standing_notes(project), thorough=False)
-        if any(is_path_of(name, path) for name in _names(_text(note)))
-        or (note.changes and path in note.changes.renamed.values())
-    ]
+    notes = standing_notes(project)
+    names = {name for note in notes for name in _names(_text(note))}
+    naming = names_of(project.root, names, [path])
+    found = [note for note in notes if not naming.isdisjoint(_names(_text(note)))]
+    return with_changes(project.root, found, thorough=False)
 
 
 _names = lru_cache(maxsize=8192)(names_in)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from apx_ls.apc.brief import TRUST, Entry
-from apx_ls.apc.named import Named, file_of, is_path_of, symbol_of
+from apx_ls.apc.named import Named, file_of, names_of, symbol_of
 from apx_ls.home import cache
 from apx_ls.home.paths import mask_cache
 from apx_ls.home.private import opener
@@ -65,18 +65,13 @@ def at_files(root: Path, entries: list[Entry], given: Given, tool: Any, folder: 
     paths = set(_files_in(tool, folder, root)) if entries else ()
     if not paths:
         return ""
-    files = {name for entry in entries for name in entry.names if "." in name or "/" in name}
-    renamed = Named(root, files, thorough=False).changes(files).renamed
-
-    def is_read(name: str) -> bool:
-        return renamed.get(file_of(name)) in paths or any(is_path_of(name, it) for it in paths)
-
-    found = [entry for entry in entries if any(map(is_read, entry.names))]
+    naming = names_of(root, {name for entry in entries for name in entry.names}, paths)
+    found = [entry for entry in entries if not naming.isdisjoint(entry.names)]
     return _reminder(root, "name a file that you just used", found, given)
 
 
 def for_prompt(root: Path, entries: list[Entry], given: Given, prompt: str) -> str:
-    """The constraints that share with it a name, a word of their title, or two other words."""
+    """The constraints that share with it a name, a word of a short title, or two words."""
     had = given.ids()
     entries = [entry for entry in entries if entry.kind == "constraint" and entry.id not in had]
     if not entries:
@@ -88,7 +83,6 @@ def for_prompt(root: Path, entries: list[Entry], given: Given, prompt: str) -> s
     def score(entry: Entry) -> int:
         names = {symbol_of(name) or file_of(name).rpartition("/")[2] for name in entry.names}
         shared = stems & _stems(entry.said)
-        # In a sentence, one word is not the subject.
         title = _stems(entry.title) if shared else set()
         return 2 * len(names & words) + len(shared) + (len(title) <= 2 and bool(title & stems))
 

@@ -56,6 +56,8 @@ class Hook(NamedTuple):
     """What a hook prints, as JSON, for the agent's event, to put a text before the model."""
     project_variable: str = ""
     advice: str = ""
+    summary_end: bytes = b""
+    """Where no event tells of compaction: what ends the summary in its transcript."""
 
     def arguments(self, event: str, launch: Launch) -> list[str]:
         home = ["--home", launch.apx_home] if launch.apx_home else []
@@ -262,6 +264,7 @@ GEMINI = Hook(
     },
     _gemini,
     _nested,
+    summary_end=b"</state_snapshot>",
 )
 COPILOT = Hook(
     "copilot-cli",

@@ -83,8 +83,8 @@ def _lines(log: "Log", branch: str) -> str:
     ended = {"cancelled": ", and was stopped", "failed": ", and failed"}.get(last.status, "")
     lines = [
         f"The last conversation {'on this branch' if last.branch else 'here'}, as background: "
-        f"{title}, with {quoted(last.author)[1:-1][:40]}. Its last turn (message `{last.id}`) was "
-        f"at {clock.stamp(last.time)[:16]}Z{ended}."
+        f"{title}, with {quoted(last.author)[1:-1][:40]}. Its last logged turn (message "
+        f"`{last.id}`) was at {clock.stamp(last.time)[:16]}Z{ended}."
     ]
     asked = next((quoted(each.body) for each in messages if each.is_prompt), title)
     if not asked.startswith(title.rstrip("…”")):

@@ -10,6 +10,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from apx_ls.capture.hooks import (
 )
 from apx_ls.cli.parser import PROJECT, Option, subcommand
 from apx_ls.cli.printing import print_json, write
+from apx_ls.home.private import mapped
 from apx_ls.views.escape import visible
 
 
@@ -33,13 +35,19 @@ class Event(NamedTuple):
     """Where the agent works, the likeliest first."""
     fields: dict[str, Any]
     """As the agent sent them."""
+    hook: Hook
 
     @property
     def conversation(self) -> str:
-        """A subagent has a context of its own."""
+        """Names a model's context: a subagent has its own, and so has each summary."""
         names = ("session_id", "sessionId", "conversation_id")
         session = next(filter(None, map(self.fields.get, names)), "")
-        return f"{session} {self.fields.get('agent_id') or ''}".strip()
+        summary = b""
+        if self.hook.summary_end:
+            with suppress(OSError), mapped(self.fields.get("transcript_path") or "") as text:
+                end = max(text.rfind(self.hook.summary_end), 0)
+                summary = text[max(end - 200, 0) : end]
+        return f"{session} {self.fields.get('agent_id') or ''} {summary.hex()}".strip()
 
     @property
     def root(self) -> Path:
@@ -136,7 +144,7 @@ def _event(hook: Hook) -> Event:
     named = fields.get("workspace_roots", [fields.get("cwd") or os.getcwd()])
     named = [re.sub(r"^/(?=[A-Za-z]:/)", "", folder) for folder in named]
     folders = [*named, os.environ.get(hook.project_variable, "")]
-    return Event([*filter(os.path.isdir, dict.fromkeys(folders))], fields)
+    return Event([*filter(os.path.isdir, dict.fromkeys(folders))], fields, hook)
 
 
 @subcommand(
