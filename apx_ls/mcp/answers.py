@@ -103,7 +103,7 @@ def bounded(data: dict[str, Any], query: Query, size: int, more: str) -> str:
 
     def text(width: int, items: int) -> str:
         left_out = Counter[str]()
-        cut = _cut(data, "", width, items, query, left_out)
+        cut = _cut(_for_first_lines(data, items), "", width, items, query, left_out)
         if left_out:
             cut["left_out"] = left_out
         if more and cut != data:
@@ -121,11 +121,20 @@ def bounded(data: dict[str, Any], query: Query, size: int, more: str) -> str:
     )
 
 
+def _for_first_lines(data: dict[str, Any], count: int) -> dict[str, Any]:
+    """Of a file's authors, only the turns that the lines which are kept refer to."""
+    if not isinstance(turns := data.get("turns"), dict):
+        return data
+    names = (line["message"] for line in data["lines"][:count])
+    return data | {"turns": {name: turns[name] for name in names if name in turns}}
+
+
 def _cut(
     value: Any, name: str, width: int, items: int, query: Query, left_out: Counter[str]
 ) -> Any:
     if isinstance(value, dict):
-        kept = list(value.items())[: max(items, _FEWEST_FIELDS)]
+        is_table = name and all(isinstance(row, dict) for row in value.values())
+        kept = list(value.items())[: items if is_table else max(items, _FEWEST_FIELDS)]
         left_out += {name[:40]: len(value) - len(kept)}
         return {key[:width]: _cut(it, key, width, items, query, left_out) for key, it in kept}
     if isinstance(value, list):

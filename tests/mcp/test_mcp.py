@@ -159,6 +159,11 @@ async def test_a_default_answer_is_short_and_varied_and_leads_to_the_rest(sandbo
     steps = [{"tool": "shell", "args": {}, "result": filler}] * 100
     (reply,) = sandbox.log(*turns, {"reply": "Ran.", "trace": steps, "session": "s0"})[-1]["ids"]
 
+    texts = [f"constant_number_{n} = {n}\n" for n in range(40)]
+    (sandbox.project / "many.py").write_text("".join(texts))
+    edits = [{"tool": "Edit", "edits": [{"path": "many.py", "new": text}]} for text in texts]
+    sandbox.log(*({"prompt": filler, "reply": "Added.", "trace": [edit]} for edit in edits))
+
     async def short(tool, **arguments):
         text = await agent.text(tool, **arguments)
         assert len(text) <= SHORT_ANSWER and "Call again with" in json.loads(text)["more"]
@@ -174,6 +179,8 @@ async def test_a_default_answer_is_short_and_varied_and_leads_to_the_rest(sandbo
         assert len({each["id"] for each in found["messages"] + rest["messages"]}) == 20
         assert found["total"] == 20
         assert (await short("conversation", around=reply))["total"] == 5
+        authors = await short("lines", path="many.py")
+        assert [line["message"] for line in authors["lines"]] == list(authors["turns"]) != []
         cut = await short("actions", message=reply)
         assert len(cut["message"]["trace"]) + cut["left_out"]["trace"] == 100
         assert (
