@@ -86,6 +86,7 @@ def test_a_turn_with_permissions_is_logged_once_and_continued(sandbox, gemini, p
     messages = sandbox.tail()
     assert [m["body"] for m in messages] == ["Fix b.", "I changed b.", "What was b?", "It was 2."]
     assert {m["session"] for m in messages} == {first["session"]}
+    assert [each["id"] for each in server.command("apx.sessions")["sessions"]] == [first["session"]]
     assert [step["status"] for step in messages[1]["trace"]] == ["denied", "ok", "denied"]
     assert messages[1]["trace"][1]["args"]["old_string"] == "b = 2"
 
