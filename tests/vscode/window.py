@@ -88,7 +88,6 @@ class Window:
         action = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
         # The lightbulb's own request, just after a selection, would cancel ours.
         self.wait_until_drawn()
-        self.editor.locator("[class*=lightbulb], [class*=light-bulb]").first.wait_for()
         self.press("Control+.")
         # The menu ignores clicks until the mouse has moved over it.
         action.hover(force=True)
