@@ -7,6 +7,7 @@ from apx_ls.apc.note_saving import closest, standing_note
 from apx_ls.apc.notes import Ending, Kind, Note, NoteJson, read_notes
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
+from apx_ls.log.message import NO_ANSWER
 from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.escape import one_line
@@ -41,7 +42,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     if arguments.message is not None:
         _, source = locate(call.log, arguments.message, "message")
         origin = note_saving.source_of(source.author, source.time, source.id)
-        body = source.said if body is None else body
+        if body is None:
+            body = source.said.removesuffix(source.body * source.body.startswith(NO_ANSWER))
     title, body = note_saving.tidied(arguments.title, body or "")
     if arguments.redact or not arguments.allow_secrets:
         elsewhere = bool(source and source.owner not in call.project.ids)

@@ -81,6 +81,8 @@ def test_every_failure_is_explained_and_logged(sandbox, model, server):
     ]
     silent = {each["id"] for each in sandbox.tail() if each["body"].startswith("did not")}
     assert any(saved) and silent.isdisjoint(saved)
+    with pytest.raises(ResponseError, match=r"empty|nothing"):
+        server.command("apx.saveNote", message=min(silent))
 
     assert KEY not in json.dumps(sandbox.rows())
     history = model.requests[-1]["messages"]
