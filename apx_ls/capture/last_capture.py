@@ -65,7 +65,8 @@ def signature(path: str) -> str:
         stat = os.stat(path)
     except OSError:
         return ""
-    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+    # When root only reads a database, SQLite sets the owner of its journal, and so its ctime.
+    return f"{stat.st_size}:{stat.st_mtime_ns}:{0 if path.endswith('-wal') else stat.st_ctime_ns}"
 
 
 def list_folder(folder: str) -> tuple[list[os.DirEntry[str]], Listing]:

@@ -143,6 +143,21 @@ def test_a_transcript_that_is_left_to_the_database_raises_no_warning(inside):
     assert command(inside, "apx.doctor")["problems"] == []
 
 
+def test_cursor_2_lists_a_chat_in_its_windows_database_a_while_later(inside):
+    chat = EDITORS["cursor-editor"][0](str(inside.project)) | {"workspaceIdentifier": None}
+    path = store(inside, "cursor-editor", chat)
+    assert capture(inside) == 0
+    window = path.parents[1] / "workspaceStorage" / "w1"
+    write(window / "workspace.json", [{"folder": inside.project.as_uri()}])
+    with closing(sqlite3.connect(window / path.name)) as own:
+        own.execute(
+            "CREATE TABLE ItemTable AS SELECT 'composer.composerData' key, ? value",
+            [json.dumps({"allComposers": [{"composerId": "u1"}]})],
+        )
+    os.utime(path)
+    assert capture(inside) == 2
+
+
 def test_a_cursor_window_on_a_workspace_file(inside):
     workspace = write(inside.home / "app.code-workspace", [{"folders": [{"path": "../my café"}]}])
     rows = [of_cursor.asks("One"), of_cursor.row("assistant", "1"), of_cursor.ENDED]
@@ -158,6 +173,7 @@ def test_a_database_is_read_while_locked_and_only_where_it_changed(inside, agent
     with closing(sqlite3.connect(path, isolation_level=None, timeout=0)) as editor:
         editor.executescript(f"PRAGMA journal_mode = {journal}; BEGIN EXCLUSIVE")
         assert capture(inside) == 2
+        assert is_current(open_project(inside.project))
         editor.execute("COMMIT")
         # Damage that leaves a conversation's revision as it is shows whether it is read again.
         zed = "UPDATE threads SET data = zeroblob(length(data))"

@@ -1,13 +1,23 @@
 """The real Zed, Kilo and Continue work against a scripted model. scripts/check-agents runs this."""
 
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from support.agents import EVERY_ONE, Continue, Kilo, each
-from support.sandbox import eventually
+from support.sandbox import Sandbox, eventually
 from support.wires import INPUT, OUTPUT
 from support.zed import Zed
 
 pytestmark = pytest.mark.skipif(not EVERY_ONE, reason="scripts/check-agents installs them")
+
+
+@pytest.fixture
+def sandbox():
+    """Outside pytest's private folder, since Zed may run as another user."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Sandbox(Path(folder))
 
 
 @each([Kilo, Continue, Zed])

@@ -252,10 +252,8 @@ class Continue(RealAgent, ChatCompletions):
         return Tool("Read", {"filepath": str(self.sandbox.project / path)}, say)
 
     def edit(self, path, old, new, say=""):
-        edits = [{"old_string": old, "new_string": new}]
-        return Tool(
-            "MultiEdit", {"file_path": str(self.sandbox.project / path), "edits": edits}, say
-        )
+        path = str(self.sandbox.project / path)
+        return Tool("Edit", {"file_path": path, "old_string": old, "new_string": new}, say)
 
 
 PINNED = [ClaudeCode, Codex, Copilot, Gemini, OpenCode]

@@ -1,6 +1,8 @@
 """The real Zed on a virtual display, typed into with xdotool. Only its model is scripted."""
 
 import json
+import os
+import shutil
 import subprocess
 import time
 from contextlib import ExitStack
@@ -8,6 +10,9 @@ from contextlib import ExitStack
 from support import peers
 from support.scripted import Tool
 from support.wires import ChatCompletions
+
+_USER = "nobody" if os.name == "posix" and os.geteuid() == 0 else None
+"""Zed does not run as root."""
 
 
 class Zed(ChatCompletions):
@@ -77,6 +82,9 @@ class Zed(ChatCompletions):
         super().close()
 
     def _open(self):
+        for path in (self.sandbox.folder, *self.sandbox.folder.rglob("*")) if _USER else ():
+            if not path.is_relative_to(self.sandbox.apx_home):
+                shutil.chown(path, _USER)
         screen = [peers.program("Xvfb"), "-displayfd", "1", "-screen", "0", "1200x800x24"]
         number = self._start(screen, stdout=subprocess.PIPE).stdout.readline()
         display = f":{int(number)}"
@@ -95,7 +103,9 @@ class Zed(ChatCompletions):
 
     def _start(self, command, stdout=subprocess.DEVNULL, **variables):
         env = self.sandbox.env | variables
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, env=env)
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=stdout, env=env, user=_USER
+        )
         self._running.enter_context(process)
         self._running.callback(process.terminate)
         return process

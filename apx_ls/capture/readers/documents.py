@@ -15,6 +15,8 @@ from apx_ls.capture.values import Fields
 
 ABANDONED = 3_600_000
 """A turn that has not ended, in a conversation that is silent for this long, was given up."""
+_PLACED_WITHIN = 120_000
+"""An editor may note a conversation's folder in another file, and this much later."""
 
 
 class Conversation:
@@ -148,12 +150,15 @@ class Rows(Database):
     def _changed(
         self, database: sqlite3.Connection, session: str, is_ours: Callable[[str], bool]
     ) -> list[Draft]:
-        _, folder, before = self.seen.get(session) or (0, "", "")
+        _, folder, before, *tries = self.seen.get(session) or (0, "", "")
         if not folder:
-            if (revision := f"unplaced {self.revision(database, session)}") == before:
+            revision, now = f"unplaced {self.revision(database, session)}", clock.now()
+            first, last = tries if revision == before else (now, now)
+            if last > first + _PLACED_WITHIN:
                 return []
-            folder = self.folder(database, session)
-            self.seen[session] = [0, folder, revision]
+            self.seen[session] = [0, "", revision, first, now]
+            if folder := self.folder(database, session):
+                self.seen[session] = [0, folder, ""]
         if not (folder and is_ours(folder)):
             return []
         if (revision := self.revision(database, session)) == before:

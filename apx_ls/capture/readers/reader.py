@@ -100,12 +100,14 @@ class Reader(ABC):
 
     def stat(self) -> tuple[str, int]:
         """A signature that changes with the content, and the time of the last write."""
-        stats = [os.stat(self.path)]
+        stat = os.stat(self.path)
+        signature, written = signature_of(stat), stat.st_mtime_ns
         for path in self.companions():
             with suppress(FileNotFoundError):
-                stats.append(os.stat(path))
-        written = max(stat.st_mtime_ns for stat in stats) // 1_000_000
-        return ":".join(map(signature_of, stats)), written
+                stat = os.stat(path)
+                signature += f":{stat.st_size}:{stat.st_mtime_ns}"
+                written = max(written, stat.st_mtime_ns)
+        return signature, written // 1_000_000
 
     def complain(self, reason: str, line: int = 0) -> None:
         known = reason in self.problems or len(self.problems) < _MOST_PROBLEMS

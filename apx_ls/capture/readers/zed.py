@@ -95,7 +95,7 @@ def _take(roots: list[str], conversation: Conversation, message: Any) -> None:
         conversation.ask(prompt or "[attachment]", text_at(message, "User", "id"))
         return
     if "Agent" not in message:
-        raise NotUnderstood.kind(next(iter(message)))
+        raise NotUnderstood.kind(next(iter(message), None))
     draft = conversation.turn
     draft.go_on()
     for part in objects_at(message, "Agent", "content"):
