@@ -5,7 +5,7 @@ from typing import TypedDict
 from apx_ls.commands.arguments import is_query
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import locate
-from apx_ls.db.query import parse_query
+from apx_ls.db.query import parse_search
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import MessageJson
 from apx_ls.shapes import argument, light_dataclass
@@ -20,6 +20,7 @@ class Arguments:
     step: int | None = argument("Show this step whole, from 1.", default=None, metavar="N")
     query: str = argument(default="", check=is_query)
     """The search that led here, whose words the view of a step marks."""
+    regex: bool = False
 
 
 class Answer(TypedDict):
@@ -35,6 +36,6 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     def page() -> Page:
         if number is None:
             return actions_page(message, call.settings.features.evidence)
-        return step_page(message, number, parse_query(arguments.query))
+        return step_page(message, number, parse_search(arguments.query, arguments.regex))
 
     return Result({"message": message.as_json()}, page)

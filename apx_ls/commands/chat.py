@@ -3,12 +3,13 @@
 from functools import cache
 from typing import TypedDict
 
+from apx_ls import clock
 from apx_ls.commands.arguments import Filters, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.conversations import around
 from apx_ls.db.find import locate, newest
 from apx_ls.db.follower import Follower
-from apx_ls.db.query import Query, parse_query
+from apx_ls.db.query import Query, parse_search
 from apx_ls.errors import BadArgument
 from apx_ls.log.channels import thread_name
 from apx_ls.log.message import Message, MessageJson
@@ -19,6 +20,8 @@ from apx_ls.views.labels import project_name
 from apx_ls.views.page import Page
 
 _MOST_SHOWN = 2000
+_OLD_AFTER = 3_600_000
+"""Milliseconds. One that may still go on opens at its last message, and an old one at its start."""
 
 
 class _DefaultLimit(int):
@@ -36,6 +39,9 @@ class Arguments(Filters):
     )
     query: str = argument(default="", check=is_query)
     """The search that led here, whose words the view marks."""
+    regex: bool = False
+    start: bool = False
+    """Whether `around` only names the conversation, and is not the place to open it at."""
     step: int | None = None
     """The step of `around` to open the view at, from 1."""
     limit: int = limit_argument(_DEFAULT_LIMIT)
@@ -74,8 +80,10 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
             earlier=start > 0,
             later=start + shown < len(read),
         )
+        if (arguments.start or not target) and read and read[-1].time < clock.now() - _OLD_AFTER:
+            drawn.focus = 0
         if arguments.query:
-            land_on_match(drawn, parse_query(arguments.query))
+            land_on_match(drawn, parse_search(arguments.query, arguments.regex))
         if arguments.step:
             land_on_step(drawn, arguments.step)
         drawn.query, drawn.follower = arguments.query, follower()

@@ -9,7 +9,7 @@ from apx_ls.commands.arguments import NAMED_FILTERS, Filters, is_query
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import Order, find
 from apx_ls.db.hints import Hint, hints_for
-from apx_ls.db.query import parse_pattern, parse_query
+from apx_ls.db.query import parse_search
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message, MessageJson
 from apx_ls.shapes import argument, light_dataclass
@@ -45,8 +45,7 @@ class _StopEarly(Exception):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    parse = parse_pattern if arguments.regex else parse_query
-    query = parse(arguments.query, arguments.as_query())
+    query = parse_search(arguments.query, arguments.regex, arguments.as_query())
     before = _order(arguments.cursor) if arguments.cursor else None
     hits: list[Message] = []
     more = previewed = False

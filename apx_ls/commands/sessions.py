@@ -6,11 +6,16 @@ from apx_ls.commands.arguments import Filters
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.prices import CostJson, Prices, added
 from apx_ls.db.sessions import SummaryJson, find_sessions, session_totals, totals_by_agent
+from apx_ls.shapes import light_dataclass
 from apx_ls.views.labels import project_name, scope_name
 from apx_ls.views.page import Page
 from apx_ls.views.sessions import sessions_page
 
-Arguments = Filters
+
+@light_dataclass
+class Arguments(Filters):
+    subagents: bool | None = None
+    """Only subagents' conversations, or none of them."""
 
 
 class SessionJson(SummaryJson, CostJson):
@@ -22,8 +27,8 @@ class Answer(TypedDict):
     agents: dict[str, dict[str, int]]
 
 
-def run(call: Call, arguments: Filters) -> Result[Answer]:
-    query = arguments.as_query()
+def run(call: Call, arguments: Arguments) -> Result[Answer]:
+    query = arguments.as_query().where(subagents=arguments.subagents)
     found = find_sessions(call.log, query, arguments.limit)
     is_all = len(found) < arguments.limit
     prices = Prices(call.settings)

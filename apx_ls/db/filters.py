@@ -190,6 +190,7 @@ FILTERS = {
     "role": Filter(
         "Only a `prompt`, an `interjection` or a `reply`.", sql="role = ?", in_query=False
     ),
+    "subagents": Filter("Only theirs, or none.", sql="(parent_session != '') = ?", in_query=False),
     "day": Filter("The messages of one day's file.", sql="number >> 32 = ?", in_query=False),
     "turn": _internal("The messages of a turn, by its name on any route.", _turn_names),
     "parent": _internal(

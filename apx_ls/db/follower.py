@@ -23,6 +23,11 @@ class Follower:
         self.messages = read(log) if read else newest(log, query, limit)
         self._first = self.messages[0].order if len(self.messages) == limit else None
 
+    def start_at(self, first: Message, most: int) -> None:
+        """Go on from where an earlier follower of the same query began."""
+        self._first = first.order
+        self.refresh(most)
+
     def refresh(self, most: int) -> list[Message]:
         """A message that has not changed stays the same object, and so does such a list."""
         log, first = Log(self.project), self._first

@@ -94,6 +94,10 @@ def parse_pattern(text: str, base: Query | None = None) -> Query:
     return query._replace(pattern=pattern, terms=(*query.terms, *pattern.terms))
 
 
+def parse_search(text: str, regex: bool, base: Query | None = None) -> Query:
+    return (parse_pattern if regex else parse_query)(text, base)
+
+
 def _name_and_value(token: re.Match[str]) -> tuple[str | None, str]:
     name, quoted, curly, word = token.groups()
     return name, word or curly or (quoted or "").replace('""', '"')

@@ -137,11 +137,11 @@ def _in_view(
 def _opening(
     editor: Editor, call: Call, document: Document, line: int, message: Message
 ) -> list[types.CodeAction]:
-    query, commands = editor.views.query(document), []
+    onward, commands = editor.views.onward(document), []
     if document.view_kind != "chat":
-        commands.append(command(call, OPEN, "apx.chat", around=message.id, query=query))
+        commands.append(command(call, OPEN, "apx.chat", around=message.id, **onward))
     if step := step_at(message, document, line):
-        place = {"message": message.id, "step": step, "query": query}
+        place = {"message": message.id, "step": step, **onward}
         commands.append(command(call, "Show this step in full", "apx.actions", **place))
         if has_edits((message.trace or [])[step - 1 : step]):
             edit = {"message": message.id, "step": step}

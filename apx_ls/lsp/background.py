@@ -200,18 +200,23 @@ class _ProjectJobs:
         self.embed()
 
     def _capture(self, job: Job) -> None:
+        def end(bar: Progress) -> None:
+            bar.end()
+            self._editor.tell("apx/importing", root=str(self.project.root), active=False)
+
         pause = 1
         while not job.stopped.is_set():
             bar = Progress(self._editor, "APX: reading agents' sessions")
+            self._editor.tell("apx/importing", root=str(self.project.root), active=True)
             for line in job.lines_of("capture", "--watch"):
                 if "notice" in line:
                     self._editor.say(line["notice"])
                 elif "progress" in line:
                     bar.report(line.get("text", ""), line["progress"])
                 else:
-                    bar.end()
+                    end(bar)
                     start_daily_capture()  # After this project's import, which someone waits for.
-            bar.end()
+            end(bar)
             pause *= 4
             job.stopped.wait(pause)
 

@@ -102,10 +102,15 @@ class WrittenViews:
         written = self._of(document)
         return written.view_command if written else None
 
-    def query(self, document: Document) -> str | None:
-        """The search whose words it marks."""
+    def onward(self, document: Document) -> dict[str, Any]:
+        """What a view passes to the conversation or step that it leads to: above all its search."""
+        if document.view_kind == "sessions":
+            return {"start": True}
         written = self._of(document)
-        return written.query if written else None
+        if not (written and written.query):
+            return {}
+        regex = written.view_command and written.view_command.arguments.get("regex")
+        return {"query": written.query} | ({"regex": True} if regex else {})
 
     def offers(self, document: Document) -> dict[int, list[Offer]]:
         """By their line."""

@@ -21,6 +21,7 @@ from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.frontend import DECIDE, EditorFrontend, decide
 from apx_ls.lsp.live_views import LiveViews
+from apx_ls.lsp.pickers import picker_rows
 from apx_ls.lsp.showing import present, view_named
 from apx_ls.views.files import ViewCommand
 
@@ -113,6 +114,7 @@ class Executor:
             raise BadArgument("command", f"{name:.60} is not one of {', '.join(COMMANDS)}")
         given = _one_object(COMMANDS[name], arguments)
         frontend.show, with_view = _switch(given, "show"), _switch(given, "view")
+        with_rows = given.pop("rows", None) is True
         replaced = view_named(self._editor, given.pop("into", None))
         project = self._editor.project(given.pop("project", None))
         if isinstance(given.get("path"), str) and (path := path_of(given["path"])):
@@ -135,6 +137,8 @@ class Executor:
         if name in ("apx.recall", "apx.setupMeaning"):
             jobs.embed()  # Someone is waiting for it, so it does not wait for a pause.
         self._confirm(name, result)
+        if with_rows:
+            result.data["rows"] = picker_rows(result, given.get("regex") is True)
         try:
             if frontend.view:
                 view = frontend.view

@@ -17,7 +17,7 @@ from apx_ls.lsp.editor import OPEN, Editor, command
 from apx_ls.lsp.execute_command import EXPLAIN
 from apx_ls.views.escape import counted, one_line
 from apx_ls.views.outline import all_words
-from apx_ls.views.page import is_row
+from apx_ls.views.page import UNFINISHED, is_row
 
 _COUNTS = re.compile(r" \+[\d,]+ −[\d,]+$")
 ELSEWHERE = "The conversation is on another machine, or was deleted"
@@ -50,12 +50,12 @@ def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, 
     placed = [
         (line, each)
         for line in offers
-        if not is_row(document.lines[line])
+        if not is_row(document.lines[line]) or document.lines[line].startswith(UNFINISHED)
         for each in offered(editor, call, document, line)
     ]
     if kind == "sessions" and editor.client_name == "Neovim":
         return placed  # A lens takes a line there, and Enter opens a conversation.
-    query = editor.views.query(document)
+    onward = editor.views.onward(document)
     for section in document.sections:
         if section.source and is_logged_here(call, section.source):
             placed.append((section.start, command(call, OPEN, "apx.chat", around=section.source)))
@@ -72,7 +72,7 @@ def _in_view(editor: Editor, call: Call, document: Document) -> list[tuple[int, 
         if kind == "lines" or any(_COUNTS.search(document.lines[at]) for at in section.steps):
             commands.append(command(call, DIFF, "apx.diff", message=section.message))
         if kind != "chat":
-            commands.append(command(call, OPEN, "apx.chat", around=section.message, query=query))
+            commands.append(command(call, OPEN, "apx.chat", around=section.message, **onward))
         placed += [(section.start, each) for each in commands]
     return placed
 

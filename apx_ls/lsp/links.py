@@ -15,6 +15,7 @@ from apx_ls.log.message import Message
 from apx_ls.lsp.documents import Document, location
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.showing import cursor_range
+from apx_ls.steps.changes import has_edits
 from apx_ls.views.files import ViewCommand
 from apx_ls.views.outline import section_at
 from apx_ls.views.steps import step_on
@@ -70,15 +71,20 @@ def _leads_to(editor: Editor, call: Call, document: Document, line: int) -> View
     if offers := offered.get(section.start if section and line in section.words else line):
         name = offers[0].command
         return ViewCommand(name, offers[0].arguments) if name in _READING else None
-    searched = {"query": editor.views.query(document)}
-    if section and (step := step_at(editor.views.message(call, document, section), document, line)):
-        return ViewCommand("apx.actions", {"message": section.message, "step": step}).changed(
-            searched
-        )
+    onward = editor.views.onward(document)
+    reply = editor.views.message(call, document, section) if section else None
+    if reply and (step := step_at(reply, document, line)):
+        place = {"message": reply.id, "step": step}
+        wants_its_text = document.lines[line].startswith("  - ") or document.view_kind == "actions"
+        if has_edits((reply.trace or [])[step - 1 : step]) and not wants_its_text:
+            return ViewCommand("apx.diff", place)
+        return ViewCommand("apx.actions", place | onward)
+    if section and line == section.evidence and document.view_kind in ("chat", "live", "tail"):
+        return ViewCommand("apx.actions", {"message": section.message})
     message = section.message or section.source if section else _source_of_note(document, line)
     if message is None or document.view_kind == "chat":
         return None
-    return ViewCommand("apx.chat", {"around": message}).changed(searched)
+    return ViewCommand("apx.chat", {"around": message}).changed(onward)
 
 
 def step_at(message: Message | None, document: Document, line: int) -> int | None:

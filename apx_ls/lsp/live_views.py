@@ -285,6 +285,10 @@ class LiveViews:
         if document.path and (view_command := files.command_of_view(document.path)):
             project = self._editor.project_of(document)
             result = self._run(project, view_command)
+            if result.follower and document.sections:  # It has grown since its command ran.
+                call, most = self._editor.call(project), max(_MOST_SHOWN, result.follower.limit)
+                if first := self._editor.views.message(call, document, document.sections[0]):
+                    result.follower.start_at(first, most)
             if not (only_if_changed and result.page and result.page().text == document.text):
                 self.write(project, view_command, result, document.path)
 

@@ -21,6 +21,7 @@ from apx_ls.errors import ApxError, Cancelled
 from apx_ls.lsp import actions, authors, hover, lenses, links, semantic_tokens, symbols, transport
 from apx_ls.lsp.background import BackgroundJobs
 from apx_ls.lsp.capabilities import takes_code_actions
+from apx_ls.lsp.decorations import decorations
 from apx_ls.lsp.diagnostics import Diagnostics
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
@@ -96,6 +97,9 @@ class Server:
             types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE,
         ):
             editor.answer(method, semantic_tokens.semantic_tokens, semantic_tokens.LEGEND)
+        editor.handlers["apx/decorations"] = lambda _, params: decorations(
+            editor.document(params.textDocument.uri)
+        )
         editor.feature(types.INITIALIZE)(lambda params: self._initialize(params))
         editor.feature(types.SHUTDOWN)(lambda params: self._shutdown())
         for event in (types.INITIALIZED, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS):

@@ -121,7 +121,7 @@ def recall(
         try:
             nearest = Nearest(model, question, _PASSAGES + limit)
         except ApxError as error:
-            coverage = Coverage(fault=f"{error} Run `apx-ls setup meaning` again.")
+            coverage = Coverage(fault=f"{error} Set up recall by meaning again.")
         else:
             near_notes, near_speech = nearest.notes(log.store), nearest.speech(sources, query)
             coverage = Coverage(model.name, nearest.days_behind)

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -34,6 +34,7 @@ class DigestPage:
         self._asked = asked
         self._projects, self._limit, self._wide = projects, limit, wide
         self._all = [each for project in projects for each in project.conversations]
+        self._span = span
         self._first, self._last = map(_day, span)
         dates = " to ".join(dict.fromkeys(map(str, (self._first, self._last))))
         self.page = Page(f"digest {name}", [f"# Digest · {label(name)} · {dates}", ""])
@@ -52,9 +53,24 @@ class DigestPage:
             page.offer(notice, Offer("Show that week", week))
         else:
             page.lines += ["_No conversations in this period._", ""]
+        page.offers.setdefault(page.lines[2], []).extend(self._neighbours())
         self._notes()
         self._costs()
         return page
+
+    def _neighbours(self) -> Iterator[Offer]:
+        """The periods of the same length before and after. They may share a day, and skip none."""
+        since, until = self._span
+        days = max(round((until - since) / clock.DAY), 1)
+        name, length = {1: "day", 7: "week"}.get(days, f"{days} days"), timedelta(days - 1)
+        if since > clock.DAY * (days + 1):
+            end = _day(since - 1)
+            earlier = self._narrowed(since=str(end - length), until=str(end))
+            yield earlier._replace(title=f"Previous {name}")
+        if self._last < _day(clock.now()):
+            start = _day(until + 1)
+            later = self._narrowed(since=str(start), until=str(start + length))
+            yield later._replace(title=f"Next {name}")
 
     def add_uncaptured(self, folders: Sequence[tuple[str, list[str]]]) -> None:
         rows = [f"- {label(path, 200)} · {label(', '.join(agents))}" for path, agents in folders]
@@ -125,7 +141,7 @@ class DigestPage:
                 self._row(project, each)
 
     def _row(self, project: ProjectDigest, each: Conversation, branch: str = "") -> None:
-        title = label(plain_title(each.title), 50) or "Untitled"
+        title = label(plain_title(each.title)) or "Untitled"
         sizes = [(each.turns, "turn"), (len(each.files), "file"), (len(each.commits), "commit")]
         facts = _joined(*(counted(*size) for size in sizes if size[0]), dollars(each.bill), by=", ")
         ending = f"→ {title} · continued" if each.goes_on else f"✓ {title}"
@@ -135,7 +151,11 @@ class DigestPage:
         place = _joined(label(project.name) * self._wide, label(branch, 30))
         named: dict[str, Any] = {"session": each.last.id}
         ways = (
-            Offer("Open conversation", {"around": each.last.id}, "apx.chat"),
+            Offer(
+                "Open conversation",
+                {"around": each.last.id, "start": not each.is_unfinished},
+                "apx.chat",
+            ),
             Offer(RESUME, named, "apx.resume"),
         )
         self.page.row(f"- {_joined(ending, place, facts)} · `{each.last.id}`", *ways)

@@ -1,4 +1,4 @@
-"""Syntax highlighting of logged Markdown. No character is hidden or made active."""
+"""Syntax highlighting of logged Markdown, and the marks in it that an editor may hide."""
 
 import re
 from collections.abc import Iterator
@@ -40,6 +40,9 @@ _INLINE = re.compile(
     r"|(?P<link>\[[^\]\[]{1,300}\](?=\())"
     r"|(?P<markup>\|)"
 )
+_HASHES = re.compile(r" {0,3}#+ ")
+_BOLD = re.compile(r"(?<![\w/*])\*\*[^/*].*\*\*(?![\w/*])")
+"""Not a glob, a power or keyword arguments."""
 # Lexers are regular expressions that were not written for hostile text.
 _LONGEST_LINE, _LONGEST_BLOCK = 1000, 30_000
 
@@ -84,6 +87,32 @@ def coloured(text: str, fences: bool = True) -> tuple[Paint, ...]:
         paints += [Paint(closing, 0, len(line), "markup") for line in lines[closing : closing + 1]]
         done = closing + 1
     return (*paints, *_prose(lines, done, len(lines)))
+
+
+@lru_cache(maxsize=2048)
+def markup_in(text: str) -> tuple[tuple[int, int, int], ...]:
+    """The line and span of each mark that says no more than its colour does. None is in code."""
+    lines: list[str] = text.split("\n")
+    for opening, closing, _ in list(fenced_in(lines)):
+        lines[opening : closing + 1] = [""] * (closing + 1 - opening)
+    marks = []
+    for number, line in enumerate(lines):
+        if hashes := _HASHES.match(line):
+            marks.append((number, *hashes.span()))
+        marks += [(number, *span) for span in _paired_marks(line, 0, 10 * _LONGEST_LINE)]
+    return tuple(marks)
+
+
+def _paired_marks(line: str, first: int, last: int) -> Iterator[tuple[int, int]]:
+    for found in _INLINE.finditer(line, first, last):
+        start, end = found.span()
+        is_bold = (
+            found["strong"] and (bold := _BOLD.match(line, start, end + 1)) and bold.end() == end
+        )
+        if width := 2 if is_bold else len(found["ticks"] or ""):
+            yield start, start + width
+            yield from _paired_marks(line, start + 2, end - 2) if is_bold else ()
+            yield end - width, end
 
 
 def code_colours(lines: list[str], language: str, first: int = 0) -> Iterator[Paint]:

@@ -8,6 +8,8 @@ from apx_ls.log.message import Message
 
 RULE = "---"
 """Ends the last message, so that what follows belongs to the view."""
+UNFINISHED = "- ✗ "
+"""Opens the only rows that get lenses, since they wait for the reader to act."""
 
 
 def is_row(line: str) -> bool:

@@ -30,7 +30,9 @@ def recalled_page(question: str, found: Recalled, coverage: Coverage, labels: La
         page.lines += [f"_{label(notice, 500)}_", ""]
     elif not (coverage.model or listed):
         offer = Offer("Set up recall by meaning", {}, "apx.setupMeaning")
-        page.offer("`apx-ls setup meaning` finds what was said in other words too.", offer)
+        page.offer(
+            "Recall by meaning (`setup meaning`) finds what was said in other words too.", offer
+        )
     page.focus = len(page.lines) if listed else 0
     page.lines += [line for note in found.notes for line in note_lines(note)]
     for message in found.messages:

@@ -142,8 +142,9 @@ export class Following {
   private async enter(): Promise<void> {
     const editor = vscode.window.activeTextEditor;
     if (editor && !this.unfold(editor)) {
-      const { text } = editor.document.lineAt(editor.selection.active.line);
-      const action = /^(> )?\*\*\d/.test(text) ? "toggleFold" : "action.revealDefinition";
+      const { line } = editor.selection.active;
+      const text = editor.document.getText(new vscode.Range(line, 0, line + 1, 2));
+      const action = /^(> )?\*\*\d.*\n[->] /.test(text) ? "toggleFold" : "action.revealDefinition";
       await vscode.commands.executeCommand(`editor.${action}`);
     }
   }

@@ -77,9 +77,8 @@ export function registerPalette(server: Server): vscode.Disposable {
     },
 
     async tail() {
-      const project = await currentProject();
-      const channel = await pickChannel(server, project);
-      await server.call("apx.tail", { project, channel, follow: true });
+      const chosen = await pickChannel(server, await currentProject());
+      await server.call("apx.tail", { ...chosen, follow: true });
     },
 
     async chat(clicked) {

@@ -4,8 +4,8 @@ import * as vscode from "vscode";
 
 import { pick } from "./dialogs";
 import { messageAt } from "./folding";
-import { currentProject, inProject } from "./project";
-import { Message, Session } from "./protocol";
+import { askForProject, currentProject, hasSeveralFolders, inProject } from "./project";
+import { Message, PickerRow, Session } from "./protocol";
 import { Server } from "./server";
 import { counted, label, when } from "./text";
 import { VIEW } from "./uris";
@@ -22,13 +22,21 @@ const CHANNELS: Record<string, string> = {
   subagent: "coding agents' subagents",
 };
 
-export async function pickChannel(server: Server, project: string): Promise<string | undefined> {
+export async function pickChannel(
+  server: Server,
+  project: string,
+): Promise<{ project: string; channel?: string }> {
   const { channels } = await server.call("apx.channels", { project });
   const items: (vscode.QuickPickItem & { channel?: string })[] = [
     { label: "All channels" },
     ...channels.map((name) => ({ label: label(name), description: CHANNELS[name], channel: name })),
   ];
-  return (await pick(inProject("Follow which channel?", project), items)).channel;
+  const another = { label: "$(root-folder) Another project…" };
+  items.push(...(hasSeveralFolders() ? [another] : []));
+  const chosen = await pick(inProject("Follow which channel?", project), items);
+  return chosen === another
+    ? pickChannel(server, await askForProject())
+    : { project, channel: chosen.channel };
 }
 
 export function sessionName(session: Session): string {
@@ -51,7 +59,7 @@ export async function pickConversation(
     return { project: clicked.project, session: clicked.session };
   }
   const project = await currentProject();
-  const query = { project, channel, limit: 500, view: false };
+  const query = { project, channel, limit: 500, subagents: false, view: false };
   const { sessions } = await server.call("apx.sessions", query);
   if (!sessions.length) {
     throw new Error(`This project has no ${channel ?? "logged"} conversation yet.`);
@@ -74,10 +82,17 @@ export function speaker({ type, author }: Message): string {
   return type === "user" ? "You" : author;
 }
 
-export function messageItem(message: Message, text = message.body) {
-  const code = message.meta.code ? `code: ${message.meta.code}` : "";
-  const description = label(telling(speaker(message), message.channel, when(message.ts), code));
-  return { label: label(text) || "(no words)", detail: description, id: message.id };
+export function hitItems(server: Server, project: string, rows: PickerRow[]) {
+  return rows.map((row) => ({
+    label: label(row.label),
+    detail: label(row.detail),
+    open: () => server.call(row.command, { project, ...row.arguments }),
+  }));
+}
+
+function messageItem(message: Message) {
+  const description = label(telling(speaker(message), message.channel, when(message.ts)));
+  return { label: label(message.body) || "(no words)", detail: description, id: message.id };
 }
 
 export function messageAtCursor(): string | undefined {

@@ -1,6 +1,6 @@
 // The server's commands and notifications, as far as this client reads them.
 
-import { NotificationType, RequestType0 } from "vscode-languageclient";
+import { NotificationType, RequestType, RequestType0 } from "vscode-languageclient";
 
 export interface Message {
   id: string;
@@ -21,6 +21,7 @@ export interface Session {
   agents: string[];
   thread: string | null;
   parent: string | null;
+  started: string;
   last: string;
   last_message: string;
   turns: number;
@@ -68,6 +69,13 @@ export interface Logged {
   channel: string;
 }
 
+export interface PickerRow {
+  label: string;
+  detail: string;
+  command: "apx.chat" | "apx.actions";
+  arguments: object;
+}
+
 interface View {
   uri: string;
   line: number;
@@ -83,6 +91,7 @@ export interface Results {
   "apx.search": View & {
     messages: Message[];
     excerpts: string[];
+    rows: PickerRow[];
     next: string | null;
     hints: { text: string; query: string; scope?: string }[];
     unfinished?: boolean;
@@ -117,10 +126,8 @@ export interface Results {
   };
   "apx.context": { system: string; history: Speech[]; recalled: string[]; timeout: number };
   "apx.recall": View & {
-    messages: Message[];
     notes: Note[];
-    excerpts: string[];
-    words: string;
+    rows: PickerRow[];
     notice: string | null;
     offerMeaning: boolean;
   };
@@ -150,6 +157,12 @@ export interface IndexStatus {
 
 export const statusChanged = new NotificationType<IndexStatus>("apx/status");
 export const logChanged = new NotificationType<{ root: string }>("apx/logChanged");
+export const importing = new NotificationType<{ root: string; active: boolean }>("apx/importing");
+export const listDecorations = new RequestType<
+  { textDocument: { uri: string } },
+  Record<string, [number, number, number, number][]> | null,
+  void
+>("apx/decorations");
 export const forgot = new NotificationType<object>("apx/forgot");
 export const viewChanged = new NotificationType<{ uri: string }>("apx/viewChanged");
 export const listFilters = new RequestType0<

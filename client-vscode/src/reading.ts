@@ -6,7 +6,8 @@ import { messagesIn, withoutSteps } from "./folding";
 import { editorsOf, isTail } from "./uris";
 
 export class Reading {
-  paused: boolean;
+  /** Until its end is seen, so that a view which the window restores keeps its place. */
+  paused = true;
   /** How many messages have come since the pause. */
   unseen = 0;
   /** A newer text waits, because it would change what is being read. */
@@ -18,9 +19,7 @@ export class Reading {
   readonly opened = new Set<string>();
   private messages?: Set<string>;
 
-  constructor(private readonly uri: vscode.Uri) {
-    this.paused = !isTail(uri);
-  }
+  constructor(private readonly uri: vscode.Uri) {}
 
   shown(file: string): [text: string, closed: number[]] {
     return isTail(this.uri) ? withoutSteps(file, this.opened) : [file, []];

@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { reporting, tell } from "./dialogs";
 import { Found, showFinder } from "./finder";
 import { openNote } from "./notes";
-import { messageItem } from "./pickers";
+import { hitItems } from "./pickers";
 import { currentProject, inProject } from "./project";
 import { Server } from "./server";
 import { label, when } from "./text";
@@ -22,7 +22,11 @@ export async function recall(server: Server, chosenProject?: string, question = 
     if (!query.trim()) {
       return [];
     }
-    const found = await server.call("apx.recall", { project, query, view: false }, token);
+    const found = await server.call(
+      "apx.recall",
+      { project, query, rows: true, view: false },
+      token,
+    );
     if (found.offerMeaning && !offered) {
       offered = true;
       void reporting(() => setupMeaning(server));
@@ -33,10 +37,7 @@ export async function recall(server: Server, chosenProject?: string, question = 
         detail: label(`${when(note.ts)} · ${note.body}`),
         open: () => openNote(note),
       })),
-      ...found.messages.map((message, at) => ({
-        ...messageItem(message, found.excerpts[at]),
-        open: () => server.call("apx.chat", { project, around: message.id, query: found.words }),
-      })),
+      ...hitItems(server, project, found.rows),
     ];
     const view = {
       label: items.length

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { reporting } from "./dialogs";
 import { Find, Found, showFinder } from "./finder";
-import { messageItem } from "./pickers";
+import { hitItems } from "./pickers";
 import { askForProject, currentProject, hasSeveralFolders, inProject } from "./project";
 import { listFilters } from "./protocol";
 import { recall } from "./recall";
@@ -18,25 +18,24 @@ const PROJECT = {
   tooltip: "Search another project",
 };
 
-export async function search(server: Server, chosenProject?: string): Promise<void> {
+export async function search(
+  server: Server,
+  chosenProject?: string,
+  typed = "",
+  regex = false,
+): Promise<void> {
   const { terms } = await (await server.ready()).sendRequest(listFilters);
   const project = chosenProject ?? (await currentProject());
   const picker = vscode.window.createQuickPick<Found>();
   let limit = FIRST_HITS;
-  let regex = false;
 
   const find: Find = async (query, token, show) => {
     const asked = { project, query, limit, regex };
     const open = () => server.call("apx.search", asked);
-    const words = regex ? "" : query;
     const ask = async (early: boolean) => {
-      const how = { early, hints: true, view: false };
+      const how = { early, hints: true, rows: true, view: false };
       const found = await server.call("apx.search", { ...asked, ...how }, token);
-      const hits = found.messages.map((message, at) => ({
-        ...messageItem(message, found.excerpts[at]),
-        open: () => server.call("apx.chat", { project, around: message.id, query: words }),
-      }));
-      return { found, hits };
+      return { found, hits: hitItems(server, project, found.rows) };
     };
     const first = await ask(true);
     if (first.found.unfinished) {
@@ -69,17 +68,20 @@ export async function search(server: Server, chosenProject?: string): Promise<vo
     ];
   };
 
-  picker.title = inProject("Search messages", project);
+  const title = () => inProject(`Search messages${regex ? " by regular expression" : ""}`, project);
+  picker.title = title();
+  picker.value = typed;
   picker.placeholder = `Words, "a phrase", ${terms.join(" ")}`;
   picker.buttons = hasSeveralFolders() ? [REGEX, PROJECT] : [REGEX];
   picker.onDidChangeValue(() => (limit = FIRST_HITS));
   const again = showFinder(picker, find);
   picker.onDidTriggerButton((button) => {
     if (button === PROJECT) {
-      return reporting(async () => search(server, await askForProject()));
+      const { value } = picker;
+      return reporting(async () => search(server, await askForProject(), value, regex));
     }
     regex = !regex;
-    picker.title = inProject(`Search messages${regex ? " by regular expression" : ""}`, project);
+    picker.title = title();
     return again();
   });
 }

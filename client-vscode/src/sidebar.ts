@@ -4,7 +4,8 @@ import * as vscode from "vscode";
 
 import { explain, registerCommand } from "./dialogs";
 import { sessionName, sessionTotals } from "./pickers";
-import { forgot, logChanged, Note, Session } from "./protocol";
+import { folderName } from "./project";
+import { forgot, importing, logChanged, Note, Session } from "./protocol";
 import { Server } from "./server";
 import { when } from "./text";
 
@@ -56,20 +57,36 @@ export function showSidebar(server: Server): vscode.Disposable {
   });
   server.onDidChangeState(() => changed.fire());
 
-  const sessions = async (project: string, channel?: string) =>
-    (await server.call("apx.sessions", { project, channel, limit: LIMIT, view: false })).sessions;
+  const importsRunning = new Set<string>();
+  server.on(importing, ({ root, active }) => {
+    importsRunning[active ? "add" : "delete"](root);
+    refresh();
+  });
+
+  const limits = new Map<string, number>();
+  const sessions = async (project: string, filters: object) =>
+    (await server.call("apx.sessions", { project, view: false, ...filters })).sessions;
 
   const lists: Record<string, (project: string) => Promise<Row[]>> = {
     async conversations(project) {
-      const all = await sessions(project);
-      const listed = all.filter(({ thread }) => !thread);
-      const orphaned = ({ parent }: Session) => !listed.some(({ id }) => id === parent);
-      const rows = listed.filter(orphaned).map((session) => sessionRow(project, session, listed));
-      return all.length < LIMIT ? rows : [...rows, olderRow(project)];
+      const limit = limits.get(project) ?? LIMIT;
+      const own = await sessions(project, { limit, subagents: false });
+      const isAll = own.length < limit;
+      const since = isAll ? undefined : own.map(({ started }) => started).sort()[0];
+      const subagents = await sessions(project, { subagents: true, since, limit: 20 * limit });
+      const listed = [...own.filter(({ thread }) => !thread), ...subagents];
+      const ids = new Set<string | null>(listed.map(({ id }) => id));
+      const rows = listed
+        .filter((each) => !ids.has(each.parent) && (isAll || own.includes(each)))
+        .map((session) => sessionRow(project, session, listed));
+      if (!rows.length && importsRunning.size) {
+        return [busyRow("Reading agents' sessions…")];
+      }
+      return isAll ? rows : [...rows, olderRow(project)];
     },
     async threads(project) {
-      const threads = (await sessions(project, "a2a")).filter(({ thread }) => thread);
-      return threads.map((session) => sessionRow(project, session, []));
+      const all = await sessions(project, { channel: "a2a", subagents: false, limit: LIMIT });
+      return all.filter(({ thread }) => thread).map((session) => sessionRow(project, session, []));
     },
     async notes(project) {
       return (await server.call("apx.notes", { project, view: false })).notes.map((note) =>
@@ -80,13 +97,17 @@ export function showSidebar(server: Server): vscode.Disposable {
 
   const roots = (list: (project: string) => Promise<Row[]>) => {
     if (isCleared) {
-      return [{ label: "Reading…", iconPath: new vscode.ThemeIcon("loading~spin") }];
+      return [busyRow("Reading…")];
     }
     return server.state === "running" ? byFolder(list) : [];
   };
 
   return vscode.Disposable.from(
     registerCommand("apx.ui.refresh", refresh),
+    registerCommand("apx.older", (project: string) => {
+      limits.set(project, 3 * (limits.get(project) ?? LIMIT));
+      changed.fire();
+    }),
     registerCommand("apx.ui.noteSource", ({ project, source }: Row) =>
       server.call("apx.chat", { project, around: source }),
     ),
@@ -103,12 +124,12 @@ export function showSidebar(server: Server): vscode.Disposable {
 
 async function byFolder(list: (project: string) => Promise<Row[]>): Promise<Row[]> {
   const folders = await Promise.all(
-    (vscode.workspace.workspaceFolders ?? []).map(async ({ name, uri }) => ({
-      id: uri.toString(),
-      label: name,
+    (vscode.workspace.workspaceFolders ?? []).map(async (folder) => ({
+      id: folder.uri.toString(),
+      label: folderName(folder),
       iconPath: new vscode.ThemeIcon("root-folder"),
       collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
-      children: await list(uri.toString()).catch((error): Row[] => [
+      children: await list(folder.uri.toString()).catch((error): Row[] => [
         { label: explain(error), iconPath: new vscode.ThemeIcon("warning") },
       ]),
     })),
@@ -147,8 +168,12 @@ function sessionRow(project: string, session: Session, all: Session[]): Row {
   };
 }
 
+function busyRow(label: string): Row {
+  return { label, iconPath: new vscode.ThemeIcon("loading~spin") };
+}
+
 function olderRow(project: string): Row {
-  const command = { title: "List", command: "apx.sessions", arguments: [{ project, limit: 2000 }] };
+  const command = { title: "List", command: "apx.older", arguments: [project] };
   return { label: "Older conversations…", iconPath: new vscode.ThemeIcon("history"), command };
 }
 

@@ -5,10 +5,10 @@ import { readFile } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 
+import { decorateViews } from "./decorations";
 import { ViewFiles } from "./files";
 import { foldNewActions } from "./folding";
 import { Following } from "./follow";
-import { markMatches } from "./matches";
 import { forgot, viewChanged } from "./protocol";
 import { Server } from "./server";
 import { editorsOf, fileOf, isFollowed, isTail, toEditor, VIEW } from "./uris";
@@ -87,7 +87,7 @@ export function serveViews(server: Server): vscode.Disposable {
   return vscode.Disposable.from(
     following.register(),
     files.register(),
-    markMatches(server),
+    decorateViews(server),
     vscode.window.onDidChangeActiveTextEditor(openAsView),
     server.onDidChangeState(() => following.settle()),
   );

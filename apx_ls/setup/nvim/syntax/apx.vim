@@ -30,6 +30,8 @@ syntax match apxBackslash /\\\ze./ contained conceal
 highlight default link apxTitle Title
 highlight default link apxHeading Function
 highlight default link apxYou Title
+highlight default link apxSpeakerLine CursorLine
+highlight default link apxYourTurn ColorColumn
 highlight default link apxWarning DiagnosticWarn
 highlight default link apxDetails Comment
 highlight default link apxId Comment
@@ -41,7 +43,7 @@ highlight default link apxDenied DiagnosticWarn
 highlight default link apxCode String
 highlight default link apxLink Underlined
 
-highlight default link @lsp.type.heading.apx @markup.heading
+highlight default link @lsp.type.heading.apx @markup.strong
 highlight default link @lsp.type.strong.apx @markup.strong
 highlight default link @lsp.type.emphasis.apx @markup.italic
 highlight default link @lsp.type.raw.apx String

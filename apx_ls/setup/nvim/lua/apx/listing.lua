@@ -69,7 +69,8 @@ function M.with_session(arguments, prompt, callback)
       end).session)
     end)
   end
-  server.run("apx.sessions", { project = arguments.project, view = false }, function(result)
+  local asked = { project = arguments.project, limit = 500, subagents = false, view = false }
+  server.run("apx.sessions", asked, function(result)
     if #result.sessions == 0 then
       return server.say("No conversation is logged in this project yet.")
     end

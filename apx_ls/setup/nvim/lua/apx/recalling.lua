@@ -23,12 +23,9 @@ local function choices_in(result, arguments)
       require("apx.windows").show(vim.uri_from_fname(note.path), note.line)
     end)
   end
-  for position, message in ipairs(result.messages) do
-    local speaker = message.type == "user" and "You" or message.author
-    speaker = speaker .. (message.meta.code and (" [code: %s]"):format(message.meta.code) or "")
-    add(message.ts, speaker .. ": " .. result.excerpts[position], function()
-      local place = { project = arguments.project, around = message.id, query = result.words }
-      server.run("apx.chat", place)
+  for _, row in ipairs(result.rows) do
+    add("", listing.one_line(row.detail, math.floor(width * 0.6)) .. ": " .. row.label, function()
+      server.run(row.command, vim.tbl_extend("force", row.arguments, { project = arguments.project }))
     end)
   end
   if #choices > 0 then
@@ -41,7 +38,8 @@ end
 
 --- Offer what bears on a question, best first, and open the chosen note or conversation.
 function M.pick(arguments)
-  server.run("apx.recall", vim.tbl_extend("force", arguments, { view = false }), function(result)
+  local asked = vim.tbl_extend("force", arguments, { view = false, rows = true })
+  server.run("apx.recall", asked, function(result)
     -- The offer waits for the picker, since Neovim asks one question at a time.
     local function finish(choice)
       if choice then
