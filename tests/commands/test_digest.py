@@ -171,7 +171,8 @@ def test_the_view_and_where_its_rows_lead(sandbox, server):
         "_Costs are estimates at list prices, not your bill._",
         "_To price my-own, add it under `[prices]` in apx-ls.toml._",
     ]
-    assert not server.ask("codeLens", uri)
+    lensed = {lens["range"]["start"]["line"] for lens in server.ask("codeLens", uri)}
+    assert lensed == {2, 13, 14, 15}
 
     def follow(text):
         at = next(at for at, line in enumerate(lines) if text in line)

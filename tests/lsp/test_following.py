@@ -29,6 +29,17 @@ def test_a_view_follows_other_processes_across_midnight_and_a_deleted_log(server
     assert server.command("apx.tail", follow=True)["uri"] == uri
 
 
+def test_a_restored_tail_keeps_the_messages_that_it_had_gained(start_server, sandbox):
+    first = start_server(options={"plugin": True})
+    uri = first.command("apx.tail", follow=True, limit=1)["uri"]
+    sandbox.log({"prompt": "one"}, {"prompt": "two"})
+    shows(uri, "    two")
+    first.close()
+    sandbox.log({"prompt": "three"})
+    start_server(options={"plugin": True}).open(uri)
+    assert shows(uri, "    three") and shows(uri, "    one")
+
+
 def test_a_held_view_waits(server):
     uri = server.command("apx.tail", follow=True, channel="exec")["uri"]
     other = server.command("apx.tail", follow=True)["uri"]
