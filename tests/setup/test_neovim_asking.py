@@ -40,7 +40,7 @@ def test_asking_a_model_about_a_selection(sandbox, start_nvim):
         nvim.ex("Apx recall is there any tax")
         today = sandbox.tail()[0]["ts"][:10]
         choices = nvim.answer("Recalled", f"{today} Note: Tax")["choices"]
-        assert f"{today} assistant: No tax." in choices
+        assert any(each.startswith(f"No tax. — assistant · {today}") for each in choices)
         assert nvim.value('vim.fn.getline(".")') == "## Tax"
         nvim.answer("Recall can also find", "No")
         nvim.ex("Apx recall is there any tax")

@@ -63,6 +63,5 @@ map("q", "Close the view", require("apx.windows").close)
 map("]]", "Next message", to_heading("sW"))
 map("[[", "Previous message", to_heading("bsW"))
 
-require("apx.decorations").watch(buffer)
 require("apx.clients").attach(buffer)
 require("apx.following").watch(buffer)

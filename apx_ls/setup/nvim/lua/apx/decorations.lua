@@ -21,27 +21,22 @@ local function draw(buffer, found)
   end
 end
 
---- Ask again whenever the server has been told of new text.
-function M.watch(buffer)
-  vim.api.nvim_create_autocmd({ "LspAttach", "LspNotify" }, {
-    group = vim.api.nvim_create_augroup("apx.decorations." .. buffer, {}),
-    callback = function(event)
-      if not vim.api.nvim_buf_is_loaded(buffer) then
-        return true
-      end
-      local client, uri = vim.lsp.get_client_by_id(event.data.client_id), vim.uri_from_bufnr(buffer)
-      local is_ours = event.event == "LspAttach" and event.buf == buffer
-        or event.data.method == "textDocument/didChange" and event.data.params.textDocument.uri == uri
-      if is_ours and client and client.name == "apx_ls" then
-        local tick = vim.b[buffer].changedtick
-        client:request("apx/decorations", { textDocument = { uri = uri } }, function(_, found)
-          if found and vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer].changedtick == tick then
-            draw(buffer, found)
-          end
-        end, buffer)
-      end
-    end,
-  })
+function M.refresh(buffer)
+  local client = vim.lsp.get_clients({ name = "apx_ls", bufnr = buffer })[1]
+  if not client then
+    return
+  end
+  local tick = vim.b[buffer].changedtick
+  local params = { textDocument = { uri = vim.uri_from_bufnr(buffer) } }
+  client:request("apx/decorations", params, function(_, found)
+    if not (found and vim.api.nvim_buf_is_loaded(buffer)) then
+      return
+    elseif vim.b[buffer].changedtick == tick then
+      draw(buffer, found)
+    else
+      M.refresh(buffer)
+    end
+  end, buffer)
 end
 
 return M

@@ -101,6 +101,7 @@ function M.refresh(buffer)
   vim.tbl_map(M.to_end, followers)
   vim.cmd("redrawstatus!")
   require("apx.lenses").refresh_buffer(buffer)
+  require("apx.decorations").refresh(buffer)
 end
 
 function M.on_view_changed(_, params)
@@ -115,10 +116,15 @@ function M.on_view_changed(_, params)
   end
 end
 
---- Catch up when a selection ends.
+--- Decorate once the server has the view, and catch up when a selection ends.
 function M.watch(buffer)
   local group = vim.api.nvim_create_augroup("apx.following." .. buffer, {})
   note_arrivals(buffer, vim.api.nvim_buf_get_lines(buffer, 0, -1, true))
+  local function decorate()
+    vim.schedule_wrap(require("apx.decorations").refresh)(buffer)
+  end
+  decorate()
+  vim.api.nvim_create_autocmd("LspAttach", { group = group, buffer = buffer, callback = decorate })
   vim.api.nvim_create_autocmd("ModeChanged", {
     group = group,
     buffer = buffer,

@@ -24,7 +24,7 @@ local function choices_in(result, arguments)
     end)
   end
   for _, row in ipairs(result.rows) do
-    add("", listing.one_line(row.detail, math.floor(width * 0.6)) .. ": " .. row.label, function()
+    add("", listing.one_line(row.label, math.floor(width * 0.4)) .. " — " .. row.detail, function()
       server.run(row.command, vim.tbl_extend("force", row.arguments, { project = arguments.project }))
     end)
   end
