@@ -172,7 +172,7 @@ def test_the_view_and_where_its_rows_lead(sandbox, server):
         "_To price my-own, add it under `[prices]` in apx-ls.toml._",
     ]
     lensed = {lens["range"]["start"]["line"] for lens in server.ask("codeLens", uri)}
-    assert lensed == {2, 13, 14, 15}
+    assert lensed == {2, 13, 15, 17}
 
     def follow(text):
         at = next(at for at, line in enumerate(lines) if text in line)
