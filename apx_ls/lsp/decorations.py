@@ -12,8 +12,9 @@ from apx_ls.views.steps import ASIDE
 
 _ID = re.compile(f" · `{ID_PATTERN}`$")
 _OWN_MARKUP = re.compile(r"^#+ |(\\).|(`+)(.*?)(?<!`)(\2)(?!`)|\*\*|^_|_$")
-_NOT_PROSE = ("diff", "search", "recall")
-"""A hit's lines come from the middle of a text, and may be code."""
+_OF_PROSE = ("chat", "live", "tail", "why", "history", "notes")
+_OF_OTHER_TEXT = ("search", "recall", "actions", "diff", "sessions", "digest", "commit", "lessons")
+"""These hide only their own markup. A hit's lines come from the middle, and may be code."""
 
 
 def decorations(document: Document) -> dict[str, list[list[int]]]:
@@ -21,7 +22,7 @@ def decorations(document: Document) -> dict[str, list[list[int]]]:
     found: dict[str, list[list[int]]] = {
         kind: [] for kind in ("hidden", "margin", "speaker", "yours", "steps")
     }
-    if not document.is_view:
+    if not (document.is_view and document.view_kind in (*_OF_PROSE, *_OF_OTHER_TEXT)):
         return found
     lines = document.lines
 
@@ -42,7 +43,8 @@ def decorations(document: Document) -> dict[str, list[list[int]]]:
             continue
         if section.message:
             add("speaker", section.start, 0, 0)
-        for passage in section.passages if document.view_kind not in _NOT_PROSE else ():
+        is_prose = document.view_kind in _OF_PROSE and (section.message or section.note)
+        for passage in section.passages if is_prose else ():
             text = "\n".join(line[len(INDENT) :] for line in lines[passage.start : passage.stop])
             for at, start, end in markup_in(text):
                 add("hidden", passage.start + at, start + len(INDENT), end + len(INDENT))

@@ -21,10 +21,11 @@ def picker_rows(result: Result[Any], regex: bool) -> list[dict[str, Any]]:
         place = (
             {"around": message.id} if step is None else {"message": message.id, "step": step + 1}
         )
+        code = f" · code: {status}" if (status := message.meta.get("code")) else ""
         rows.append(
             {
                 "label": excerpt or "(no words)",
-                "detail": headings.get(message.id, ""),
+                "detail": headings.get(message.id, "") + code,
                 "command": "apx.chat" if step is None else "apx.actions",
                 "arguments": place | {"query": page.query, "regex": regex},
             }

@@ -10,7 +10,6 @@ export interface Message {
   author: string;
   body: string;
   trace: unknown[] | null;
-  meta: { code?: string };
   session: string;
 }
 
