@@ -17,6 +17,7 @@ from apx_ls.home.settings import load_settings
 from apx_ls.log.store import held_up
 from apx_ls.lsp import authors, transport
 from apx_ls.lsp.background import BackgroundJobs
+from apx_ls.lsp.diagnostics import Diagnostics
 from apx_ls.lsp.documents import path_of
 from apx_ls.lsp.editor import Editor
 from apx_ls.lsp.frontend import DECIDE, EditorFrontend, decide
@@ -31,7 +32,10 @@ _ERROR = types.MessageType.Error
 
 
 class Executor:
-    def __init__(self, editor: Editor, live: LiveViews, background: BackgroundJobs) -> None:
+    def __init__(
+        self, editor: Editor, live: LiveViews, background: BackgroundJobs, diagnostics: Diagnostics
+    ) -> None:
+        self._diagnostics = diagnostics
         self._editor, self._live, self._background = editor, live, background
         self._running: dict[Any, EditorFrontend] = {}
         self._workers = ThreadPoolExecutor(32)
@@ -136,6 +140,9 @@ class Executor:
             frontend.finish()
         if name in ("apx.recall", "apx.setupMeaning"):
             jobs.embed()  # Someone is waiting for it, so it does not wait for a pause.
+        if name in ("apx.saveNote", "apx.retireNote"):  # A note is ended from another day's file.
+            for document in list(self._editor.documents.values()):
+                self._diagnostics.schedule(document)
         self._confirm(name, result)
         if with_rows:
             result.data["rows"] = picker_rows(result, given.get("regex") is True)

@@ -77,8 +77,8 @@ class Server:
         self._editor = editor = Editor(Transport())
         self._live = LiveViews(editor)
         self._background = BackgroundJobs(editor, self._live)
-        self._executor = Executor(editor, self._live, self._background)
         self._diagnostics = Diagnostics(editor)
+        self._executor = Executor(editor, self._live, self._background, self._diagnostics)
         self._answers = RequestRunner(editor)
         self._initialized = self._shut_down = False
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from apx_ls.apc.notes import Note, standing_notes
+from apx_ls.apc.notes import Note, standing_notes, with_changes
 from apx_ls.db.find import Source, messages_named, sources_for
 from apx_ls.db.query import Query
 from apx_ls.errors import ApxError
@@ -125,7 +125,7 @@ def recall(
         else:
             near_notes, near_speech = nearest.notes(log.store), nearest.speech(sources, query)
             coverage = Coverage(model.name, nearest.days_behind)
-    notes = _notes(log, terms, query, near_notes, limit)
+    notes = with_changes(log.project.root, _notes(log, terms, query, near_notes, limit), False)
     messages = _standing_first(log, _speech(sources, query, terms, near_speech, limit), limit)
     return Recalled(notes, messages), coverage
 

@@ -92,3 +92,4 @@ def test_a_rename_is_followed_and_what_has_gone_is_said(sandbox, server):
     actions = server.actions(uri, (warning["range"]["start"]["line"], 0))
     server.apply(next(each for each in actions if each["title"] == "Retire this note"))
     assert len(server.command("apx.notes", standing=True)["notes"]) == 2
+    server.wait_for("textDocument/publishDiagnostics", lambda sent: not sent["diagnostics"])
