@@ -1,7 +1,6 @@
-"""Which turns made a commit or a range, and the checks that ran on its code."""
+"""Which turns made a commit or a range, and which of its lines none is known to have written."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 from attrs import Factory, define, evolve, frozen
 
@@ -9,7 +8,6 @@ from apx_ls.blame.git_history import Commit, RevisionRange, signed
 from apx_ls.blame.lines import blame_at
 from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of
 from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
-from apx_ls.blame.requests import with_subagents
 from apx_ls.clock import DAY
 from apx_ls.db.find import find, newest
 from apx_ls.db.query import Query, where
@@ -17,9 +15,8 @@ from apx_ls.db.text import fold
 from apx_ls.jsontext import strings_in
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
-from apx_ls.log.steps import Step, changed_paths, outcome_of
+from apx_ls.log.steps import Step
 from apx_ls.steps.changes import time_of, work_in
-from apx_ls.steps.checks import OTHER, failed_run, kinds_run
 from apx_ls.steps.patches import FilePatch
 from apx_ls.steps.shell import statements
 
@@ -28,11 +25,11 @@ _WAIT = 3_600_000
 _COMMITTING = (["git", "commit"], ["git", "merge"])
 _MOST_COMMITS_SOUGHT = 100
 _BY_CHANCE = 4
-_MOST_MESSAGES = 2000
 
 
-def committer(log: Log, commit: Commit, subject: str) -> Message | None:
+def committer(log: Log, commit: Commit) -> Message | None:
     """By the hash in the command's output, or the subject among its words."""
+    subject = commit.subject
     words = subject.partition(" (#")[0].strip()
     if not words:
         return None
@@ -74,10 +71,18 @@ class Share:
     committed: bool = False
     similar: int = 0
     """Lines that it wrote just before, and that recur here in other places."""
-    edits: set[RecordedEdit] = Factory(set)
+    edits: list[RecordedEdit] = Factory(list)
+    files: Counter[str] = Factory(Counter)
+    """The lines that it added to each."""
+    commits: set[str | None] = Factory(set)
+    """Those that it made, or that brought its lines."""
+
+    @property
+    def changed(self) -> int:
+        return self.added - self.carried + self.removed
 
 
-@frozen
+@frozen(eq=False)
 class CommitConversation:
     session: str
     shares: list[Share]
@@ -88,27 +93,60 @@ class CommitConversation:
         return sum(share.added for share in self.shares)
 
     @property
+    def changed(self) -> int:
+        return sum(share.changed for share in self.shares)
+
+    @property
+    def files(self) -> Counter[str]:
+        files: Counter[str] = Counter()
+        for share in self.shares:
+            files.update(share.files)
+        return files
+
+    @property
     def is_lead(self) -> bool:
         """Whether nothing shows that it had a part."""
         return not any(share.added or share.removed or share.committed for share in self.shares)
 
     def weight(self, since: int) -> tuple[int, ...]:
         """A line or two from long before the commit may be chance, and count last."""
-        changed = sum(share.added - share.carried + share.removed for share in self.shares)
-        sure = changed > _BY_CHANCE or self.shares[-1].reply.time >= since
+        sure = self.changed > _BY_CHANCE or self.shares[-1].reply.time >= since
         committed = any(share.committed for share in self.shares)
-        return changed * sure, committed, sum(share.similar for share in self.shares), self.added
+        return (
+            self.changed * sure,
+            committed,
+            sum(share.similar for share in self.shares),
+            self.added,
+        )
 
 
-def conversations_behind(
-    log: Log, span: RevisionRange, edits: RecordedEdits
-) -> list[CommitConversation]:
+@define
+class Origins:
+    conversations: list[CommitConversation] = Factory(list)
     """The largest share first."""
+    unknown: dict[str, list[int]] = Factory(dict)
+    """By file, the added rows that have no author."""
+    withheld: int = 0
+    """Lines by other projects' conversations, where those may not be shown."""
+
+    @property
+    def written(self) -> int:
+        return self.withheld + sum(each.added for each in self.conversations)
+
+    def may_be_chance(self, conversation: CommitConversation) -> bool:
+        """Whether its part is a few lines, among more of unknown origin."""
+        unknown = sum(map(len, self.unknown.values()))
+        is_few = conversation.changed <= min(_BY_CHANCE, unknown - 1)
+        return is_few and not any(share.committed for share in conversation.shares)
+
+
+def origins_of(log: Log, span: RevisionRange, edits: RecordedEdits) -> Origins:
+    origins, names = Origins(), {each.hash for each in span.commits}
     shares: dict[str, Share] = {}
 
     def share_of(reply: Message, edit: RecordedEdit | None = None) -> Share:
         share = shares.setdefault(reply.id, Share(reply))
-        share.edits.update([edit] if edit else [])
+        share.edits += [edit] if edit and edit not in share.edits else []
         return share
 
     edits.load({path for file in span.files for path in (file.path, file.old_path) if path})
@@ -117,19 +155,36 @@ def conversations_behind(
     for file in span.files:
         recorded = edits.on(filter(None, (file.path, file.old_path)))
         # With no record of its own, a file may still hold lines that were moved into it.
-        if recorded or any(
-            len(k) >= 2 * DISTINCTIVE_LENGTH and removed.holds(k) for k in _added(file)
-        ):
-            for edit, carried in _writers(span, file, edits):
-                share = share_of(edit.reply, edit)
+        moved = (len(k) >= 2 * DISTINCTIVE_LENGTH and removed.holds(k) for k in _added(file))
+        path, rows = file.path or file.old_path or "", _added_rows(file)
+        if rows and (edits.on([path], withheld=True) or recorded or any(moved)):
+            blame = blame_at(evolve(span.checkout, head=span.tip), edits, path)
+            lineage, keys = blame.lineage, keys_of("\n".join(blame.lineage.lines))
+            authors = {
+                row: it for row in rows if row < len(blame.authors) and (it := blame.authors[row])
+            }
+            for row, author in authors.items():
+                share, first = (
+                    share_of(author.edit.reply, author.edit),
+                    lineage.introduced_in(row, keys[row]),
+                )
                 share.added += 1
-                share.carried += carried
+                share.carried += first.hash not in names and author.edit.time <= first.time
+                share.files[path] += 1
+                share.commits.add(lineage.commits[row].hash)
+            origins.withheld += len(blame.withheld.intersection(rows))
+            rows = [row for row in rows if row not in authors and row not in blame.withheld]
+        if rows:
+            origins.unknown[path] = rows
         for edit, count in _removers(span, file, recorded).items():
-            share_of(edit.reply, edit).removed += count
+            share = share_of(edit.reply, edit)
+            share.removed += count
+            share.files[path] += 0
     merger = None
     for commit in span.commits[:_MOST_COMMITS_SOUGHT]:
-        if reply := committer(log, commit, commit.subject):
+        if reply := committer(log, commit):
             share_of(reply).committed = True
+            share_of(reply).commits.add(commit.hash)
             merger = share_of(reply).reply if commit.hash == span.tip else merger
     if not any(share.reply.time >= since for share in shares.values()):
         for reply, count in _similar_edits(log, span, edits, since).items():
@@ -137,33 +192,23 @@ def conversations_behind(
     conversations: dict[str, list[Share]] = {}
     for share in sorted(shares.values(), key=lambda share: share.reply.order):
         conversations.setdefault(edits.requests.conversation_of(share.reply), []).append(share)
-    found = [CommitConversation(*each) for each in conversations.items()]
+    found = origins.conversations = [CommitConversation(*each) for each in conversations.items()]
     found.sort(key=lambda conversation: conversation.weight(since), reverse=True)
     if span.is_merge:  # What it brings in has commits of its own.
         found.sort(key=lambda each: not any(share.reply is merger for share in each.shares))
-    return found
+    return origins
 
 
-def _added(file: FilePatch) -> list[bytes]:
-    return signed([file], "+").keys
-
-
-def _writers(
-    span: RevisionRange, file: FilePatch, edits: RecordedEdits
-) -> Iterator[tuple[RecordedEdit, bool]]:
-    rows = [
+def _added_rows(file: FilePatch) -> list[int]:
+    return [
         hunk["new_start"] - 1 + at
         for hunk in file.hunks
         for at in range(sum(line[0] == "+" for line in hunk["lines"]))
     ]
-    if not (rows and file.path):
-        return
-    blame = blame_at(evolve(span.checkout, head=span.tip), edits, file.path)
-    keys, names = keys_of("\n".join(blame.lineage.lines)), {each.hash for each in span.commits}
-    for row in rows:
-        if row < len(blame.authors) and (author := blame.authors[row]):
-            introduced = blame.lineage.introduced_in(row, keys[row])
-            yield author.edit, introduced.hash not in names and author.edit.time <= introduced.time
+
+
+def _added(file: FilePatch) -> list[bytes]:
+    return signed([file], "+").keys
 
 
 def _removers(
@@ -206,60 +251,3 @@ def _similar_edits(
                 if since <= edit.time <= until:
                     found[reply] += len(added & (edit.new.counts - edit.old.counts).keys())
     return +found
-
-
-@frozen
-class FinalCheck:
-    command: str
-    kinds: list[str]
-    passed: bool | None
-    """None where the agent records no results."""
-
-
-def final_checks(
-    log: Log, conversations: list[CommitConversation], committed: int, recorded: RecordedEdits
-) -> list[FinalCheck]:
-    """The last run of each command."""
-    edits = [edit for each in conversations for share in each.shares for edit in share.edits]
-    if not edits:
-        return []
-    own = {
-        message.id: message
-        for each in conversations
-        for message in newest(
-            log,
-            where(session=each.session, since=max(edit.time for edit in edits)),
-            _MOST_MESSAGES,
-        )
-    }
-    later = [m for m in own.values() if m.trace and recorded.requests.start_of(m) <= committed]
-    replies = {reply.id: reply for reply in with_subagents(log, later, recorded.requests)}
-    replies |= {edit.reply.id: edit.reply for edit in edits}
-    steps = sorted(
-        (
-            (time_of(step, reply), reply.id, step)
-            for reply in replies.values()
-            for step in reply.trace or ()
-        ),
-        key=lambda each: each[0],
-    )
-    made = {(edit.reply.id, edit.change.step["id"]) for edit in edits}
-    checks: dict[str, FinalCheck] = {}
-    for time, reply, step in steps:
-        if (reply, step["id"]) in made:
-            checks = {}
-        elif time > committed and any(map(recorded.is_inside, changed_paths(step))):
-            break
-        if check := _check(step):
-            checks.pop(check.command, None)
-            checks[check.command] = check
-    return list(checks.values())
-
-
-def _check(step: Step) -> FinalCheck | None:
-    kinds = sorted(set(kinds_run(step)) - {"", OTHER})
-    if not kinds or "command" not in step or step["status"] == "denied":
-        return None
-    passed = step["status"] == "ok" and all(failed_run([step], kind) is None for kind in kinds)
-    untold = step["result"] is None or outcome_of(step) == "unknown"
-    return FinalCheck(step["command"], kinds, None if passed and untold else passed)

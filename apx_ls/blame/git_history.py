@@ -211,12 +211,16 @@ def _end_of(second: str) -> int:
 
 @frozen
 class RevisionRange:
+    name: str
+    """As it was asked for, or the range that a branch stands for."""
     checkout: Checkout
     tip: str
     commits: list[Commit]
     """Newest first."""
     files: list[FilePatch]
     is_merge: bool
+    merges: frozenset[str]
+    """Those of its commits that have several parents."""
 
     @property
     def time(self) -> int:
@@ -233,6 +237,7 @@ def span_of(root: Path, revision: str) -> RevisionRange:
     checkout = checkout_of(root)
     if checkout.head is None:
         raise ApxError(checkout.trouble or f"{root} is not a git repository, or has no commit.")
+    revision = _range_of_branch(root, revision) or revision
     start, dots, end = revision.replace("...", "..").partition("..")
     tip = _resolve(root, (end or "HEAD") if dots else start)
     parents = [] if dots else git(root, "rev-list", "--parents", "-1", tip).split()[1:]
@@ -253,7 +258,31 @@ def span_of(root: Path, revision: str) -> RevisionRange:
     files = read_patch(git(root, "diff-tree", "-r", "-M", *PATCHES, base, tip, "--"))
     if len(files) > _MOST_FILES:
         raise BadArgument("revision", f"changes more than {_MOST_FILES:,} files. Narrow it.")
-    return RevisionRange(checkout, tip, commits, files, len(parents) > 1)
+    merges = frozenset(git(root, "rev-list", "--merges", *listed[1:], "--").split())
+    return RevisionRange(revision, checkout, tip, commits, files, len(parents) > 1, merges)
+
+
+def _range_of_branch(root: Path, name: str) -> str | None:
+    """From the main branch; if it was merged already, from the main branch as it was before."""
+    listed = git(
+        root, "for-each-ref", "--format=%(refname:lstrip=2) %(symref:lstrip=2)", *_BRANCHES
+    )
+    refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
+    # A remote's HEAD names its main branch.
+    named = [target.partition("/")[2] for target in refs.values() if target]
+    trunk = next((each for each in (*named, *_TRUNKS) if {each, f"origin/{each}"} & {*refs}), None)
+    bases = [each for each in refs if trunk in (each, each.removeprefix("origin/"))]
+    if name not in refs or refs[name] or name in bases or not bases:
+        return None
+    tip = _resolve(root, name)
+    ahead = {each: int(git(root, "rev-list", "--count", f"{each}..{tip}", "--")) for each in bases}
+    base = min(bases, key=ahead.__getitem__)
+    if ahead[base]:
+        return f"{base}..{name}"
+    mainline = git(root, "rev-list", "--first-parent", "--parents", f"{tip}..{base}", "--")
+    after = set(git(root, "rev-list", "--ancestry-path", f"{tip}..{base}", "--").split())
+    parents = [line.split()[1] for line in mainline.splitlines() if line.split()[0] in after]
+    return f"{parents[-1]:.10}..{name}" if parents and parents[-1] != tip else None
 
 
 def names_commit(root: Path, name: str) -> bool:

@@ -127,7 +127,9 @@ def recall(project: str | None, as_json: bool, **arguments: Any) -> None:
 @subcommand(
     Option("place", metavar="[PATH[:LINE[-LINE]]]"),
     Option("each_line", "--lines", "Who wrote each line of the file."),
-    Option("commit", "--commit", "What made a commit, or a range such as main..HEAD.", "REV"),
+    Option(
+        "commit", "--commit", "What made a commit, a branch, or a range such as main..HEAD.", "REV"
+    ),
     of="apx.fileHistory",
     without=["path", "line"],
 )
@@ -154,7 +156,8 @@ def blame(
         start, end = int(numbered[2]), int(numbered[3] or numbered[2])
     is_path = numbered or each_line or os.path.lexists(path)
     if commit or (place and not is_path and names_commit(call.project.root, place)):
-        print_answer(COMMANDS["apx.commit"].run(call, {"revision": commit or place}), None, as_json)
+        review = COMMANDS["apx.commit"].run(call, {"revision": commit or place, "full": full})
+        print_answer(review, None, as_json)
     elif each_line or (numbered and numbered[3]):
         asked = {"path": path, "start": start, "end": end}
         print_answer(COMMANDS["apx.lines"].run(call, asked), "lines", as_json)

@@ -202,8 +202,8 @@ TOOLS = {
     "commit": Tool(
         "apx.commit",
         ("revision",),
-        "The conversations and prompts that made a commit or a range, the share of its lines that "
-        "agents wrote, and the checks that ran after the last edit.",
+        "The conversations that made a commit, a branch or a range, with their reasons; the share "
+        "of its lines that agents wrote; and the checks that ran on its code.",
     ),
     "diff": Tool(
         "apx.diff",

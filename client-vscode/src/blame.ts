@@ -32,7 +32,7 @@ export function registerBlame(server: Server, diffs: Diffs): vscode.Disposable {
       const project = await currentProject();
       const revision = await input(
         "What made it?",
-        "A commit, or a range such as main..HEAD",
+        "A commit, a branch, or a range such as main..HEAD",
         "HEAD",
       );
       await server.call("apx.commit", { project, revision });

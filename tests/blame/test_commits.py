@@ -1,6 +1,11 @@
 import pytest
 
+from apx_ls import clock
+from apx_ls.apc.project import open_project
+from apx_ls.capture.recording import record
 from apx_ls.errors import ApxError
+from apx_ls.log.project_log import Log
+from apx_ls.log.turn import Turn
 from support.secrets import GITHUB_TOKEN, PASSWORD
 from support.story import edit, shell, write
 
@@ -32,24 +37,85 @@ def test_a_branch_reads_as_a_pull_request(story, ask):
     assert made(ask, "HEAD") == made(ask, "work..") == made(ask, "HEAD~") == ([], 0, 1)
     assert made(ask, "main..main") == ([], 0, 0)
     result = ask("apx.commit", revision="main..work")
-    fee, _, tax, _ = (message["id"] for message in result.data["messages"])
-    assert result.page().text == (
-        "# What made `main..work`: 2 commits\n\n"
-        "Agents wrote 5 of 6 added lines (83%), in 2 conversations.\n\n"
-        f"## You → codex · 2026-03-02 · 3 lines · `{fee}`\n\n"
-        "    Add a fee, with [redacted GitHub token]\n\n"
-        f"## You → codex · 2026-03-02 · 2 lines · `{tax}`\n\n    tax\n\n"
-        "---\n\n**Checks after the last edit**\n\n"
-        "- ✓ `pytest -q` passed\n- ✗ `npm run lint` failed\n"
+    _, fee, _, tax = (message["id"] for message in result.data["messages"])
+    assert (
+        result.page().text
+        == ask("apx.commit", revision="work").page().text
+        == (
+            "# What made `main..work`: 2 commits\n\n"
+            "Agents wrote 5 of 6 added lines (83%), in 2 conversations.\n\n"
+            "Checks after the last recorded edit, though lines of unknown origin may be newer:\n"
+            "- ✓ `pytest -q` passed\n- ✗ `npm run lint` failed\n\n"
+            f"## Add a fee, with \\[redacted GitHub token\\] · codex"
+            f" · 2026-03-02 · 3 lines · `{fee}`\n\n"
+            "- You: “Add a fee, with \\[redacted GitHub token\\]”\n- Files: `b.py`\n\n"
+            f"## tax · codex · 2026-03-02 · 2 lines · `{tax}`\n\n"
+            "- You: “tax”\n- codex: “Done: tax”\n- Files: `a.py`\n\n"
+            "---\n\n- Of unknown origin, 1 line: `b.py:4`\n\n"
+            "_`--full` shows every turn and file._\n"
+        )
     )
     story.git("merge", "-q", "--no-edit", "work", at=story.later())
-    assert made(ask, "HEAD") == (["fee", "tax"], 5, 6)
+    assert made(ask, "HEAD") == made(ask, "work") == made(ask, "main") == (["fee", "tax"], 5, 6)
+
+
+def test_a_large_range_fits_a_screen(story, ask):
+    base = story.commit({"README": "A shop\n"})
+    for number in range(7):
+        text = "".join(f"RATE_OF_ZONE_{number}_{row} = {row}\n" for row in range(9 - number))
+        prompt = f"Zone {number} needs `rates` of its own, because @ops bills *it* apart. " * 3
+        checks = [shell(f"pytest -k zone{each}") for each in range(5)]
+        story.turn(prompt, write(f"z{number}.py", text), *checks, session=f"zone{number}")
+        story.commit({f"z{number}.py": text})
+    short, full = (ask("apx.commit", revision=f"{base}..", full=it).page() for it in (False, True))
+    assert len(short.text.splitlines()) <= 40
+    assert "- You: “Zone 0 needs `rates` of its own, because `@ops` bills \\*it\\*" in short.text
+    assert (
+        "- 3 smaller conversations: 12 lines" in short.text and "(3 of 5; 0 failed)" in short.text
+    )
+    assert (full.text.count("\n## "), full.text.count(" passed")) == (7, 5)
+
+
+@pytest.mark.parametrize(
+    ("steps", "counts"),
+    [
+        ([shell("git checkout -b tax"), shell("pytest")], True),
+        ([shell("pytest"), shell("sed -i /^import/d a.py")], False),
+        ([shell("pytest"), edit("a.py", "x = 1\n", "")], False),
+        ([shell("git switch other"), shell("pytest")], False),
+        ([shell("git stash"), shell("pytest"), shell("git stash pop")], False),
+        ([shell("git stash"), shell("git stash pop"), shell("pytest")], True),
+        ([shell("cd ../other && pytest")], False),
+    ],
+)
+def test_a_check_counts_only_on_this_code(story, ask, steps, counts):
+    story.turn("tax", write("a.py", TAX), *steps)
+    checks = ask("apx.commit", revision=story.commit({"a.py": TAX})).data["checks"]
+    assert [check["command"] for check in checks] == ["pytest"] * counts
+
+
+def test_no_check_from_a_chance_match_or_before_a_persons_commit(story, ask, sandbox):
+    base = story.commit({"README": "A shop\n"})
+    story.turn("tax", write("a.py", TAX), shell("pytest"))
+    assert ask("apx.commit", revision=story.commit({"a.py": TAX})).data["checks"]
+    story.commit({"a.py": TAX + FEE})
+    assert not ask("apx.commit", revision=f"{base}..").data["checks"]
+    for branch, step in (("fee", write("c.py", FEE)), ("other", shell("pytest"))):
+        turn = Turn(prompt="go", reply="ok", session="fee", branch=branch, trace=[step])
+        turn.time = clock.parse(story.later())
+        record(Log(open_project(sandbox.project)), turn, 1000)
+    switched = ask("apx.commit", revision=story.commit({"c.py": FEE})).data
+    assert (switched["agentLines"], switched["checks"]) == (3, [])
+    story.turn("other work", edit("b.py", "", "LIMIT_OF_ITEMS = 99\n"), shell("pytest"))
+    chance = ask("apx.commit", revision=story.commit({"b.py": f"LIMIT_OF_ITEMS = 99\n{FEE}"})).data
+    assert (chance["agentLines"], chance["checks"]) == (1, [])
 
 
 def test_the_page_masks_a_password_that_only_a_command_gives_away(story, ask):
     story.turn(f"Log in with {PASSWORD}", shell(f"mongosh -p {PASSWORD}"), write("a.py", TAX))
     story.commit({"a.py": TAX})
-    assert "    Log in with [redacted" in ask("apx.commit", revision="HEAD").page().text
+    text = ask("apx.commit", revision="HEAD").page().text
+    assert "“Log in with \\[redacted" in text and PASSWORD not in text
 
 
 def test_who_removed_moved_or_only_committed(story, ask):
