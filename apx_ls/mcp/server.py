@@ -201,7 +201,7 @@ TOOLS = {
     ),
     "commit": Tool(
         "apx.commit",
-        ("revision",),
+        ("revision", "full"),
         "The conversations that made a commit, a branch or a range, with their reasons; the share "
         "of its lines that agents wrote; and the checks that ran on its code.",
     ),
