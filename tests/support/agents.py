@@ -188,7 +188,7 @@ class Qwen(RealAgent, ChatCompletions):
 
 class Kilo(RealAgent, ChatCompletions):
     name = runtime = "kilo"
-    package = "@kilocode/cli"
+    package = "@kilocode/cli-linux-x64"
 
     def set_up(self):
         provider = {
@@ -208,7 +208,7 @@ class Kilo(RealAgent, ChatCompletions):
             "SHARE",
         )
         self.variables = {f"KILO_DISABLE_{name}": 1 for name in off}
-        program = self.native(f"{self.package}-*/bin/kilo")
+        program = self.native(f"{self.package}/bin/kilo")
         self.program = self.launcher("kilo", program, KILO_TELEMETRY_LEVEL="off")
 
     def arguments(self, prompt, session):
