@@ -75,9 +75,10 @@ class Conversation:
         last = drafts[-1]
         # A prompt that still waits must follow the reply before it, which the same save may date.
         end = self.saved + (0 if last.steps or last.has_answer else 2)
+        earliest = self.began or self.saved - clock.DAY
         for draft in reversed(drafts):
             if not draft.dated:
-                draft.time, draft.last_time, draft.not_before = end - 1, end, self.began
+                draft.time, draft.last_time, draft.not_before = end - 1, end, earliest
             end = draft.time - 1
         if not drafts[0].dated and 0 < self.began < drafts[0].time:
             drafts[0].time = self.began

@@ -52,7 +52,7 @@ class Draft:
     stable_time: bool = True
     """False if another reading may give it another time, as after a change of time zone."""
     not_before: int | None = None
-    """For a turn that is not `dated`: when its conversation began, or 0 if that is unknown too."""
+    """For a turn that is not `dated`: the earliest that it is taken to have begun."""
     steps: dict[str, Fields] = Factory(dict)
     _remarks: list[str] = Factory(list)
     _remarks_at: list[int] = Factory(list)
