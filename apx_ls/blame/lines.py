@@ -188,6 +188,8 @@ def blame_at(
 
 
 def _began(requests: Requests, reply: Message) -> int:
+    if type(earliest := reply.meta.get("not_before")) is int:  # It has no recorded time.
+        return earliest
     return min((prompt.time for prompt in requests.behind(reply)), default=0)
 
 
