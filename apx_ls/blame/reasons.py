@@ -118,6 +118,11 @@ class Passage(NamedTuple):
     place: tuple[int, int]
     """Sorts the passages of one message as they were said."""
 
+    def follows(self, other: "Passage") -> bool:
+        """Whether no more than a blank line lay between them in their message."""
+        text, start = other.place
+        return self.place <= (text, start + len(other.text) + len("\r\n\r\n"))
+
 
 class _Piece:
     """A paragraph, a list's item or a few sentences."""

@@ -102,9 +102,12 @@ def hunk_of(author: Author, line: str) -> list[str]:
 def _quotes(passages: list[Passage]) -> dict[Message, list[str]]:
     """The best message first, each with its passages as they were said."""
     quotes: dict[Message, list[str]] = {each.message: [] for each in passages}
-    for each in sorted(passages, key=lambda each: each.place):
-        lines = quotes[each.message]
-        lines += [""] * bool(lines) + [line for line in shown_lines(each.text) if line.strip()]
+    above = None
+    for each in sorted(passages, key=lambda each: (each.message.id, each.place)):
+        if lines := quotes[each.message]:
+            lines += [""] if above and each.follows(above) else ["", "…", ""]
+        lines += [line for line in shown_lines(each.text) if line.strip()]
+        above = each
     return quotes
 
 
