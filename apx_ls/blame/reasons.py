@@ -32,11 +32,14 @@ _MOST_READ = 30_000
 _TELLING_WORDS = 15
 """A prompt of no more words seldom gives a reason: it takes up what was said before."""
 
+_PLAN_FOOTER = "\nIf you need specific details from before exiting plan mode"
+"""Claude Code adds it to a plan."""
 _FENCE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _LINE = re.compile(r"\S.*")
 _HEADING = re.compile(r"#{1,6} |\*\*[^*]{1,80}\*\*:?$")
 _ITEM = re.compile(r"(?:#+ |\*\*|\| *)?#?(\d{1,2})(?:[.):]| *\|)|[-*•|] ")
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[。！？])|\n")
+_OPENING = re.compile(r"(?:[\w',’-]+ ){0,7}[^\W\d]+[.!]\s+(?=\S.{40})")
 _WORD = re.compile(r"[^\W\d]\w{2,}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
@@ -179,7 +182,13 @@ class Reasons:
         steps = frozenset((edit.change.step["id"], edit.change.path) for edit in edits)
         known = _known_best(self._log.project.root, type(self._log).__name__, generation())
         if (reply.id, steps) not in known:
-            known[reply.id, steps] = "".join(each.text for each in self.of(reply, edits)[:1])
+            text = "".join(each.text for each in self.of(reply, edits)[:1])
+            # An opening such as "I see the issue." would fill a narrow margin.
+            while (opening := _OPENING.match(text)) and not _terms(opening[0]) & _subject(
+                edits, []
+            ):
+                text = text[opening.end() :]
+            known[reply.id, steps] = text
         return known[reply.id, steps]
 
     def _in_reply(
@@ -251,7 +260,8 @@ class Reasons:
     ) -> Iterator[_Candidate]:
         """`picked` has the numbers of the items that the person then chose."""
         if text not in self._pieces:
-            self._pieces[text] = [each for each in _split(text[:_MOST_READ]) if each.terms]
+            written = text[:_MOST_READ].partition(_PLAN_FOOTER)[0]
+            self._pieces[text] = [each for each in _split(written) if each.terms]
         pieces = self._pieces[text]
         others = self._recent_prompts(message) if part == "request" and pieces[2:] else []
         purpose = next((it for it in pieces[:6] if _PURPOSE.search(it.heading)), None)

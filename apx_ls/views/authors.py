@@ -203,7 +203,7 @@ def history_page(
         )
         facts = f"{label(row.title, 70)} · {clock.local(row.turns[0].time, '%Y-%m-%d')} · {share}"
         if reason := row.reason:
-            said = [one_line(shortened(mask_title(reason.text), 240), 240)]
+            said = [one_line(shortened(mask_title(reason.text).lstrip("# "), 240), 240)]
             _quote(page, f"{facts} · {speaker_of(reason.message)} said", reason.message, said)
         else:
             _quote(page, facts, row.turns[0], [])

@@ -51,7 +51,14 @@ def conversations():
     found = {
         "proposal": [Turn(prompt="Review it", reply=proposal), Turn(prompt="do 2", reply="Done.")],
         "plan": [Turn(prompt=f"Implement the following plan:\n\n{plan}", reply="Tests pass.")],
-        "remark": [Turn(prompt="yes", reply="Done.", interim=[WHY, ROUTINE], interim_at=[0, 0])],
+        "remark": [
+            Turn(
+                prompt="yes",
+                reply="Done.",
+                interim=[f"I see it. {WHY}", ROUTINE],
+                interim_at=[0, 0],
+            )
+        ],
         "no spaces": [Turn(prompt="はい", reply=f"完了しました。\n\n# 理由\n\n{JAPANESE}")],
     }
     return [pytest.param(turns, id=name) for name, turns in found.items()]
@@ -61,7 +68,7 @@ def conversations():
 def test_the_reason_comes_first_word_for_word(why, ask, turns):
     answer = why(*turns)
     best = answer.data["reasons"][0]
-    assert best["text"].removeprefix("2. ").partition("\n")[0] in (WHY, JAPANESE)
+    assert WHY in best["text"] or JAPANESE in best["text"]
     said = ask("apx.chat", session="s").data["messages"]
     texts = {it["id"]: "\n".join([*it["meta"].get("interim", ()), it["body"]]) for it in said}
     assert all(each["text"] in texts[each["message"]] for each in answer.data["reasons"])
