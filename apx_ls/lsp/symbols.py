@@ -25,7 +25,8 @@ def document_symbols(
     symbols = []
     for section in document.sections:
         who, _, rest = section.title.partition(" · ")
-        opening = one_line(document.lines[section.passages[-1][0]], 60) if section.words else ""
+        first = document.lines[section.passages[-1][0]] if section.words else ""
+        opening = one_line(first.replace("**", "").lstrip("# "), 60)
         name = f"{who}: {opening}" if opening else who
         symbols.append(symbol(name, types.SymbolKind.String, section.start, section.end, rest))
         symbols[-1].children = [

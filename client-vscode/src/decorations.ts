@@ -9,7 +9,7 @@ import { editorsOf, toServer, VIEW } from "./uris";
 const colour = (id: string) => new vscode.ThemeColor(id);
 const LOOKS: Record<string, vscode.DecorationRenderOptions> = {
   hidden: { opacity: "0", letterSpacing: "-1ch" },
-  margin: { opacity: "0", letterSpacing: "1ch" },
+  margin: { opacity: "0" },
   steps: { opacity: "0.7" },
   speaker: { isWholeLine: true, backgroundColor: colour("apx.speakerBackground") },
   yours: {

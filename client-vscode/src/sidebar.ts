@@ -55,12 +55,20 @@ export function showSidebar(server: Server): vscode.Disposable {
     timer = undefined;
     refresh();
   });
-  server.onDidChangeState(() => changed.fire());
 
   const importsRunning = new Set<string>();
+  server.onDidChangeState((state) => {
+    if (state !== "running") {
+      importsRunning.clear();
+    }
+    changed.fire();
+  });
   server.on(importing, ({ root, active }) => {
-    importsRunning[active ? "add" : "delete"](root);
-    refresh();
+    if (active) {
+      importsRunning.add(root);
+    } else if (importsRunning.delete(root)) {
+      refresh();
+    }
   });
 
   const limits = new Map<string, number>();
@@ -79,9 +87,8 @@ export function showSidebar(server: Server): vscode.Disposable {
       const rows = listed
         .filter((each) => !ids.has(each.parent) && (isAll || own.includes(each)))
         .map((session) => sessionRow(project, session, listed));
-      if (!rows.length && importsRunning.size) {
-        return [busyRow("Reading agents' sessions…")];
-      }
+      // The view has no rows while they are on their way, either.
+      void vscode.commands.executeCommand("setContext", "apx.listed", !importsRunning.size);
       return isAll ? rows : [...rows, olderRow(project)];
     },
     async threads(project) {
@@ -97,7 +104,7 @@ export function showSidebar(server: Server): vscode.Disposable {
 
   const roots = (list: (project: string) => Promise<Row[]>) => {
     if (isCleared) {
-      return [busyRow("Reading…")];
+      return [{ label: "Reading…", iconPath: new vscode.ThemeIcon("loading~spin") }];
     }
     return server.state === "running" ? byFolder(list) : [];
   };
@@ -166,10 +173,6 @@ function sessionRow(project: string, session: Session, all: Session[]): Row {
     session,
     children,
   };
-}
-
-function busyRow(label: string): Row {
-  return { label, iconPath: new vscode.ThemeIcon("loading~spin") };
 }
 
 function olderRow(project: string): Row {
