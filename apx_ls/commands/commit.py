@@ -137,6 +137,8 @@ def _passages(conversation: CommitConversation, reasons: Reasons, full: bool) ->
     passages = [each for alike in zip_longest(*found.values()) for each in alike if each]
     asked = [it for it in passages if it.message.type == "user" and len(it.text) >= _TELLING]
     opening = sorted(asked, key=lambda each: (each.message.order, each.place))[:1]
+    if opening and not full:  # The rest of a request is mostly instructions.
+        passages = [each for each in passages if each.message.id != opening[0].message.id]
     # A list's item or a table's row mostly says what changed, which the reviewer has in the diff.
     return opening + sorted(passages, key=lambda each: each.text.startswith(("- ", "* ", "|")))
 
