@@ -319,7 +319,10 @@ def _varied(ranked: list[tuple[float, _Candidate]]) -> list[_Candidate]:
     """Those worth showing. Each one from a text makes its next count for less."""
     taken: Counter[tuple[Message, int]] = Counter()
     scored = []
-    for score, each in (pair for pair in ranked if pair[0] >= _LEAST_SCORE):
+    for at, (score, each) in enumerate(ranked):
+        # Where little was said, a terse sentence is all the reason there is.
+        if score < _LEAST_SCORE and (at > 1 or each.piece.length < 4):
+            continue
         text = each.passage.message, each.passage.place[0]
         scored.append((score - 0.3 * taken[text], each))
         taken[text] += 1

@@ -30,7 +30,7 @@ def test_inlay_hints_and_hover_are_off_until_asked_for(sandbox, start_server):
     server.request("workspace/executeCommand", {"command": "apx.toggleAuthors"})
     assert hints() == [(2, ASKED)]
     said = hover()["contents"]["value"]
-    assert f"```text\n{ASKED}\n```" in said
+    assert f"```text\n{ASKED}\n```" in said and "Five percent keeps the margin." in said
     server.request("workspace/executeCommand", {"command": "apx.toggleAuthors"})
     assert hints() == []
 

@@ -28,7 +28,7 @@ def test_from_a_reformatted_and_moved_line_to_its_prompt_and_diff(sandbox, start
     nvim.keys("K")
     popup = nvim.wait("vim.b.lsp_floating_preview")
     hover = nvim.lua('return vim.fn.getbufline(vim.fn.winbufnr(...), 1, "$")', popup)
-    assert ASKED in hover
+    assert ASKED in hover and "Five percent keeps the margin." in hover
 
     nvim.act("Why is this line here?")
     assert ASKED in nvim.see("# Why")

@@ -531,6 +531,7 @@ def test_from_a_reformatted_and_moved_line_to_its_prompt_and_diff(window, sandbo
     window.command("Show or Focus Hover")
     hover = window.page.locator(".monaco-hover", has_text="This turn")
     expect(hover).to_contain_text(ASKED)
+    expect(hover).to_contain_text("Five percent keeps the margin.")
     window.page.screenshot(path=sandbox.folder / "blame-hover.png")
     hover.get_by_text("Show the turn's diff").click()
     expect(window.page.locator(".tab.active")).to_contain_text(f"prices.py · {ASKED}")
