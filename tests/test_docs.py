@@ -1,12 +1,11 @@
 """The reference pages, held against the code."""
 
 import re
+import runpy
 from dataclasses import fields, is_dataclass
 
 import pytest
 
-from apx_ls.cli.main import SUBCOMMANDS
-from apx_ls.commands.arguments import Filters
 from apx_ls.commands.table import COMMANDS
 from apx_ls.home.settings import Settings
 from apx_ls.shapes import fields_of
@@ -21,16 +20,10 @@ def names(shape):
     return set(fields_of(shape))
 
 
-def test_the_reference_lists_every_command_with_its_arguments():
-    rows = dict(re.findall(r"(?m)^\| `(apx\.\w+)` \|([^|]*)\|", page("commands.md")))
-    assert list(rows) == list(COMMANDS)
-    for name, command in COMMANDS.items():
-        listed = set(re.findall(r"`(\w+)`", rows[name]))
-        listed |= names(Filters) if "filters" in rows[name] else set()
-        assert listed == names(command.arguments), name
-        assert re.findall(r"\*\*`(\w+)`", rows[name]) == list(filter(None, [command.bare])), name
-    subcommands = [name for listed in SUBCOMMANDS.values() for name in listed]
-    assert [name for name in subcommands if f"`{name}" not in page("commands.md")] == []
+def test_the_command_reference_is_current():
+    script = runpy.run_path(str(ROOT / "scripts" / "write-reference"))
+    assert page("commands.md") == script["current"](), "Run scripts/write-reference."
+    assert re.findall(r"(?m)^\| \[`(apx\.\w+)`", page("commands.md")) == list(COMMANDS)
 
 
 def test_the_settings_page_lists_every_setting():
@@ -40,7 +33,7 @@ def test_the_settings_page_lists_every_setting():
 
 
 @pytest.mark.parametrize(
-    "path", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+    "path", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda p: p.name
 )
 def test_links_lead_somewhere(path):
     text = path.read_text(encoding="utf-8")

@@ -1,4 +1,9 @@
-"""Saving a note: what is refused, what is escaped, and APX's block around it."""
+"""Saving a note: what is refused, what is escaped, and APX's block around it.
+
+A line that could pass for a note's structure gets a backslash before it, and an open fence, HTML
+comment or `<pre>` is closed. A title's line breaks become spaces, CRLF becomes LF, and NUL becomes
+U+FFFD. The closing line holds no path of this machine, and a full disk leaves no half note.
+"""
 
 import os
 import re

@@ -1,4 +1,17 @@
-"""The coding agents that apx-ls knows: one record for each."""
+"""The coding agents that apx-ls knows: one record for each.
+
+The readers were checked against these programs: Claude Code 2.1.358, Codex 0.177.3, Gemini CLI
+0.72, Copilot CLI 1.0.102, OpenCode 2.2.5, Qwen Code 0.24.4, Kilo CLI 7.7.9, Zed 0.226.4 and
+Continue CLI 1.5.47. And against recordings of Codex 0.172, OpenCode 1.19, Cline CLI 3.0, pi 1.10,
+Aider 0.86, avante and CodeCompanion; and published files of Claude Code, Codex 0.118 to 0.147,
+Gemini CLI, both Copilots, pi, Aider and Cursor (five transcripts, and one database of October
+2025).
+
+These follow only the agent's source or documentation, or other tools' notes: Cline 3's tasks, Roo
+Code and Cursor's later fields; answers and refusals in Codex, Gemini CLI, Copilot CLI and OpenCode;
+Codex's `.zst` archives; Gemini CLI's sandbox, subagents and `.json` files; and the extensions of
+Cline 4, Kilo and Continue. The WSL lookup was tested on a simulated layout.
+"""
 
 import re
 from importlib import import_module

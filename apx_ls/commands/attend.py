@@ -1,4 +1,9 @@
-"""`apx.attend`: keep a prompt's turn open while an editor answers it with a model of its own."""
+"""`apx.attend`: keep a prompt's turn open while an editor answers it with a model of its own.
+
+A plugin logs the prompt with a `key`, sends this request, and cancels it once it has logged the
+reply. If the request ends sooner, the server logs the turn as cancelled, or as failed after a
+crash. The answer `{stop: true}` asks the plugin to stop and log what it has.
+"""
 
 from typing import TypedDict
 

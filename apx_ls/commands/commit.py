@@ -1,4 +1,8 @@
-"""`apx.commit`: the conversations that made a commit or a range, why, and what checked it."""
+"""`apx.commit`: the conversations that made a commit or a range, why, and what checked it.
+
+`sessions` are ids, the largest share first, and `leads` those of them that are only leads.
+`conversations` are those that the view shows.
+"""
 
 from itertools import zip_longest
 from typing import TypedDict

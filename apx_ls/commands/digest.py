@@ -1,4 +1,8 @@
-"""`apx.digest`: what happened in a day or a week, and what it cost."""
+"""`apx.digest`: what happened in a day or a week, and what it cost.
+
+A project's `conversations` begin with the unfinished. `tokens.input` excludes `cached` and
+`cacheWrite`, and `cost` is null if nothing has a price.
+"""
 
 from collections import defaultdict
 from dataclasses import asdict

@@ -1,4 +1,7 @@
-"""`apx.lines`: the commit and the turn behind each line of a file."""
+"""`apx.lines`: the commit and the turn behind each line of a file.
+
+A line's `message` is a reply's id, or null where no agent is known to have written it.
+"""
 
 from typing import TypedDict
 

@@ -1,4 +1,9 @@
-"""`apx.recall`: the notes and earlier speech that bear on a question, best first."""
+"""`apx.recall`: the notes and earlier speech that bear on a question, best first.
+
+A message's `meta.passage` is what matched, and `meta.code` is `present`, `partly` or `gone`.
+`words` is a `query` for `apx.chat`. `model` is null without meaning, and `notice` says where that
+fell short. `offerMeaning` lasts until `apx.setupMeaning` has asked.
+"""
 
 from typing import TypedDict
 

@@ -1,4 +1,7 @@
-"""`apx.resume`: the command that picks a conversation up again. The front end runs it."""
+"""`apx.resume`: the command that picks a conversation up again. The front end runs it.
+
+`command` is an argument list or null, and `program` its first word as found on PATH.
+"""
 
 import os
 import re

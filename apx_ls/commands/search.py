@@ -1,4 +1,7 @@
-"""`apx.search`: the messages that match a query, a page at a time."""
+"""`apx.search`: the messages that match a query, a page at a time.
+
+They come newest first. Over LSP, `lines` and `ranges` place the hits in the view.
+"""
 
 from contextlib import suppress
 from functools import cache, partial

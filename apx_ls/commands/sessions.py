@@ -1,4 +1,7 @@
-"""`apx.sessions`: conversations and a2a threads, with totals."""
+"""`apx.sessions`: conversations and a2a threads, with totals.
+
+Totals count only the dates asked for. `agents` totals all that match, listed or not.
+"""
 
 from typing import TypedDict
 

@@ -1,4 +1,34 @@
-"""Turns as rows that APX reads as its own."""
+"""Turns as rows that APX reads as its own.
+
+APX's rewrites drop other top-level keys, so all that we add is in `meta`:
+- `id`: the message's. Its first three characters name the day file. APX's rows get one from their
+  content.
+- `turn` ties a reply to its prompt; `parent_session` a subagent to its conversation.
+- `trace`, `tool_summary`: the reply's steps, and their counts.
+- `interim`, `interim_at`: what was said on the way, and how many steps came before each remark.
+- `interjection`, `asked`: a person's words in mid-turn, under the same `turn`; the question that
+  they answer.
+- `model`, `usage`: `input_tokens` includes `cache_read_tokens` and `cache_write_tokens`, which
+  includes `cache_write_hour_tokens`. `usage.models` splits them by model. `usage.long_requests`
+  counts requests whose input passed 100, 128, 200, 256, 272 or 512 thousand tokens, under the
+  largest size passed.
+- `branch`, `title`: the git branch when the turn began; a name given to the conversation during it.
+- `status`, `failed`, `failure_reason`: how a turn ended, if not well. `rewound`: it was taken back.
+- `route`, `twins`: `file` or `acp`, for how it was captured; its names on other routes.
+- `approximate_time`, `not_before`: the agent recorded no time; the earliest that blame assumes, in
+  milliseconds.
+- `apx_id`: the project of a global row.
+- `amends`, `set`, `replaces_body`, on a `system` row in the same day file: later evidence for that
+  message. `splice` and `splice_at` give a list's new or changed items and their positions; `recast`
+  a corrected `type`, `author`, `channel`, or `ts` within the day.
+- `forgotten`, on a `system` row: what is left of a forgotten message.
+
+An a2a utterance is two rows, the speaker's and the recipient's, and is shown once. Subagents use
+the channel `subagent`, unmirrored, because APX reads only the newest 300 `a2a` rows. A session is
+`meta.session_id`, else the a2a pair, `group_id` or `chat_id`, else channel, agent and conversation,
+else channel and day. Stamps rise strictly, by the millisecond, since APX orders by them alone; if
+the clock steps back by more than five minutes, they follow it.
+"""
 
 from typing import Any
 

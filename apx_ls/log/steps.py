@@ -47,10 +47,12 @@ class Step(TypedDict):
     args: Any
     result: Any
     status: StepStatus
+    """Where none is given, `result.error` or a nonzero `result.exit_code` means failed."""
     unknown: NotRequired[bool]
     """Beside `ok`: it ran, and nothing recorded whether it succeeded. See `outcome_of`."""
     permission: NotRequired[str]
-    """What the person answered, if they were asked."""
+    """What the person answered, if asked: `allow_once` or `allow_always`; or, for a denied step,
+    `reject_once`, `reject_always`, `cancelled`, or `unanswered` when nobody could be asked."""
     time: NotRequired[int]
     """When a command or a write was called, in milliseconds."""
     command: NotRequired[str]
@@ -59,6 +61,7 @@ class Step(TypedDict):
     """Where the shell was when the command began, unless at the project's root."""
     reads: NotRequired[list[str]]
     writes: NotRequired[list[str]]
+    """Like `reads`, paths from the project's root."""
     edits: NotRequired[list[Edit]]
     hunks: NotRequired[list[Hunk]]
     """The same changes as `edits`, exactly, where the agent recorded them. `[]`: none."""

@@ -1,4 +1,41 @@
-"""The language server: routing of messages, start-up and exit."""
+"""The language server: routing of messages, start-up and exit.
+
+For plugin authors. `initializationOptions` takes the settings' switches; `plugin: true` if the
+client has the commands `apx.editNote` and `apx.ask` and reports results itself; and `commandLinks:
+true` if a hover may link to `command:apx.chat`.
+
+Notifications to the client:
+- `apx/status` {root, id, index: "building", "ready" or "failed", percent}.
+- `apx/importing` {root, active}: whether agents' sessions are still being read.
+- `apx/logChanged` {root}: rows or notes changed.
+- `apx/viewChanged` {uri}: a view was written again, or `forget` removed it.
+- `apx/forgot` {}: close the views whose files are gone, and read the others again. A client without
+  a plugin also gets an edit that clears them.
+
+To the server:
+- `apx/hold` {uri, hold} stops or resumes writing a followed view, for a client that can only reload
+  a whole file.
+- `apx/decorations` {textDocument} gives a view's ranges, as [line, start, line, end]: `hidden`
+  markup, a step's `margin`, `steps`, `speaker` headings, and `yours`, the person's turns.
+- `apx/filters` gives {arguments, terms, noteKinds}, for hints and completion.
+- `apx/root` {path, workingFolder} gives {root, inside}: a path's project, and whether it lies in
+  it.
+
+A view's result has the `line` to open it at. A client without a plugin gets a new file for `into`.
+One that does not declare `window.showDocument` is told the path; Helix shows documents without
+declaring it, and is asked anyway. A restored view is drawn again. A picker's row is {label, detail,
+command, arguments}.
+
+An agent's request for permission is a `window/showMessageRequest`, which the server cancels when it
+is over. With a view it has `apx: {request, project, session}`: the reply `Later` leaves it open,
+and the command `apx.decide` {request, option} answers it or, without `option`, shows it.
+
+An error's `data` has `missing` for an absent argument, `session` for a turn that was logged, and
+`reason`: `not_set_up` without a model or agent; `empty`, `too-long` or `secret` for a note, whose
+`choices` {title, command, arguments} are the ways on, with the arguments to change. A cancelled
+read gets -32800, a request before `initialize` -32002, and one after `shutdown` -32600. A read sees
+every turn sent before it, unless another process's lock holds that turn up.
+"""
 
 import logging
 import os

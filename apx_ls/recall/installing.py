@@ -1,4 +1,10 @@
-"""Setting an embedding model up, from the Hugging Face hub or from a folder."""
+"""Setting an embedding model up, from the Hugging Face hub or from a folder.
+
+A model needs `tokenizer.json` or XLM-RoBERTa's `sentencepiece.bpe.model`, and one of
+`onnx/model_quantized.onnx`, a single-file `model.onnx`, or the `model.safetensors` of a BERT or
+RoBERTa encoder. Pooling and prompts come from its sentence-transformers files; the default is mean
+pooling. It is kept in `$APX_HOME/apx-ls/meaning/`, where the default one takes 120 MB.
+"""
 
 import os
 import shutil

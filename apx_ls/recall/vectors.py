@@ -1,4 +1,8 @@
-"""Embedding texts, keeping their vectors up to date, and finding those nearest to a question."""
+"""Embedding texts, keeping their vectors up to date, and finding those nearest to a question.
+
+A message of more than 200 passages is embedded only at its two ends. Vectors take 424 bytes a
+passage, and are built again after a change of model or a `forget`.
+"""
 
 import os
 from collections import defaultdict

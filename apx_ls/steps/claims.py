@@ -1,4 +1,15 @@
-"""Claims of checked work that a reply's own trace does not back."""
+"""Claims of checked work that a reply's own trace does not back.
+
+A check is known by its program or target (`pytest`, `npm.cmd run lint`), in a POSIX shell,
+PowerShell or cmd. It failed if its output says so, or if it ends a failed command in which no other
+check reports a failure. A reply is passed over if:
+- its trace was not recorded, or the run's outcome is unknown and its output shows no failure;
+- tools ran but none was that check, or a later step or subagent may have run it again;
+- no tool ran, and a person or subagent has said since the last run that something passed;
+- it denies the check, admits a failure, plans, hopes, asks, instructs, quotes, drafts, reports,
+  speaks of an earlier turn, or uses the words in another sense;
+- it is not in English, or is over 20,000 characters.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,11 @@
-"""The ACP proxy: the agent's bytes pass at once, and a copy of them is recorded as turns."""
+"""The ACP proxy: the agent's bytes pass at once, and a copy of them is recorded as turns.
+
+On Linux and macOS the process that the editor starts becomes the agent, and a relay runs beside it.
+Signals, exit status and stderr are therefore the agent's own, and the relay can log the outcome
+after the agent is killed. On Windows the agent is a child, whose exit status is passed on. Bytes
+are forwarded before they are parsed, so even a huge or invalid frame passes. `apx acp` writes its
+own rows, and is not logged.
+"""
 
 import os
 import shutil

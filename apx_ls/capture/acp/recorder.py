@@ -1,4 +1,12 @@
-"""Both directions of one ACP connection, version 1 or 2, as turns."""
+"""Both directions of one ACP connection, version 1 or 2, as turns.
+
+A session belongs to the project of its working folder. A prompt is logged when it is sent, with
+attachments only named. The reply is the last message after the last tool call, and earlier ones are
+its remarks. An error, a refusal, a token limit or an agent that ends mid-turn fails the turn. A
+step that is stopped with its turn has failed, and the agent's file never undoes that or a denial.
+Subagents are seen for Codex, OpenCode and Qwen Code; their steps only for Qwen Code, and Codex on
+version 2.
+"""
 
 from collections.abc import Callable
 from functools import partial
