@@ -12,7 +12,7 @@ from importlib import import_module
 
 from apx_ls.cli.main import main
 
-for name in ("cli.log", "cli.index", "cli.capture", "commands.log", "commands.capture"):
+for name in ("cli.recording", "commands.log", "commands.capture"):
     import_module(f"apx_ls.{name}")
 for name in ("filelock", "apx_ls.steps.claims", "apx_ls.capture.capturer"):
     import_module(name)
