@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import TypedDict
 
+from apx_ls.capture.refresh import still_reading
 from apx_ls.commands.arguments import MAX_LIMIT, Filters
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.find import find, newest
@@ -64,7 +65,8 @@ def tail_page(
     if not messages:
         del page.lines[2:]
         if query == Query():
-            page.offer("Nothing is logged for this project yet.", *_FIRST_STEPS)
+            nothing = "Nothing is logged for this project yet."
+            page.offer(still_reading(call.project) or nothing, *_FIRST_STEPS)
         else:
             page.offer(
                 "Nothing matches these filters.", Offer("Show all", {"follow": live}, "apx.tail")

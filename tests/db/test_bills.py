@@ -109,3 +109,10 @@ def test_a_clouds_or_an_agents_name_for_a_model_has_its_price(inside):
         usage = {"input_tokens": 100_000, "output_tokens": 0}
         command(inside, "apx.log", reply="Hi", session=model, model=model, usage=usage)
     assert {model: cost_of(inside, model)[0] for model in listed} == listed
+
+
+def test_a_cost_says_so_where_the_input_was_not_recorded(inside):
+    turn = {"reply": "Done.", "session": "s", "model": "gpt-5"}
+    inside.log(turn | {"usage": {"input_tokens": 0, "output_tokens": 100_000}})
+    assert cost_of(inside, "s") == (1.0, [""])
+    assert "$1.00 + unpriced" in inside.run("sessions").stdout
