@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -10,7 +11,7 @@ import orjson
 from apx_ls.clock import DAY
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.conversations import Subagent, subagents_of
-from apx_ls.db.find import find
+from apx_ls.db.find import find, locate
 from apx_ls.db.query import Query, where
 from apx_ls.errors import BadArgument
 from apx_ls.forget.copies import note_export
@@ -24,7 +25,9 @@ from apx_ls.views.conversation import title_of
 
 @light_dataclass
 class Arguments:
-    session: str = argument("A conversation's id.", metavar="SESSION", positional=True)
+    session: str = argument(
+        "A conversation's id, or that of a message in it.", metavar="SESSION", positional=True
+    )
     format: Literal["markdown", "json"] | None = argument(
         "Markdown, unless the file ends in .json.", default=None
     )
@@ -43,6 +46,10 @@ class Answer(TypedDict):
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     session = arguments.session
+    with suppress(BadArgument):
+        store, member = locate(call.log, session, "session")
+        if store in (*call.log.project_stores, *call.log.global_stores):
+            session = member.session
     as_json = arguments.format == "json" or (
         arguments.format is None and (arguments.path or "").lower().endswith(".json")
     )

@@ -53,8 +53,9 @@ def test_it_reads_as_a_document_with_everything_in_its_place(sandbox):
     parts += ["<summary>✓ Task <code>Look</code>", "\n> In the shed.\n", "\nNow **glaze**.\n"]
     assert [text.count(part) for part in parts] == [1] * len(parts)
     assert sorted(parts, key=text.index) == parts
+    last = sandbox.tail("--session", "kiln")[-1]["id"]
     whole = json.loads(
-        Path(sandbox.run("export", "kiln", "--format=json").stdout.strip()).read_bytes()
+        Path(sandbox.run("export", last, "--format=json").stdout.strip()).read_bytes()
     )
     assert [whole["title"], whole["subagents"][0]["title"]] == ["Fire the kiln", "Find the kiln"]
 
