@@ -26,7 +26,7 @@ def test_every_fuzz_target_passes_its_seeds(sandbox):
     env = sandbox.env | {"APX_LS_FIXTURES": str(sandbox.folder)}  # Its own samples are enough.
     ran = subprocess.run(script, env=env, capture_output=True, encoding="utf-8", timeout=300)
     assert ran.returncode == 0, ran.stderr
-    assert ran.stdout.count("inputs passed") == 23
+    assert ran.stdout.count("inputs passed") == 31
 
 
 @pytest.mark.parametrize(
