@@ -190,8 +190,12 @@ def save_note(
     body = stored_body(body, kind, source, ends)
     try:
         with locked(project.state / "notes.lock"):
-            ts = _to_the_second(clock.now())
+            ts = _to_the_second(now := clock.now())
             path = project.writable(f"{notes.NOTES_FOLDER}/{ts[:10]}.md")
+            # An ending finds an edited note by its time, so no two may share one.
+            taken = {note.ts for note in notes.read_notes(project)}
+            while ts in taken:
+                ts, now = clock.stamp(now), now + 1
             block = f"\n## {title}\n_{ts}_\n\n{body}\n" if title else f"\n### {ts}\n\n{body}\n"
             ensure_marker(project)
             start = append(path, block.encode())

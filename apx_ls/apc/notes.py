@@ -326,8 +326,11 @@ def _with_endings(notes: list[Note]) -> list[Note]:
             wanted = later.ends.note
             near = [n for n in by_time.get(wanted[:_HALF_ID], ()) if n.ends != later.ends]
             ids = {note.id for note in near if not note.is_retirement}
-            # The only note of that second is the one meant, though it was edited since.
-            if found := (ids if len(ids) == 1 else ids & {wanted}):
+            # The only note of that time, or else of that title, is meant though it was edited.
+            titles = (later.title, later.title.partition(": ")[2])
+            named = {note.id for note in near if note.name in titles} & ids
+            found = ids if len(ids) == 1 else ids & {wanted} or named
+            if len(found) == 1:
                 enders.setdefault(found.pop(), later)
                 told.add(later.ends)
     times = {ended[:_HALF_ID] for ended in enders}

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from apx_ls import clock
 from apx_ls.apc.brief import MAX_CHARS, OPENING, brief_of, entries_of
-from apx_ls.apc.note_saving import closest
-from apx_ls.apc.notes import parse_notes, read_notes
+from apx_ls.apc.note_saving import closest, save_note
+from apx_ls.apc.notes import Ending, parse_notes, read_notes
 from apx_ls.apc.project import open_project
 from support.client import ResponseError, path_of
 from support.sandbox import eventually
@@ -73,6 +74,17 @@ def test_a_note_is_replaced_and_retired_by_appending(sandbox, server, put):
     assert newest["similar"]["id"] == new
     eventually(lambda: listed(standing=True) == [(newest["id"], "standing")])
     assert server.command("apx.notes", new)["notes"][0]["replacedBy"] == newest["id"]
+
+
+def test_an_edit_revives_no_note_that_has_a_twin_of_the_same_second(inside, put, monkeypatch):
+    monkeypatch.setattr(clock, "now", lambda: clock.parse("2026-09-22T09:00:00Z"))
+    project, twins = open_project(inside.project), block("A", "One.") + block("B", "Two.")
+    old, _ = (save_note(project, "", body, None, "") for body in ("Floats.", "Other."))
+    save_note(project, "", "Cents.", None, "", Ending("replaces", old.note.id))
+    old.path.write_text(old.path.read_text().replace("Floats.", "In floats."))
+    ending = block("Retired: A", f"_retires note `{parsed(twins)[1].id}`_", 9)
+    put(".apc/notes/merged.md", twins.replace("One", "1") + ending)
+    assert {n.body for n in read_notes(project) if not n.stands} == {"In floats.", "1."}
 
 
 def test_an_ending_holds_in_another_clone_and_after_an_edit(inside, put):

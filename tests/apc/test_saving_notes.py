@@ -24,7 +24,7 @@ STAMP = "2026-09-21T09:00:38Z"
 
 
 def undated(text):
-    return re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", "TS", text)
+    return re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", "TS", text)
 
 
 def refusal(server, **arguments):
