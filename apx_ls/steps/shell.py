@@ -32,6 +32,16 @@ _REWRITING = lazily.pattern(
     r"|(?!git|grep|rg|echo|which|ls)(?:\S+ ){0,3}(?:black|isort|rustfmt|fmt|format)(?!\S)"
     r"|.* --(?:fix|write)(?!\S)|go(?:fmt|imports) .*-w"
 )
+_SCRIPT = lazily.pattern(
+    r"(?:(?:uv|poetry|pipenv) run |timeout \S+ )?(?:(?:\S*/)?"
+    r"(?:python[\d.]*|node|deno|bun|tsx|ruby|php|perl(?! -\w*i)|(?:ba|z)?sh|pwsh|make|just|npx)"
+    r"|(?:npm|pnpm|yarn|go|cargo) (?:run|generate)|\.\.?/\S+|(?:scripts?|bin|tools)/\S+"
+    r"|\S+\.(?:sh|py))(?!\S)"
+)
+_ONLY_CHECKS = lazily.pattern(
+    r"(?:\S+ ){0,4}?(?:\S*/)?(?:(?:py|unit|vi)?test|jest|mypy|ruff|(?:es)?lint|(?:type)?check"
+    r"|--version|--help)(?:\.sh)?(?!\S)"
+)
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 
 
@@ -129,10 +139,13 @@ def shell_writes(trace: list[Step]) -> Iterator[tuple[Step, ShellWrite]]:
 
 
 def may_rewrite(step: Step) -> bool:
-    """Whether it ran a formatter or the like, which changes files that it does not name."""
+    """Whether it ran a formatter, a script or the like, which may change unnamed files."""
     parts = statements(step.get("command", "")) if step["status"] != "denied" else []
     words = (each.words[:20] for each in parts if {"--check", "--diff"}.isdisjoint(each.words))
-    return any(_REWRITING.match(" ".join(each)) for each in words)
+    return any(
+        _REWRITING.match(line) or (_SCRIPT.match(line) and not _ONLY_CHECKS.match(line))
+        for line in map(" ".join, words)
+    )
 
 
 def _take(statement: Statement, sign: str, word: str) -> None:

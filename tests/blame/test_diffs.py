@@ -79,9 +79,12 @@ def test_a_whole_file_write_shows_what_it_changed(story, ask):
     ("command", "said"),
     [
         ("sed -i '' 's/a/b/' a.py", "changed a.py"),
-        ("python make.py > b.py", "changed b.py"),
+        ("sort a.py > b.py", "changed b.py"),
         ("cd lib && rm -f old.py", "changed lib/old.py"),
         ("uv run ruff format .", "may have changed files"),
+        ("python3 gen.py", "may have changed files"),
+        ("cd lib && ./build.sh", "may have changed files"),
+        ("python -m pytest -q; npm run test; make check", None),
         ("git checkout -- a.py", "may have changed files"),
         ("ruff format --check . 2>&1 | tail > /tmp/out; git log --format=%h; grep format x", None),
     ],
