@@ -96,7 +96,8 @@ def print_answer(result: "Result[Any]", rows: str | None, as_json: bool) -> None
     elif "report" in result.data:
         say("\n".join(result.data["report"]))
     elif result.page:
-        print_lines(result.page().text.splitlines())
+        page = result.page()
+        print_lines(page.text.splitlines() + ([f"_{page.hint}_"] if page.hint else []))
 
 
 def print_lines(lines: list[str], err: bool = False) -> None:

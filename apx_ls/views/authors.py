@@ -166,9 +166,10 @@ def line_page(
     if author:
         reply = author.edit.reply
         when = reply.about + age(reply.time)
-        place = f"{label(agent_of(reply))}, {when}, step {author.step} of `{reply.id}`"
+        place = f"{label(agent_of(reply))}, {when}, step {author.step}"
+        page.hint = f"The reply's id is `{reply.id}`; `--full` shows the whole turn."
         page.offer(
-            f"{label(explanation, 300)} {place}; `--full` shows the whole turn.",
+            f"{label(explanation, 300)} {place}.",
             Offer(OPEN_AT_EDIT, {"around": reply.id, "step": author.step}, "apx.chat"),
             Offer("Show this edit's diff", {"message": reply.id, "step": author.step}, "apx.diff"),
             Offer("Show the whole turn", {"full": True}),
@@ -210,7 +211,8 @@ def history_page(
     if shown:
         page.lines += [RULE, ""]
         rest = counted(of - len(shown), "smaller conversation")
-        notice = f"Left out: {rest}. " * (of > len(shown)) + "`--full` shows the whole turns."
+        notice = f"Left out: {rest}. " * (of > len(shown)) + "These are excerpts."
+        page.hint = "`--full` shows the whole turns."
         page.offer(notice, Offer("Show the whole turns", {"full": True}))
     return page
 

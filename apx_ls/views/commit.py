@@ -72,9 +72,8 @@ def commit_page(
             q in p.corrections for p, own in zip(parts, quotes, strict=True) for q in own
         )
         notice = f"Left out: {counted(left, 'correction')}. " * bool(left)
-        page.offer(
-            f"{notice}`--full` shows every turn and file.", Offer("Show all", {"full": True})
-        )
+        page.offer(f"{notice}This is a summary.", Offer("Show all", {"full": True}))
+        page.hint = "`--full` shows every turn and file."
     return page
 
 

@@ -8,6 +8,7 @@ from apx_ls.log.message import Message
 
 RULE = "---"
 """Ends the last message, so that what follows belongs to the view."""
+PERHAPS_REWOUND = "Taken back by a rewind, or said in a second terminal: it is not known which."
 UNFINISHED = "- ✗ "
 """Opens the only rows that get lenses, since they wait for the reader to act."""
 
@@ -49,6 +50,8 @@ class Page:
     matches: list[Match] = field(default_factory=list)
     offers: dict[str, list[Offer]] = field(default_factory=dict)
     """By the text of their line, which stays valid while the view grows."""
+    hint: str = ""
+    """A last line for a terminal, which has no lenses."""
     follower: Follower | None = None
     """Set where an editor should draw it again as the log grows."""
 

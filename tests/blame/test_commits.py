@@ -52,7 +52,7 @@ def test_a_branch_reads_as_a_pull_request(story, ask):
             f"## tax · codex · 2026-03-02 · 2 lines · `{tax}`\n\n"
             "- You: “tax”\n- codex: “Done: tax”\n- Files: `a.py`\n\n"
             "---\n\n- Of unknown origin, 1 line: `b.py:4`\n\n"
-            "_`--full` shows every turn and file._\n"
+            "_This is a summary._\n"
         )
     )
     story.git("merge", "-q", "--no-edit", "work", at=story.later())

@@ -32,7 +32,7 @@ def test_from_a_reformatted_and_moved_line_to_its_prompt_and_diff(sandbox, start
 
     nvim.act("Why is this line here?")
     assert ASKED in nvim.see("# Why")
-    nvim.go_to("step 1 of")
+    nvim.go_to(", step 1")
     nvim.act("Show this edit's diff")
     nvim.wait("vim.wo.diff")
     assert nvim.value(SIDES) == [BEFORE, BEFORE + DISCOUNT]
