@@ -27,7 +27,7 @@ from apx_ls.capture.values import text_at
 from apx_ls.db.loader import load_written
 from apx_ls.log import channels, rows
 from apx_ls.log.blocklist import without_forgotten
-from apx_ls.log.message import Message
+from apx_ls.log.message import Message, Rewound
 from apx_ls.log.project_log import Log, awaited_ids
 from apx_ls.log.steps import STOPPED, UNFINISHED, Step, outcome_of, tool_summary
 from apx_ls.log.turn import Turn
@@ -130,16 +130,18 @@ def _days_around(turn: Turn) -> range:
     return range(first // clock.DAY, last // clock.DAY + 1)
 
 
-def _marked(logged: Logged, rewound: bool) -> list[rows.Row]:
+def _marked(logged: Logged, rewound: Rewound) -> list[rows.Row]:
     messages = (*logged.halves, *logged.interjections)
     return [
-        rows.amendment_row(m, {"rewound": rewound}) for m in messages if m.is_rewound != rewound
+        rows.amendment_row(m, {"rewound": rewound})
+        for m in messages
+        if m.meta.get("rewound", False) != rewound
     ]
 
 
 def _subagents_marked(logged: list[Logged]) -> list[rows.Row]:
     """A subagent's turn is taken back, or stands again, with the turn that it began in."""
-    marks: dict[str, list[tuple[int, int, bool]]] = {}
+    marks: dict[str, list[tuple[int, int, Rewound]]] = {}
     new = []
     for each in sorted(logged, key=lambda each: each.first.time):
         start, mark = each.first.time, each.first.meta.get("rewound")
@@ -148,7 +150,7 @@ def _subagents_marked(logged: list[Logged]) -> list[rows.Row]:
                 mark = rewound
                 new += _marked(each, rewound)
         if mark is not None and each.reply:
-            marks.setdefault(each.first.session, []).append((start, each.reply.time, bool(mark)))
+            marks.setdefault(each.first.session, []).append((start, each.reply.time, mark))
     return new
 
 

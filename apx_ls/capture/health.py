@@ -239,7 +239,8 @@ def _describe(agent: Agent, capturer: Capturer) -> list[str]:
             else ""
         )
         turns = sum(checkpoint.turns for checkpoint in checkpoints.values())
-        counted = f"{turns:,} turns from {len(ours):,} of {len(files):,} session files{unread}"
+        counted = f"{turns:,} turn{'s' * (turns != 1)} from {len(ours):,} of {len(files):,} "
+        counted += f"session files{unread}"
         lines.append(f"{agent.label()}: {counted}, in {home}")
         problems = [
             f"{agent.label()}: not understood: {path}{f':{line}' if line else ''}: {reason}"

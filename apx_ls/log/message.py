@@ -1,7 +1,7 @@
 """A message: one utterance with its evidence, however many rows store it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from apx_ls.log import usage as tokens
 from apx_ls.log.steps import Step
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 NO_ANSWER = "did not answer: "
 """Opens the row that stands in for a reply that never came, as in APX."""
+
+
+Rewound = bool | Literal["perhaps"]
+"""`perhaps` where a second terminal on the conversation would have left the same records."""
 
 
 class Span(NamedTuple):
@@ -146,6 +150,10 @@ class Message:
         """Whether it may be replayed to a model: a request or a final reply, with words."""
         spoken = bool(self.body) and self.type in ("user", "agent")
         return spoken and not (self.is_interim or self.is_rewound)
+
+    @property
+    def is_perhaps_rewound(self) -> bool:
+        return self.meta.get("rewound") == "perhaps"
 
     @property
     def is_rewound(self) -> bool:

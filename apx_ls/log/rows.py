@@ -13,7 +13,8 @@ APX's rewrites drop other top-level keys, so all that we add is in `meta`:
   counts requests whose input passed 100, 128, 200, 256, 272 or 512 thousand tokens, under the
   largest size passed.
 - `branch`, `title`: the git branch when the turn began; a name given to the conversation during it.
-- `status`, `failed`, `failure_reason`: how a turn ended, if not well. `rewound`: it was taken back.
+- `status`, `failed`, `failure_reason`: how a turn ended, if not well. `rewound`: it was taken back,
+  or `perhaps` was.
 - `route`, `twins`: `file` or `acp`, for how it was captured; its names on other routes.
 - `approximate_time`, `not_before`: the agent recorded no time; the earliest that blame assumes, in
   milliseconds.

@@ -66,7 +66,9 @@ def _speech(message: dict[str, Any], query: Query) -> dict[str, Any]:
         speech["failed"] = True
     if message["meta"].get("status") == "cancelled":
         speech["cancelled"] = True
-    if message["meta"].get("rewound"):
+    if message["meta"].get("rewound") == "perhaps":
+        speech["rewound"] = "Not known: the user took this back, or went on in another terminal."
+    elif message["meta"].get("rewound"):
         speech["rewound"] = "The user took this turn back. It is no request and no decision."
     return speech
 

@@ -209,7 +209,7 @@ def _memories(
         has_it = is_said(message) and passage in message.body[:_MOST_OF_A_MEMORY]
         text = message.body if has_it else passage
         is_new = message.id not in ids and text not in seen and message.body != turn.prompt
-        if is_new and not _is_withdrawn(log, message):
+        if is_new and not (message.is_rewound or _is_withdrawn(log, message)):
             seen.add(text)
             code = WORDING.get(message.meta.get("code", ""))
             yield message.id, ", ".join(filter(None, [origin(message), code])), text

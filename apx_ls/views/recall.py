@@ -12,7 +12,7 @@ from apx_ls.views.escape import code, counted, indented, label, one_line, shown_
 from apx_ls.views.hits import GAP, matches_in
 from apx_ls.views.labels import Labels
 from apx_ls.views.notes import note_lines
-from apx_ls.views.page import Offer, Page
+from apx_ls.views.page import PERHAPS_REWOUND, Offer, Page
 from apx_ls.views.transcript import heading
 
 _SENTENCES = re.compile(r"\n|(?<=[.?!])\s+(?=[A-Z])")
@@ -38,6 +38,8 @@ def recalled_page(question: str, found: Recalled, coverage: Coverage, labels: La
     for message in found.messages:
         page.starts.append(len(page.lines))
         page.lines += [heading(message, labels), "", *_passage_lines(message)]
+        if message.is_perhaps_rewound:
+            page.lines += [f"_{PERHAPS_REWOUND}_", ""]
         if status := message.meta.get("code"):
             page.lines += [f"_In this checkout, {WORDING[status]}._", ""]
     page.query = words_to_mark(question)

@@ -12,7 +12,7 @@ from apx_ls.log.steps import Step
 from apx_ls.log.store import Store
 from apx_ls.views.escape import code, counted, indented, label, shown_lines
 from apx_ls.views.labels import Labels, labels_among, plain_title
-from apx_ls.views.page import Page
+from apx_ls.views.page import PERHAPS_REWOUND, Page
 from apx_ls.views.steps import action_group, group_heading, run_lines
 
 _NOTE = "note:"
@@ -139,7 +139,7 @@ def remarks(message: Message, labels: Labels | None = None) -> list[str]:
     elif message.is_interjection and not message.asked:
         found.append("Said during the turn below.")
     if message.is_rewound:
-        found.append("Taken back by a rewind.")
+        found.append(PERHAPS_REWOUND if message.is_perhaps_rewound else "Taken back by a rewind.")
     if recalled := message.recalled:
         found.append(_recalled_remark(recalled, labels.recalled if labels else {}))
     return found

@@ -40,7 +40,8 @@ def test_a_conversation_is_logged_and_blame_finds_its_prompt(inside, agent):
     assert (capture(inside), bodies(inside), problems(inside)) == (2, SAID, [])
     reply = messages(inside)[1]
     meta, steps = reply["meta"], reply["trace"]
-    assert (meta["model"], meta["interim"], meta.get("status")) == ("m1", ["Editing."], None)
+    assert (meta["interim"], meta.get("status")) == (["Editing."], None)
+    assert meta.get("model") == (None if agent in ("zed", "codecompanion") else "m1")
     assert [(step["status"], step.get("command")) for step in steps] == [
         ("ok", None),
         ("failed", "make"),

@@ -437,3 +437,19 @@ def test_an_agents_own_home_variable(inside, agent, variable, folder, inner):
     os.environ[variable] = str(elsewhere)
     capture(inside)
     assert transcript(inside) == expected(agent)
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_answers_to_qwens_questions_are_the_persons(inside, listed):
+    path, rows = samples.LINE_FORMATS["qwen"](inside)
+    asked = {"questions": [{"header": "Unit", "question": "Which unit?"}]}
+    rows[1]["message"]["parts"][-1]["functionCall"] |= {"name": "ask_user_question", "args": asked}
+    text = "User has provided the following answers:\n\n**Unit**: Cents,\nalways"
+    rows[2]["message"]["parts"][0]["functionResponse"]["response"]["output"] = text
+    answers = [{"question": "Which unit?", "answer": "Cents,\nalways"}]
+    rows[2]["toolCallResult"] = {"resultDisplay": {"answers": answers} if listed else text}
+    write(path, rows)
+    capture(inside)
+    (said,) = (each for each in messages(inside) if each["meta"].get("asked"))
+    assert (said["type"], said["body"]) == ("user", "Cents,\nalways")
+    assert said["meta"]["asked"] == "Which unit?"

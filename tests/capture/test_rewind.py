@@ -32,8 +32,11 @@ def test_claude_codes_rewind_keeps_a_request_from_the_next_agent(inside, capture
         *("Drop the legacy table", "Legacy is next.", "Now", "Dropped.", "Sure?", "Yes.")
     ]
     assert inside.run("messages", "tail").stdout.count("Taken back by a rewind") == 6
-    assert reading.command(inside, "apx.recall", query="legacy")["messages"] == []
-    context = str(reading.command(inside, "apx.context", prompt="And then?", session=c.session))
+    (doubted,) = reading.command(inside, "apx.recall", query="legacy")["messages"]
+    assert doubted["meta"]["rewound"] == "perhaps"  # A second terminal leaves the same records.
+    context = str(
+        reading.command(inside, "apx.context", prompt="And the table?", session=c.session)
+    )
     inside.run("resume", c.session, "--with", "codex", "--print")
     (brief,) = inside.apx_home.rglob("brief.md")
     for told in (context, brief.read_text("utf-8")):
@@ -121,3 +124,4 @@ def test_two_terminals_that_answer_at_once_are_no_rewind_unless_claude_code_says
     append(c.path, [reworded, {"type": "last-prompt", "explicit": True}])
     reading.capture(inside)
     assert rewound(inside) == ["Right", "r"]
+    assert reading.command(inside, "apx.recall", query="right")["messages"] == []

@@ -273,7 +273,7 @@ class ClaudeCode(Transcript):
         confirms = prompt.get("entrypoint") == "cli" and version >= _CONFIRMS_REWINDS
         stopped = last and last.anchor == anchor and last.status == "cancelled"
         if stopped or not confirms:
-            self.tree.take_back(self._maybe_rewound)
+            self.tree.take_back(self._maybe_rewound, True if stopped else "perhaps")
 
     def _anchor(self, record: Fields) -> str:
         """A prompt after a rewind has the same parent as the first one that was taken back."""

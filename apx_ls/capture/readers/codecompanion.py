@@ -34,7 +34,7 @@ class CodeCompanion(Document):
         conversation = Conversation(name, min(saved + 999, written) if saved else written)
         conversation.began, conversation.title = _seconds(name), text_at(document, "title")
         conversation.take(messages, _take)
-        for draft in conversation.drafts:
+        for draft in conversation.drafts[-1:]:  # Earlier turns may have had another.
             draft.model = text_at(document, "settings", "model") or None
         return conversation
 

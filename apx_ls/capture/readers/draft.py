@@ -9,6 +9,7 @@ from attrs import Factory, define
 from apx_ls.capture.readers.tools import effects
 from apx_ls.capture.values import Fields
 from apx_ls.log import usage as tokens
+from apx_ls.log.message import Rewound
 from apx_ls.log.steps import Step, StepStatus
 from apx_ls.log.turn import Interjection, Status, Turn
 from apx_ls.log.usage import Spend, count_of
@@ -42,7 +43,7 @@ class Draft:
     last_time: int = 0
     anchor: str = ""
     """What the file names when the person rewinds to before this turn."""
-    rewound: bool | None = None
+    rewound: Rewound | None = None
     """False for one that was taken back, and stands again."""
     follows: tuple[str, int] | None = None
     withdrawn: bool = False

@@ -1,10 +1,12 @@
 """Qwen Code's chat recordings: rows much like Claude Code's, holding Gemini's parts."""
 
+import re
 from pathlib import Path
 
 from apx_ls.capture.readers.draft import Draft
 from apx_ls.capture.readers.gemini import note_outcome, settle_response, typed_in
 from apx_ls.capture.readers.reader import NotUnderstood, home
+from apx_ls.capture.readers.tools import hear_answers
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
 
@@ -60,6 +62,8 @@ class Qwen(Transcript):
                 if step := self.step(session, text_at(response, "id")):
                     settle_response(step, at(response, "response"), failed)
                     note_outcome(draft, step, at(record, "toolCallResult", "resultDisplay"), time)
+                    if step["tool"] == "ask_user_question":
+                        hear_answers(draft, step["id"], _answers(step, record), time)
         elif record.get("subtype") == "branch_checkpoint":
             draft.end()
         elif record.get("subtype") == "custom_title":
@@ -79,3 +83,18 @@ class Qwen(Transcript):
         # Tokens are counted when a response ends, so one without them was cut off.
         draft.presumed = "cancelled" if self._counts_tokens and not usage else "ok"
         self._counts_tokens |= bool(usage)
+
+
+def _answers(step: Fields, record: Fields) -> list[tuple[str, str]]:
+    """By question. Older versions have only a text, with each answer after its `**header**: `."""
+    if listed := objects_at(record, "toolCallResult", "resultDisplay", "answers"):
+        return [(text_at(each, "question"), text_at(each, "answer")) for each in listed]
+    asked = {
+        text_at(each, "header") or f"Question {number}": text_at(each, "question")
+        for number, each in enumerate(objects_at(step, "args", "questions"), 1)
+    }
+    result = text_at(step, "result")
+    if not (asked and result.startswith("User has provided the following answers:")):
+        return []
+    _, *found = re.split(rf"\n\*\*({'|'.join(map(re.escape, asked))})\*\*: ", result)
+    return [(asked[header], text) for header, text in zip(found[::2], found[1::2], strict=True)]

@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from apx_ls.log.message import Rewound
+
 _ROOT = -1
 
 
@@ -26,7 +28,7 @@ class TurnTree:
         self._current = len(self._nodes) - 1
         self._owners: dict[str, int] = {}
         self._last_record = ""
-        self.marks: dict[str, bool] = {}
+        self.marks: dict[str, Rewound] = {}
         """By key: True for a turn that is taken back, False for one that was, and stands again."""
 
         self.has_branches = False
@@ -82,13 +84,13 @@ class TurnTree:
             self.take_back([at for at in self._standing() if at not in path])
             self._current = target
 
-    def take_back(self, starts: list[int]) -> None:
+    def take_back(self, starts: list[int], mark: Rewound = True) -> None:
         """Those turns, and the ones that continue them."""
         gone = set(starts)
         for at, node in enumerate(self._nodes if starts else ()):
             if node.key and (at in gone or node.above in gone):
                 gone.add(at)
-                self.marks[node.key] = True
+                self.marks[node.key] = self.marks.get(node.key) is True or mark
         if self._current in gone:
             self._current = self._nodes[starts[0]].above
 

@@ -17,6 +17,7 @@ from apx_ls.capture.readers.draft import Draft, is_settled
 from apx_ls.capture.readers.reader import MISSHAPEN, NotUnderstood, Reader
 from apx_ls.capture.readers.rewinds import NeedsEarlierRecords, TurnTree
 from apx_ls.capture.values import Fields, text_at, time_of
+from apx_ls.log.message import Rewound
 
 MAX_RECORD_BYTES = 128 * 1024 * 1024
 _HEAD_LINES = 200
@@ -57,7 +58,7 @@ class Transcript(Reader):
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
-        self._marks: dict[str, bool] = {}
+        self._marks: dict[str, Rewound] = {}
         self._restart()
 
     @abstractmethod

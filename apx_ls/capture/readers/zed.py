@@ -55,7 +55,7 @@ class Zed(Rows):
         conversation.title = text_at(thread, "title")
         conversation.parent = text_at(row, "parent_id")
         conversation.take(messages, partial(_take, _stated_roots(row) + _snapshot_roots(thread)))
-        for draft in conversation.drafts:
+        for draft in conversation.drafts[-1:]:  # Earlier turns may have had another.
             draft.model = text_at(thread, "model", "model") or None
         return conversation
 
