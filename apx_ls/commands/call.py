@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from apx_ls.apc.project import Project
 from apx_ls.db.follower import Follower
+from apx_ls.db.query import Query
 from apx_ls.home.settings import Settings, load_settings
 from apx_ls.log.project_log import ConfinedLog, Log
 from apx_ls.views.page import Page
@@ -71,6 +72,14 @@ class Call:
         self.confined = confined
         """Whether it may see the project's own store and nothing else, as over MCP."""
         self._preferences = preferences or {}
+
+    def as_allowed(self, query: Query) -> Query:
+        """An agent's query matches only masked text."""
+        if not self.confined:
+            return query
+        from apx_ls.recall.masking import on_masked_text  # A person's search need not load it.
+
+        return on_masked_text(self.log, query)
 
     @cached_property
     def settings(self) -> Settings:

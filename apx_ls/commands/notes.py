@@ -8,6 +8,7 @@ from apx_ls.commands.arguments import MAX_LIMIT, is_query, limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.db.query import Scope, parse_query
 from apx_ls.db.text import fold, whole_word
+from apx_ls.secrets.masking import mask
 from apx_ls.shapes import argument, light_dataclass
 from apx_ls.views.labels import project_folder, scope_name
 from apx_ls.views.notes import notes_page
@@ -34,7 +35,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     def matches(note: Note) -> bool:
         if arguments.standing and not note.stands:
             return False
-        text = fold("\n".join(filter(None, [note.title, note.body, note.kind, note.reason])))
+        text = "\n".join(filter(None, [note.title, note.body, note.kind, note.reason]))
+        text = fold(mask(text) if call.confined and arguments.query else text)
         wanted = (*query.terms, *map(fold, query.values("file")))
         found = all(term in text or term == note.id for term in wanted)
         found = found and all(whole_word(word).search(text) for word in query.words)

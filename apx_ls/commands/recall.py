@@ -39,7 +39,8 @@ class Answer(TypedDict):
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
     question, opted_in = arguments.query, call.settings.context.global_channels
-    found, coverage = recall(call.log, question, arguments.as_query(), arguments.limit, opted_in)
+    query = call.as_allowed(arguments.as_query())
+    found, coverage = recall(call.log, question, query, arguments.limit, opted_in)
 
     def page() -> Page:
         labels = labels_across(call.log, found.messages, arguments.scope, steady=True)

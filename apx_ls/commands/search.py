@@ -48,7 +48,7 @@ class _StopEarly(Exception):
 
 
 def run(call: Call, arguments: Arguments) -> Result[Answer]:
-    query = parse_search(arguments.query, arguments.regex, arguments.as_query())
+    query = parse_search(arguments.query, arguments.regex, call.as_allowed(arguments.as_query()))
     before = _order(arguments.cursor) if arguments.cursor else None
     hits: list[Message] = []
     more = previewed = False
@@ -93,7 +93,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     with suppress(_StopEarly):
         found = find(call.log, query, before, preview_once)
         for hit in islice(found, arguments.limit):
-            hits.append(hit)
+            hits.append(query.shown(hit))
         more = next(found, None) is not None
     cut_short = previewed and arguments.early
     data: Answer = {

@@ -17,7 +17,7 @@ from apx_ls.db.filters import FILTERS
 from apx_ls.db.query import Query, where
 from apx_ls.db.snapshot import numbers_between, snapshot_of
 from apx_ls.db.sql import Sql, conditions, full_text
-from apx_ls.db.text import fold, tool_text, whole_word
+from apx_ls.db.text import fold, tool_text, unmarked, whole_word
 from apx_ls.errors import BadArgument
 from apx_ls.log import ids
 from apx_ls.log.channels import matched_by
@@ -197,6 +197,7 @@ def find_rows(
 ) -> Generator[tuple[Source, Any, Message | None], None, None]:
     """Those columns of each match, newest first and lazily; and the message, if it was made."""
     tests = any(FILTERS[name].test for name, _ in query.filters)
+    tests = tests or bool(query.mask)
     is_read = bool(
         tests or query.in_tools or query.pattern or query.words or columns == rows.COLUMNS
     )
@@ -281,12 +282,19 @@ def locate(log: Log, message_id: str, field: str) -> tuple[Store, Message]:
 
 def _passes(message: Message, query: Query) -> bool:
     """What SQL could not check."""
+    files = query.values("file")
+    if query.mask and (query.terms or query.pattern or files):
+        message = query.mask(message, bool(query.in_tools or files))
+        named = set(FILTERS["file"].keys(message)) if files and FILTERS["file"].keys else set()
+        if any(named.isdisjoint(FILTERS["file"].wants(path)) for path in files):
+            return False
     for name, value in query.filters:
         if (test := FILTERS[name].test) and not test(message, value):
             return False
-    if not (query.pattern or query.words or (query.in_tools and query.terms)):
+    if not (query.pattern or query.words or ((query.in_tools or query.mask) and query.terms)):
         return True
     text = tool_text(message) if query.in_tools else message.said
+    text = unmarked(text) if query.mask else text
     if query.pattern and not query.pattern.is_in(text):
         return False
     text = fold(text)

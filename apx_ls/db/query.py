@@ -1,6 +1,7 @@
 """The query language."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -10,6 +11,7 @@ from apx_ls.errors import BadArgument
 
 if TYPE_CHECKING:
     from apx_ls.db.patterns import Pattern
+    from apx_ls.log.message import Message
 
 Scope = Literal["project", "global", "all"]
 
@@ -27,6 +29,12 @@ class Query(NamedTuple):
     """It must match too. Its plain text is among the `terms`."""
     words: tuple[str, ...] = ()
     """Those of the `terms` that must occur as whole words."""
+    mask: "Callable[[Message, bool], Message] | None" = None
+    """Masks a message, and if told its steps. Only what it leaves can match."""
+
+    def shown(self, message: "Message") -> "Message":
+        """With its speech as the asker may see it."""
+        return self.mask(message, False) if self.mask else message
 
     def where(self, **filters: Any) -> "Query":
         """With these in place of any of the same names. None only removes."""

@@ -7,7 +7,7 @@ from apx_ls.db.database import Database, as_json
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.query import Query
 from apx_ls.db.rows import key_of, stored_key
-from apx_ls.db.text import indexable, tool_words
+from apx_ls.db.text import MASKED, indexable, tool_words
 
 SAID = "coalesce(folded, lower(body))"
 _MOST_TRIGRAMS = 64
@@ -51,6 +51,8 @@ def _all(parts: list[Sql]) -> Sql:
 def full_text(db: Database, query: Query) -> list[Sql | None]:
     """Where the candidates are: each a table and a condition on it, or None for all messages."""
     choices = query.pattern.trigrams if query.pattern else []
+    if query.mask and any(sign in str(choices) for sign in (MASKED, "…", ".")):
+        choices = []  # One branch could match a secret in the index, and another the mask's sign.
     if query.in_tools:
         words = tuple(tool_words(indexable(" ".join(query.terms))).split())
         whole = [each for each in choices if all(tool_words(t).split() == [t] for t in each)]

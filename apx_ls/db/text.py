@@ -11,6 +11,7 @@ UNSPACED = (
     "\u0e00-\u0eff\u1100-\u11ff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 )
 """Thai, Lao, Khmer, kana, Han and Hangul, where spaces do not mark off a word's stem."""
+MASKED = "\ufffc"
 _ASCII = bytes(range(128))
 _MARKS = b"(){}[]<>,;:=*&|/\\\"'`"
 _MARKS_AS_SPACES = bytes.maketrans(_MARKS, b" " * len(_MARKS))
@@ -69,3 +70,8 @@ def indexable(text: str) -> str:
     # SQLite ends a text at NUL, and reads the two non-characters as U+FFFD.
     text = text.replace("\0", " ")
     return text if text.isascii() else text.replace("\ufffe", " ").replace("\uffff", " ")
+
+
+def unmarked(masked: str) -> str:
+    """Without the words that stand for secrets. The index lacks them, so they must not match."""
+    return re.sub(r"\[redacted [^\[\]\n]*\]", MASKED, masked)

@@ -116,7 +116,7 @@ class Tool:
             parse = parse_pattern if arguments.regex else parse_query
             listed, (total, is_all) = (
                 data["messages"],
-                _count(call, parse(arguments.query, arguments.as_query())),
+                _count(call, parse(arguments.query, call.as_allowed(arguments.as_query()))),
             )
         elif self.command == "apx.chat":
             query = arguments.as_query()

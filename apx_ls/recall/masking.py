@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 
 from apx_ls.db.find import Source
+from apx_ls.db.query import Query
 from apx_ls.db.secret_holders import family_of, present, scan
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
@@ -26,6 +27,24 @@ def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mas
     for source in sources:
         scan(source, family, edition(), partial(_learn, mask))
     return mask
+
+
+def on_masked_text(log: Log, query: Query) -> Query:
+    """For an agent, which could otherwise confirm a guess at a secret by a hit or a count."""
+    of_session = cache(lambda session: mask_for(log, [session]))
+
+    def masked(message: Message, with_steps: bool) -> Message:
+        mask = of_session(message.session)
+        if not message.session:
+            _learn(mask := Mask(), [message])
+        body, meta = mask.learnt(message.body), message.meta
+        if remarks := message.remarks:
+            meta = meta | {"interim": [mask.learnt(remark.text) for remark in remarks]}
+        if with_steps:
+            return message.replace(body=body, meta=meta, trace=mask.learnt(message.trace))
+        return message.replace(body=body, meta=meta)
+
+    return query._replace(mask=masked)
 
 
 def title_among(title: str, messages: list[Message]) -> str:

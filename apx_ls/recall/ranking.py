@@ -243,7 +243,8 @@ def offer_best(source: Source, query: Query, ranking: Ranking[Message], size: in
             scores[name] += weight * strength(1 + length / _REPEATS_EVERY, length)
     likeliest = heapq.nlargest(size, scores, key=scores.__getitem__)
     for message in filter(can_be_recalled, messages_named(source, likeliest)):
-        ranking.offer(message, message.said, message.time)
+        shown = query.shown(message)
+        ranking.offer(shown, shown.said, shown.time)
 
 
 def _frequency(holders: Holders, counts: dict[int, int]) -> float:
@@ -256,6 +257,8 @@ def _frequency(holders: Holders, counts: dict[int, int]) -> float:
 
 
 def can_be_recalled(message: Message) -> bool:
+    if message.is_perhaps_rewound:
+        return message.type in ("user", "agent") and bool(message.said)
     if message.remarks:
         return message.type == "agent" and not message.is_rewound
     return message.is_speech and not message.body.startswith("did not answer: ")

@@ -29,6 +29,7 @@ from apx_ls.recall.ranking import (
     turn_of,
 )
 from apx_ls.recall.vector_files import current_model
+from apx_ls.secrets.masking import mask
 
 if TYPE_CHECKING:
     from apx_ls.recall.vectors import Near
@@ -39,7 +40,7 @@ _REST_OF_WORD = re.compile("^[!-~]*")
 _SPEECH_FIELDS = (
     *("agent", "runtime", "model", "to", "reply_to", "session_id", "turn"),
     *("final", "streamed", "status", "failed", "exit_code", "forgotten"),
-    *("interim", "interim_at", "interjection", "asked", "branch", "parent_session"),
+    *("interim", "interim_at", "interjection", "asked", "branch", "parent_session", "rewound"),
 )
 _SHORTLIST = 200
 _PASSAGES = 300
@@ -65,6 +66,11 @@ def _near_matches(near: "Sequence[Near]", query: Query) -> list[ScoredMessage]:
             if each.passage in passages:
                 matches[each.message] = ScoredMessage(each.score, message, passages[each.passage])
     return list(matches.values())
+
+
+def _is_unmasked(near: "Near", query: Query) -> bool:
+    matches = _near_matches([near], query)
+    return any((each.passage or "") in query.shown(each.message).said for each in matches)
 
 
 def _best_of(matches: list[ScoredMessage]) -> ScoredMessage:
@@ -138,7 +144,10 @@ def _notes(
     notes = {turn_of(n): n for n in standing if n.is_between(query.since, query.until)}
     for key, note in notes.items():
         # Twice, since a title says what the note is about.
-        ranking.count_in(key, f"{note.title}\n{note.title}\n{note.body}", note.time)
+        text = f"{note.title}\n{note.title}\n{note.body}"
+        if query.mask and (masked := mask(text)) != text:
+            text, near = masked, [each for each in near if each.turn != key]
+        ranking.count_in(key, text, note.time)
     meaning = by_turn((each.turn, each.score) for each in near if each.turn in notes)
     return [notes[key] for key, _ in combine_rankings(dict(ranking.scored()), meaning)[:limit]]
 
@@ -146,6 +155,8 @@ def _notes(
 def _speech(
     sources: list[Source], query: Query, terms: list[Term], near: "Sequence[Near]", limit: int
 ) -> Iterator[tuple[float, Message]]:
+    if query.mask:  # Vectors are of the log's own text, so one of a secret must not count.
+        near = [each for each in near if _is_unmasked(each, query)]
     ranking = Ranking[Message](terms, _SHORTLIST + 2 * limit)
     for source in sources:
         offer_best(source, query, ranking, _SHORTLIST + 2 * limit)

@@ -91,6 +91,7 @@ class Mask:
     def __init__(self) -> None:
         self._kinds: dict[str, str] = {}
         self._pieces: dict[str, str] = {}
+        self._has_found = False
 
     def learn(self, documents: Iterable[Any]) -> list[bool]:
         """Recognise the secrets in each text or piece of plain data, and say which had any."""
@@ -106,6 +107,12 @@ class Mask:
     def data(self, value: Any) -> Any:
         """A masked copy of plain data."""
         return self._masked(_Document(value))
+
+    def learnt(self, value: Any) -> Any:
+        """As `data`, for a part of what it has learnt from. Quick where that had no secret."""
+        if self._has_found:
+            return self.data(value)
+        return _Document(value).rebuilt(lambda _, text, __: _without_halves(text))
 
     def lines(self, lines: list[str]) -> list[str]:
         """Read as one text, and as many lines as before."""
@@ -124,6 +131,7 @@ class Mask:
 
     def _scan(self, texts: list[str]) -> list[list[Span]]:
         every = [[(s.start, s.end, s.kind) for s in secrets] for secrets in _secrets_in(texts)]
+        self._has_found |= any(every)
         for text, spans in zip(texts, every, strict=True):
             for start, end, kind in spans:
                 self._remember(COLOUR.sub("", text[start:end]), kind)

@@ -107,6 +107,29 @@ async def test_a_title_hides_a_secret_that_only_the_part_cut_off_gives_away(sand
             assert "Why is [redacted password" in text and PASSWORD not in text
 
 
+async def test_a_right_guess_at_a_secret_is_answered_like_a_wrong_one(sandbox):
+    args = {"path": f"keys/{GITHUB_TOKEN}", "password": PASSWORD}
+    turn = {"prompt": f"Why is {PASSWORD} refused?", "reply": "Fixed.", "session": "s1"}
+    sandbox.log(turn | {"trace": [{"tool": "read_file", "args": args}]})
+    sandbox.run("note", "--allow-secrets", "-t", "Key", f"See {GITHUB_TOKEN}")
+    async with connected(sandbox) as agent:
+
+        async def answers(password, token):
+            patterns = (f"is {password}", f"redacted|{password}", f"is \ufffc|{password}")
+            asked = (password, f"in:tools {token[:12]}", f"file:{token}")
+            return [
+                *[await agent.ask("search", query=each) for each in asked],
+                *[await agent.ask("search", query=each, regex=True) for each in patterns],
+                *[await agent.ask("recall", query=each) for each in (password, token)],
+                await agent.ask("notes", query=token[:12]),
+            ]
+
+        wrong = await answers("qqqzzz", "ghp_qqqzzzqqq")
+        assert await answers(PASSWORD[:6], GITHUB_TOKEN) == wrong
+        for query in ("why refused", "in:tools keys"):
+            assert (await agent.ask("search", query=query))["total"] == 1
+
+
 async def test_it_is_confined_to_the_project(sandbox):
     other = sandbox.folder / "other"
     (other / ".git").mkdir(parents=True)
