@@ -52,8 +52,8 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
     assert completions("Apx se") == ["search", "send", "sessions", "settings"]
     assert completions("Apx tail tele") == ["telegram"]
     assert completions("Apx! search cart is:") == [
-        "is:cancelled",
         "is:correction",
+        "is:cancelled",
         "is:failed",
         "is:unbacked",
     ]
