@@ -17,6 +17,7 @@ from apx_ls.db.snapshot import snapshot_of
 from apx_ls.errors import BadArgument
 from apx_ls.home.locks import Busy
 from apx_ls.log.project_log import Log
+from apx_ls.log.store import LARGE_BYTES
 from apx_ls.views.escape import counted
 
 ATTACHED = Option("attached", "--attached")
@@ -191,6 +192,10 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
             loader.update(store, advanced, wait=3600 if wait else 0, hurry=not in_background)
     if not as_json and only != "meaning":
         say(f"Indexed {done:,} bytes." if done else "The index is up to date.")
+    if not wait and done > LARGE_BYTES:  # After an import, so that no answer has to wait for it.
+        from apx_ls.recall.masking import scan_recent
+
+        scan_recent(log)
     if only != "words":
         embed(log, wait, as_json)
 

@@ -7,6 +7,7 @@ from functools import cache, partial
 from apx_ls.db.find import Source
 from apx_ls.db.query import Query
 from apx_ls.db.secret_holders import family_of, present, scan
+from apx_ls.db.sessions import find_sessions
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.secrets.edition import edition
@@ -27,6 +28,12 @@ def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mas
     for source in sources:
         scan(source, family, edition(), partial(_learn, mask))
     return mask
+
+
+def scan_recent(log: Log, most: int = 1000) -> None:
+    """Finds which messages of the newest conversations hold no secret."""
+    for summary in find_sessions(log.confined, Query(), most):
+        mask_for(log.confined, [summary.id])
 
 
 def on_masked_text(log: Log, query: Query) -> Query:

@@ -210,7 +210,7 @@ def offer_best(source: Source, query: Query, ranking: Ranking[Message], size: in
 
     def holding(stems: list[str], most: int) -> Holders:
         found = find_rows(
-            [source], query._replace(terms=tuple(stems)), "messages.id, number, length"
+            [source], query._replace(terms=tuple(stems), mask=None), "messages.id, number, length"
         )
         return {name: (number, length) for _, (name, number, length), _ in islice(found, most)}
 
@@ -242,7 +242,10 @@ def offer_best(source: Source, query: Query, ranking: Ranking[Message], size: in
             # A long message holds many words by chance, though it also repeats those it is about.
             scores[name] += weight * strength(1 + length / _REPEATS_EVERY, length)
     likeliest = heapq.nlargest(size, scores, key=scores.__getitem__)
-    for message in filter(can_be_recalled, messages_named(source, likeliest)):
+    messages = list(filter(can_be_recalled, messages_named(source, likeliest)))
+    if query.mask:  # Masking a message scans its whole conversation, so only the best go on.
+        messages = heapq.nlargest(size // 6, messages, key=lambda it: ranking.relevance(it.said))
+    for message in messages:
         shown = query.shown(message)
         ranking.offer(shown, shown.said, shown.time)
 

@@ -156,7 +156,7 @@ def _speech(
     sources: list[Source], query: Query, terms: list[Term], near: "Sequence[Near]", limit: int
 ) -> Iterator[tuple[float, Message]]:
     if query.mask:  # Vectors are of the log's own text, so one of a secret must not count.
-        near = [each for each in near if _is_unmasked(each, query)]
+        near = [each for each in near[: _PASSAGES // 6] if _is_unmasked(each, query)]
     ranking = Ranking[Message](terms, _SHORTLIST + 2 * limit)
     for source in sources:
         offer_best(source, query, ranking, _SHORTLIST + 2 * limit)
