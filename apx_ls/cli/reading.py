@@ -79,6 +79,7 @@ def search(words: list[str], project: str | None, as_json: bool, **arguments: An
     """Search what was said. An argument with a space in it is a phrase."""
     call = open_call(project)
     query = " ".join(words if arguments["regex"] else map(as_one_term, words))
+    call.frontend.uses_messages = as_json
     result = COMMANDS["apx.search"].run(call, {"query": query, **arguments})
     print_answer(result, "messages", as_json)
     if result.data["next"] and not as_json:

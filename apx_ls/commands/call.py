@@ -22,6 +22,8 @@ class Frontend:
 
     may_use_second_core = False
     """Whether a command may take a second core, which an editor needs for itself."""
+    uses_messages = True
+    """False where only the view is shown, so that no hit's steps have to be read."""
     shows_excerpts = True
     """Whether a search makes a line for each hit, as a picker needs."""
 

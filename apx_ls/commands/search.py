@@ -97,7 +97,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         more = next(found, None) is not None
     cut_short = previewed and arguments.early
     data: Answer = {
-        "messages": [message.as_json() for message in hits],
+        "messages": [message.as_json() for message in hits if call.frontend.uses_messages],
         "excerpts": [excerpt(message, query) for message in hits if call.frontend.shows_excerpts],
         "next": ".".join(map(str, hits[-1].order)) if more or cut_short else None,
     }

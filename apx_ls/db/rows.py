@@ -10,6 +10,7 @@ from apx_ls.db.filters import FILTERS
 from apx_ls.db.text import fold, indexable
 from apx_ls.log.dayfile import stored_trace
 from apx_ls.log.message import Message, Span, text_of
+from apx_ls.log.steps import Tally
 from apx_ls.log.store import Store
 
 NO_FILE = "none"
@@ -71,7 +72,7 @@ def row_of(store: Store, message: Message) -> Row:
     record = (
         *(message.ts, message.channel, message.type, message.author, message.thread),
         [tuple(span) for span in message.spans],
-        (message.step_count, message.failed_steps) if trace else trace,
+        tuple(message.tally) if trace else trace,
         message.trace_is_rows,
         meta,
     )
@@ -94,7 +95,7 @@ def row_of(store: Store, message: Message) -> Row:
 def message_of(store: Store, row: tuple[Any, ...]) -> Message:
     _, time, name, session, record, body = row
     ts, channel, kind, author, thread, places, steps, is_rows, meta = orjson.loads(record)
-    trace = stored_trace(store, *steps) if steps else steps
+    trace = stored_trace(store, Tally(*steps)) if steps else steps
     spans = tuple(map(Span._make, places))
     return Message(
         name, ts, channel, kind, author, body, trace, meta, time, session, thread, spans, is_rows,

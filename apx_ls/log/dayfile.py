@@ -14,7 +14,7 @@ from apx_ls.clock import DAY
 from apx_ls.log import assembling
 from apx_ls.log.assembling import MessageAssembler, Waiting, parse_row, read_row, rebuild
 from apx_ls.log.message import Message, Span, StoredTrace
-from apx_ls.log.steps import Step
+from apx_ls.log.steps import Step, Tally
 from apx_ls.log.store import LARGE_BYTES, Store, signature_of
 
 if TYPE_CHECKING:
@@ -152,12 +152,12 @@ def read_day(store: Store, day: int) -> list[Message]:
         for each in filter(None, chunk.changed.values()):
             each.owner = store.owner
             if each.trace and not chunk.is_last:
-                each.trace = stored_trace(store, each.step_count, each.failed_steps)
+                each.trace = stored_trace(store, each.tally)
     return _in_order(found)
 
 
-def stored_trace(store: Store, steps: int, failed: int) -> StoredTrace:
-    return StoredTrace(steps, failed, partial(_load_trace, store))
+def stored_trace(store: Store, tally: Tally) -> StoredTrace:
+    return StoredTrace(tally, partial(_load_trace, store))
 
 
 def _load_trace(store: Store, message: Message) -> list[Step] | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from apx_ls.log import usage as tokens
-from apx_ls.log.steps import Step
+from apx_ls.log.steps import Step, Tally, tally_of
 from apx_ls.log.usage import Usage
 from apx_ls.log.usage import count_of as count_of
 
@@ -60,8 +60,7 @@ class MessageJson(TypedDict):
 class StoredTrace(NamedTuple):
     """Steps that stay on disk until they are asked for, since they are most of a log's bytes."""
 
-    steps: int
-    failed: int
+    tally: Tally
     load: Callable[["Message"], list[Step] | None]
 
 
@@ -280,15 +279,21 @@ class Message:
         return [text_of(tool.get("name")) for tool in listed if isinstance(tool, dict)]
 
     @property
+    def tally(self) -> Tally:
+        if isinstance(trace := self._trace, StoredTrace):
+            return trace.tally
+        return tally_of(trace) if trace else Tally(self.step_count, self.failed_steps, 0, 0, 0, "")
+
+    @property
     def step_count(self) -> int:
         if isinstance(trace := self._trace, StoredTrace):
-            return trace.steps
+            return trace.tally.steps
         return count_of(self._tool_summary.get("total")) if trace is None else len(trace)
 
     @property
     def failed_steps(self) -> int:
         if isinstance(trace := self._trace, StoredTrace):
-            return trace.failed
+            return trace.tally.failed
         if trace is None:
             return count_of(self._tool_summary.get("failed"))
         return sum(step["status"] != "ok" for step in trace)

@@ -1,7 +1,7 @@
 """A step: one tool call, in the same shape whichever agent made it."""
 
 import re
-from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, cast, get_args
 
 import orjson
 
@@ -99,6 +99,27 @@ def bounded(step: Step, result_bytes: int) -> Step:
 def outcome_of(step: Step) -> StepStatus | Literal["unknown"]:
     """What to tell a person. `status` has only the three values that programs switch on."""
     return "unknown" if step["status"] == "ok" and step.get("unknown") is True else step["status"]
+
+
+class Tally(NamedTuple):
+    """What a view says of a trace without listing it."""
+
+    steps: int
+    failed: int
+    """With those that were denied."""
+    denied: int
+    unknown: int
+    changed_files: int
+    last_command: str
+    """Its status, if there was one."""
+
+
+def tally_of(trace: list[Step]) -> Tally:
+    ends = list(map(outcome_of, trace))
+    denied, changed = ends.count("denied"), {path for it in trace for path in changed_paths(it)}
+    last = next((step["status"] for step in reversed(trace) if "command" in step), "")
+    failed = ends.count("failed") + denied
+    return Tally(len(trace), failed, denied, ends.count("unknown"), len(changed), last)
 
 
 def tool_summary(trace: list[Step]) -> dict[str, Any]:

@@ -99,7 +99,13 @@ class Store:
 
     def signatures(self) -> dict[int, str]:
         """Of every day that has a file."""
-        return {day: signature for day in self.days() if (signature := self.signature(day))}
+        found, prefix = {}, self._prefix
+        for day in self.days():  # Every reading waits for this loop, so it makes few calls.
+            try:
+                found[day] = signature_of(os.stat(prefix + _file_of_day(day)))
+            except FileNotFoundError:
+                continue
+        return found
 
     def size(self, day: int) -> int:
         return int(self.signature(day).partition(":")[0] or 0)

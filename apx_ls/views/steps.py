@@ -9,7 +9,7 @@ import orjson
 from apx_ls import lazily
 from apx_ls.jsontext import strings_in
 from apx_ls.log.message import Message
-from apx_ls.log.steps import Step, changed_paths, outcome_of
+from apx_ls.log.steps import Step, Tally, outcome_of
 from apx_ls.steps.paths import recorded_paths
 from apx_ls.views.escape import code, counted, indented, label, shown_lines
 
@@ -125,10 +125,9 @@ def run_lines(steps: list[Step]) -> list[str]:
 
 
 def group_heading(message: Message, facts: bool) -> str:
-    ends: Counter[str] = Counter(map(outcome_of, message.trace or ()))
-    ends["failed"] = message.failed_steps - ends["denied"]
-    heading = _counts(message.step_count, ends)
-    return " · ".join([heading, *(_facts(message.trace or []) if facts else ())])
+    tally = message.tally
+    ends = Counter(failed=tally.failed - tally.denied, denied=tally.denied, unknown=tally.unknown)
+    return " · ".join([_counts(tally.steps, ends), *(_facts(tally) if facts else ())])
 
 
 def step_line(step: Step) -> str:
@@ -209,11 +208,8 @@ def _narrowed(lines: list[str]) -> list[str]:
     return [line[:_WIDEST_DETAIL] + "…" * (len(line) > _WIDEST_DETAIL) for line in lines]
 
 
-def _facts(trace: list[Step]) -> list[str]:
-    changed = {path for step in trace for path in changed_paths(step)}
-    commands = [step for step in trace if "command" in step]
-    facts = [f"changed {counted(len(changed), 'file')}"] if changed else []
-    if commands and commands[-1]["status"] != "ok":
-        outcome = "failed" if commands[-1]["status"] == "failed" else "was denied"
+def _facts(tally: Tally) -> list[str]:
+    facts = [f"changed {counted(tally.changed_files, 'file')}"] if tally.changed_files else []
+    if outcome := {"failed": "failed", "denied": "was denied"}.get(tally.last_command):
         facts.append(f"last command {outcome}")
     return facts
