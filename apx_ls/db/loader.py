@@ -125,6 +125,9 @@ def update(store: Store, advanced: Callable[[int], None], wait: float, hurry: bo
 def _load_all(db: Database, store: Store, advanced: Callable[[int], None], hurry: bool) -> None:
     """Oldest first, since a full-text index starts a new segment whenever numbers fall."""
     stale = dict(sorted(stale_days(db, store).items()))
+    if stale:  # But every tail reads the newest.
+        load_day(db, store, newest := max(stale))
+        advanced(stale.pop(newest))
     new = [day for day in stale if not _position(db, day).offset and stale[day] <= LARGE_BYTES]
     wholes = _mapped(partial(_whole_day, store), new, hurry, sum(map(stale.__getitem__, new)))
     for day, whole in _in_transactions(db, zip(new, wholes, strict=True)):

@@ -41,14 +41,15 @@ def scan(
     source: Source,
     sessions: set[str],
     rules: str,
-    has_secret: Callable[[list[Message]], list[bool]],
+    has_secret: Callable[[Message], bool],
 ) -> None:
     """Gives `has_secret` the messages that are not known to have none under these rules."""
     db, edition = source.snapshot.db, zlib.crc32(rules.encode()) >> 1
     is_current = bool(db and db.execute("PRAGMA application_id").fetchone() == (edition,))
     sql = f"SELECT {rows.COLUMNS} {_EACH} ON session = value WHERE {{matches}}"
     found = source.about(sessions, sql + " AND NOT is_clean" * is_current)
-    verdicts = has_secret([rows.message_of(source.store, row) for row in found])
+    # One at a time, since each brings its steps into memory.
+    verdicts = [has_secret(rows.message_of(source.store, row)) for row in found]
     numbers = (row[0] for row, has in zip(found, verdicts, strict=True) if not has)
     clean = [each for each in numbers if each >> DAY_SHIFT not in source.snapshot.stale]
     if clean and db and db is source.snapshot.db:

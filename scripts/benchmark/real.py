@@ -5,6 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import psutil
+
 from benchmark import rivals
 from benchmark.measuring import check, figure, milliseconds, report, usage
 from benchmark.stage import Stage, megabytes
@@ -57,6 +59,11 @@ def _first_sight(stage: Stage) -> float:
         return [message["id"] for message in stage.json("messages", "tail", "-n", "1")]
 
     wanted = newest()
+    # The import's own background work would write into the folder.
+    running = psutil.process_iter(["environ"])
+    psutil.wait_procs(
+        [it for it in running if (it.info["environ"] or {}).get("HOME") == str(stage.home)]
+    )
     shutil.rmtree(stage.apx_home)
     stage.settings("[capture]\nenabled = false")  # Else asking would wait for the whole import.
     start = time.perf_counter()

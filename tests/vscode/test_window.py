@@ -293,7 +293,9 @@ def test_a_long_reply_from_the_context_menu_is_edited_first(window, sandbox):
     window.use_lens("Save as project note", window.picker)
     window.name_note()
     expect(window.page.locator(".tab.dirty")).to_have_count(0)
-    assert re.search(r"## In short\n_.+_\n\nFew words\.\nAnd more\.\n\n_from ", sandbox.notes_text())
+    assert re.search(
+        r"## In short\n_.+_\n\nFew words\.\nAnd more\.\n\n_from ", sandbox.notes_text()
+    )
     window.command("View: Close All Editors")
     window.tree_row("In short").hover()
     window.tree_row("In short").get_by_role("button", name="Open the Note's Conversation").click()
