@@ -12,6 +12,8 @@ from apx_ls.db.find import Source
 from apx_ls.db.snapshot import writing
 from apx_ls.log.message import Message
 
+_AT_ONCE = 32
+"""Each message brings its steps into memory."""
 _EACH = "FROM json_each(?) CROSS JOIN messages"
 
 
@@ -41,15 +43,17 @@ def scan(
     source: Source,
     sessions: set[str],
     rules: str,
-    has_secret: Callable[[Message], bool],
+    has_secret: Callable[[list[Message]], list[bool]],
 ) -> None:
     """Gives `has_secret` the messages that are not known to have none under these rules."""
     db, edition = source.snapshot.db, zlib.crc32(rules.encode()) >> 1
     is_current = bool(db and db.execute("PRAGMA application_id").fetchone() == (edition,))
     sql = f"SELECT {rows.COLUMNS} {_EACH} ON session = value WHERE {{matches}}"
     found = source.about(sessions, sql + " AND NOT is_clean" * is_current)
-    # One at a time, since each brings its steps into memory.
-    verdicts = [has_secret(rows.message_of(source.store, row)) for row in found]
+    verdicts = []
+    for at in range(0, len(found), _AT_ONCE):
+        batch = found[at : at + _AT_ONCE]
+        verdicts += has_secret([rows.message_of(source.store, row) for row in batch])
     numbers = (row[0] for row, has in zip(found, verdicts, strict=True) if not has)
     clean = [each for each in numbers if each >> DAY_SHIFT not in source.snapshot.stale]
     if clean and db and db is source.snapshot.db:

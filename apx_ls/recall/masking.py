@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 from apx_ls.db.find import Source
 from apx_ls.db.query import Query
@@ -26,7 +26,7 @@ def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mas
         sources += map(Source, log.other_stores)
     family = family_of(sources, names)
     for source in sources:
-        scan(source, family, edition(), lambda message: _learn(mask, [message])[0])
+        scan(source, family, edition(), partial(_learn, mask))
     return mask
 
 
