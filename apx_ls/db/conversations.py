@@ -75,6 +75,16 @@ def prompt_of(log: Log, reply: Message) -> Message | None:
     return next((each for each in prompts if each.turn == reply.turn), None)
 
 
+def turn_before(prompt: Message, within: int) -> Message | None:
+    """Its conversation's previous prompt or reply, if at most `within` milliseconds older."""
+    if not prompt.owner:
+        return None
+    query = where(session=prompt.session, since=prompt.time - within, until=prompt.time)
+    earlier = find_in([Source(Store.of_project(prompt.owner))], query, prompt.order)
+    turns = (it for it in earlier if it.is_reply or (it.is_prompt and not it.is_interjection))
+    return next(turns, None)
+
+
 def subagents_of(log: Log, session: str, since: int, until: int) -> list[Subagent]:
     """Those that worked between two times, in the order in which they began."""
     found = defaultdict(list)

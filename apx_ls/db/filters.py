@@ -108,14 +108,24 @@ def _may_correct(message: Message) -> Iterable[str]:
     return [""] if _is_by_person(message) and not message.asked else []
 
 
-# Within one day's file, since a day that the database lacks is queried alone.
-_CORRECTS = """? AND instr(keys, char(31) || 'is:correction:') AND (role = 'interjection' OR (
-    SELECT instr(earlier.keys, char(31) || 'is:cancelled:') FROM messages AS earlier
-    WHERE earlier.session = messages.session AND earlier.role IN ('prompt', 'reply')
-    AND earlier.time <= messages.time AND earlier.number >> 32 = messages.number >> 32
-    AND (earlier.time, earlier.offset) < (messages.time, messages.offset)
-    ORDER BY earlier.time DESC, earlier.offset DESC LIMIT 1
-))"""
+def _corrects(message: Message, _: bool) -> bool:
+    from apx_ls.db.conversations import turn_before  # It is built on these filters.
+
+    if message.is_interjection:
+        return True
+    before = turn_before(message, _STRAIGHT_AFTER)
+    return before is not None and before.status == "cancelled"
+
+
+_STRAIGHT_AFTER = 3_600_000
+# A day that the database lacks is queried alone, so this cannot rule out a stop on the day before.
+_MAY_CORRECT = f"""? AND instr(keys, char(31) || 'is:correction:') AND (
+    role = 'interjection' OR time % {clock.DAY} < {_STRAIGHT_AFTER} OR EXISTS (
+        SELECT 1 FROM messages AS stop WHERE stop.session = messages.session
+        AND stop.time BETWEEN messages.time - {_STRAIGHT_AFTER} AND messages.time
+        AND instr(stop.keys, char(31) || 'is:cancelled:')
+    )
+)"""
 
 FILTERS = {
     "session": Filter(
@@ -164,7 +174,8 @@ FILTERS = {
         "A person's words in mid-turn, on a refusal or straight after a stop.",
         keys=_may_correct,
         wants=lambda _: [""],
-        sql=_CORRECTS,
+        sql=_MAY_CORRECT,
+        test=_corrects,
     ),
     "is:cancelled": _switch("Stopped turns.", lambda message: message.status == "cancelled"),
     "is:failed": _switch(

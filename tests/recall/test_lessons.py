@@ -38,6 +38,16 @@ def test_a_persons_words_their_corrections_and_whole_words(inside):
     assert found(inside, "word:troy") == ["Troyで済み", "File it under Troy."]
 
 
+def test_a_correction_follows_its_stop_over_midnight_but_not_for_hours(inside):
+    for words, times in {
+        "Use a draft.": ("01T23:59", "02T00:01"),
+        "Now the docs.": ("01T10:00", "01T12:00"),
+    }.items():
+        turns = zip(stopped_then(words, words), times, strict=True)
+        inside.log(*(turn | {"ts": f"2026-03-{time}:00Z"} for turn, time in turns))
+    assert found(inside, "is:correction") == ["Use a draft."]
+
+
 def test_recall_says_whether_code_stands_and_puts_what_does_first(inside):
     lines = {n: f"{n}_shipping_rate = compute_shipping_rate(basket)\n" for n in "abcde"}
     written = {"kept": "a", "moved": "b", "half": "cd", "lost": "e"}
