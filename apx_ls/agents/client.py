@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import sys
 import threading
 from asyncio.subprocess import PIPE, Process
 from collections import deque
@@ -37,6 +36,7 @@ from apx_ls.capture.acp.tool_calls import ToolCall
 from apx_ls.capture.values import Fields, at, frames_in, text_at
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
+from apx_ls.home.processes import python_command
 from apx_ls.log.steps import changed_paths
 from apx_ls.views.escape import one_line
 
@@ -201,8 +201,7 @@ async def started(
 ) -> AsyncIterator[AgentProcess]:
     """On leaving, the agent and everything that it started have ended."""
     process = await asyncio.create_subprocess_exec(
-        # Without -P, Python would import modules from the repository that it runs in.
-        *(sys.executable, "-P", "-m", f"{__package__}.guard", *command),
+        *python_command(f"{__package__}.guard", *command),
         stdin=PIPE,
         stdout=PIPE,
         stderr=PIPE,

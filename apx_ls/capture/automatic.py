@@ -2,13 +2,13 @@
 
 import gc
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.capturer import Capturer, Progress
 from apx_ls.capture.catalog import Catalog, chosen
 from apx_ls.capture.refresh import is_on
+from apx_ls.home.processes import lower_priority
 from apx_ls.home.settings import load_settings
 
 
@@ -37,12 +37,9 @@ def capture_ended_session(project: Project, runtime: str, session: str, began: i
 
 
 def _capture_every_project() -> None:
-    import psutil
-
     from apx_ls.capture.all_projects import capture_all
 
-    with suppress(psutil.Error):
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    lower_priority()
     settings = load_settings()
     capture_all(chosen(settings), settings, lambda text, fraction: None, asked=False)
 

@@ -1,7 +1,6 @@
 """Capturing before an answer, and once a day for every project, without being asked."""
 
 import os
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,16 +11,16 @@ from apx_ls.capture import last_capture
 from apx_ls.errors import ApxError, explain
 from apx_ls.home import paths, private
 from apx_ls.home.locks import Busy
+from apx_ls.home.processes import start_detached
 
 if TYPE_CHECKING:
-    from subprocess import Popen
-
     from apx_ls.apc.project import Project
 
 _WRITER_SECONDS = 1
 """How long an answer waits for the log's lock."""
 _SILENCE_SECONDS = 10
 """An import that has reported nothing for this long was killed or suspended."""
+_AUTOMATIC = "apx_ls.capture.automatic"
 _INCOMPLETE = "This answer may lack turns."
 
 
@@ -43,7 +42,7 @@ def refresh(
 
         capture_project(project, progress, _WRITER_SECONDS, hurry=True)
     except Busy:
-        start_program("automatic", str(project.root))
+        start_detached(_AUTOMATIC, str(project.root))
         return f"{_INCOMPLETE} Another process is writing the log, so they are added after it."
     except (ApxError, OSError) as error:
         return f"{_INCOMPLETE} Capture failed: {explain(error)}"
@@ -89,7 +88,7 @@ def start_daily_capture() -> None:
         return
     # Of several processes that start together, only one creates the file.
     with suppress(OSError), open(today, "x", opener=private.opener):
-        start_program("automatic")
+        start_detached(_AUTOMATIC)
         for earlier in set(today.parent.iterdir()) - {today}:
             earlier.unlink()
 
@@ -112,7 +111,7 @@ def _refresh_in_background(project: "Project", deadline: float) -> str | None:
     if last_capture.is_current(project):
         return None
     try:
-        failed = start_program("automatic", str(project.root)).wait(
+        failed = start_detached(_AUTOMATIC, str(project.root)).wait(
             max(deadline - time.monotonic(), 0)
         )
     except TimeoutExpired:
@@ -123,22 +122,3 @@ def _refresh_in_background(project: "Project", deadline: float) -> str | None:
 def _reading_notice(done: str) -> str:
     so_far = f" ({done} so far, newest first)" if done else ""
     return f"{_INCOMPLETE} The agents' session files are still being read{so_far}."
-
-
-def start_program(module: str, *arguments: str) -> "Popen[bytes]":
-    """A module of this package, in a process that outlives this one."""
-    import subprocess
-
-    nothing, flags = subprocess.DEVNULL, 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    # Without -P, Python would import modules from the repository that it runs in.
-    command = [sys.executable, "-P", "-m", f"{__package__}.{module}", *arguments]
-    return subprocess.Popen(
-        command,
-        stdin=nothing,
-        stdout=nothing,
-        stderr=nothing,
-        start_new_session=True,
-        creationflags=flags,
-    )

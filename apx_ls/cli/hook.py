@@ -27,6 +27,7 @@ from apx_ls.capture.hooks import (
 from apx_ls.cli.parser import PROJECT, Option, subcommand
 from apx_ls.cli.printing import print_json, write
 from apx_ls.home.private import mapped
+from apx_ls.home.processes import start_detached
 from apx_ls.views.escape import visible
 
 
@@ -105,10 +106,9 @@ def _compaction(event: Event) -> str:
 
 
 def _turn_end(event: Event) -> str:
-    from apx_ls.capture.refresh import start_program
-
     transcript = event.fields.get("transcript_path") or event.fields.get("transcriptPath") or ""
-    start_program("turn_end", str(time.time_ns() // 1_000_000), str(transcript), *event.folders)
+    now = str(time.time_ns() // 1_000_000)
+    start_detached("apx_ls.capture.turn_end", now, str(transcript), *event.folders)
     return ""
 
 

@@ -122,7 +122,7 @@ def recall(project: str | None, as_json: bool, **arguments: Any) -> None:
     else:
         print_answer(result, None, False)
     if is_behind(call.log):
-        call.frontend.start_indexing(call.project)
+        call.start_indexing()
 
 
 @subcommand(

@@ -16,6 +16,7 @@ from apx_ls.db import loader
 from apx_ls.db.snapshot import snapshot_of
 from apx_ls.errors import BadArgument
 from apx_ls.home.locks import Busy
+from apx_ls.home.processes import lower_priority
 from apx_ls.log.project_log import Log
 from apx_ls.log.store import LARGE_BYTES
 from apx_ls.views.escape import counted
@@ -86,7 +87,7 @@ def capture(
         for warning in answer.get("warnings", ()):
             say(warning, err=True)
         if any(snapshot_of(store).needs_indexing for store in call.log.project_stores):
-            call.frontend.start_indexing(call.project)
+            call.start_indexing()
         return
     if all:
         raise UsageError("--watch follows one project. Run --all by itself.")
@@ -174,8 +175,8 @@ def index(wait: bool, only: str | None, attached: bool, project: str | None, as_
     if attached:
         end_with_parent()
     in_background = attached or not wait
-    if in_background and hasattr(os, "nice"):
-        os.nice(10)
+    if in_background:
+        lower_priority()
     log = open_call(project).log
     stores = [] if only == "meaning" else log.visible_stores
     total = sum(map(loader.backlog, stores))

@@ -40,7 +40,7 @@ def mcp(project: str | None) -> None:
     load_in_background()
     call = open_call(project)
     if is_behind(call.log):
-        call.frontend.start_indexing(call.project)
+        call.start_indexing()
     serve(call.project.root)
 
 

@@ -22,7 +22,7 @@ from apx_ls.home.identity import apx_folders
 
 
 class Terminal(Frontend):
-    may_use_second_core = True
+    may_use_second_core = starts_indexer = True
     shows_excerpts = False
 
     def catch_up(self, project: Project) -> None:
@@ -30,11 +30,6 @@ class Terminal(Frontend):
         show_status("")
         if notice:
             say(f"apx-ls: {notice}", err=True)
-
-    def start_indexing(self, project: Project) -> None:
-        from apx_ls.commands.child_processes import start_detached
-
-        start_detached(project, "index", "--no-wait")
 
     def ask(self, question: str, options: list[str]) -> str | None:
         if not is_watched():

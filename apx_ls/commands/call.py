@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from apx_ls.apc.project import Project
 from apx_ls.db.follower import Follower
 from apx_ls.db.query import Query
+from apx_ls.home.processes import start_detached
 from apx_ls.home.settings import Settings, load_settings
 from apx_ls.log.project_log import ConfinedLog, Log
 from apx_ls.views.page import Page
@@ -22,6 +23,8 @@ class Frontend:
 
     may_use_second_core = False
     """Whether a command may take a second core, which an editor needs for itself."""
+    starts_indexer = False
+    """Whether a command has to start it. An editor's server keeps the database current."""
     uses_messages = True
     """False where only the view is shown, so that no hit's steps have to be read."""
     shows_excerpts = True
@@ -32,9 +35,6 @@ class Frontend:
 
     def catch_up(self, project: Project) -> None:
         """A command is about to read the log: capture what is new, or say what it may lack."""
-
-    def start_indexing(self, project: Project) -> None:
-        """Much of the log is in no database, so that reading it is slow."""
 
     def buffer(self, path: Path) -> str | None:
         """The file's text, where an editor has it open."""
@@ -82,6 +82,11 @@ class Call:
         from apx_ls.recall.masking import on_masked_text  # A person's search need not load it.
 
         return on_masked_text(self.log, query)
+
+    def start_indexing(self) -> None:
+        """Much of the log is in no database, so that reading it is slow."""
+        if self.frontend.starts_indexer:
+            start_detached("apx_ls", "index", "--no-wait", folder=self.project.root)
 
     @cached_property
     def settings(self) -> Settings:

@@ -1,7 +1,6 @@
 """Running heavy subcommands in child processes, so that the server stays responsive."""
 
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +8,7 @@ from typing import Any
 
 from apx_ls import debug, jsontext
 from apx_ls.apc.project import Project
+from apx_ls.home.processes import python_command
 
 
 class Job:
@@ -26,7 +26,12 @@ class Job:
         with self._starting:
             if self.stopped.is_set():
                 return
-            self._child = child = start_attached(self._project, *arguments)
+            # Attached, it ends when its standard input closes, and so when this process does.
+            command = python_command("apx_ls", *arguments, "--json", "--attached")
+            self._child = child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=self._project.root
+            )
+        debug.note("child started", job=arguments[0], pid=child.pid, root=self._project.root)
         with debug.timed("child ended", job=arguments[0], pid=child.pid) as facts, child:
             for line in child.stdout or ():
                 with suppress(ValueError):
@@ -41,31 +46,3 @@ class Job:
             self._child.kill()  # A suspended process heeds nothing milder, and no row is lost.
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(2)
-
-
-def start_attached(project: Project, *arguments: str) -> "subprocess.Popen[bytes]":
-    """It prints an object a line, and ends when this process does."""
-    command = _command(*arguments, "--json", "--attached")
-    child = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=project.root
-    )
-    debug.note("child started", job=arguments[0], pid=child.pid, root=project.root)
-    return child
-
-
-def start_detached(project: Project, *arguments: str) -> None:
-    nothing = subprocess.DEVNULL
-    child = subprocess.Popen(
-        _command(*arguments),
-        stdin=nothing,
-        stdout=nothing,
-        stderr=nothing,
-        cwd=project.root,
-        start_new_session=True,
-    )
-    debug.note("child started", job=arguments[0], pid=child.pid, root=project.root)
-
-
-def _command(*arguments: str) -> list[str]:
-    # Without -P, Python would import modules from the repository that it runs in.
-    return [sys.executable, "-P", "-m", "apx_ls", *arguments]

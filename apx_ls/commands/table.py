@@ -59,7 +59,7 @@ class Command(NamedTuple):
             result = self._masked(call, arguments, select)
         read = (each for each in unused[0].values() if each.store in call.log.visible_stores)
         if any(each.needs_indexing for each in read):
-            call.frontend.start_indexing(call.project)
+            call.start_indexing()
         if draw := result.page:
 
             def page() -> Page:

@@ -16,7 +16,6 @@ from apx_ls.apc.project import Project, open_project
 from apx_ls.capture.refresh import refresh, start_daily_capture
 from apx_ls.commands.arguments import NAMED_FILTERS
 from apx_ls.commands.call import Call, Frontend
-from apx_ls.commands.child_processes import start_detached
 from apx_ls.commands.table import COMMANDS
 from apx_ls.db.find import find_rows, locate, sources_for
 from apx_ls.db.query import Query, parse_pattern, parse_query, query_syntax
@@ -237,13 +236,11 @@ def _property(field: Field[Any]) -> dict[str, str]:
 
 
 class _Agent(Frontend):
+    starts_indexer = True
     notice: str | None = None
 
     def catch_up(self, project: Project) -> None:
         self.notice = refresh(project, _CAPTURE_SECONDS)
-
-    def start_indexing(self, project: Project) -> None:
-        start_detached(project, "index", "--no-wait")
 
 
 def serve(root: Path) -> None:

@@ -1,12 +1,11 @@
 """Getting the secret scanner ready before anyone waits for it."""
 
-import os
-import sys
 import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from apx_ls.home.private import make_folder
+from apx_ls.home.processes import lower_priority, start_detached
 from apx_ls.secrets.scanning import has_kingfisher, loaded_scanner, rules_folder
 
 if TYPE_CHECKING:
@@ -20,14 +19,8 @@ def compile_in_background() -> "Popen[bytes] | None":
     folder = rules_folder()
     with suppress(OSError):
         if not folder.exists() and has_kingfisher():
-            from subprocess import DEVNULL, Popen
-
             make_folder(folder)
-            # Without -P, Python would import modules from the folder that it runs in.
-            command = [sys.executable, "-P", "-m", __name__]
-            return Popen(
-                command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
-            )
+            return start_detached(__name__)
     return None
 
 
@@ -47,6 +40,5 @@ def load_in_background() -> None:
 
 
 if __name__ == "__main__":
-    if hasattr(os, "nice"):  # An import or an index is often running beside it.
-        os.nice(10)
+    lower_priority()  # An import or an index is often running beside it.
     loaded_scanner()
