@@ -18,10 +18,10 @@ NO_FILE = "none"
 COLUMNS = "number, time, messages.id, session, record, body"
 """What `message_of` takes."""
 WIDTH = 6
-INSERT = f"INSERT INTO messages VALUES (?{', ?' * 22})"
+INSERT = f"INSERT INTO messages VALUES (?{', ?' * 23})"
 
 _KEYED = [(name, each.keys) for name, each in FILTERS.items() if each.keys]
-_NO_COUNTS = (0, 0, 0, 0, 0)
+_NO_COUNTS = (0, 0, 0, 0, 0, 0)
 
 
 class Row(NamedTuple):
@@ -50,7 +50,7 @@ def stored_key(name: str, value: str) -> str:
 def row_of(store: Store, message: Message) -> Row:
     message.owner = store.owner
     keys = {(name, key) for name, keys_of in _KEYED for key in keys_of(message)}
-    body, trace, meta = message.body, message.trace, message.meta
+    body, trace, meta, tally = message.body, message.trace, message.meta, message.tally
     folded = fold(message.said)
     role = _role(message)
     agent, counts = "" if role == "forgotten" else message.agent, _NO_COUNTS
@@ -59,7 +59,7 @@ def row_of(store: Store, message: Message) -> Row:
         usage = message.usage if "usage" in meta else None
         tokens = (usage.all_input, usage.output) if usage else (0, 0)
         agent = message.author
-        counts = (role == "reply", message.step_count, message.failed_steps, *tokens)
+        counts = (role == "reply", tally.steps, tally.failed - tally.denied, tally.denied, *tokens)
     # A thread counts as the parent of the sessions that ran in it.
     parent = text_of(meta.get("parent_session")) or message.thread * (
         message.thread != message.session
@@ -72,7 +72,7 @@ def row_of(store: Store, message: Message) -> Row:
     record = (
         *(message.ts, message.channel, message.type, message.author, message.thread),
         [tuple(span) for span in message.spans],
-        tuple(message.tally) if trace else trace,
+        tuple(tally) if trace else trace,
         message.trace_is_rows,
         meta,
     )

@@ -48,6 +48,7 @@ class SummaryJson(TypedDict):
     turns: int
     actions: int
     failed_actions: int
+    denied_actions: int
     input_tokens: int
     output_tokens: int
 

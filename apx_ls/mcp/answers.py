@@ -60,8 +60,9 @@ def _speech(message: dict[str, Any], query: Query) -> dict[str, Any]:
     if code := message["meta"].get("code"):
         speech["code"] = code
     if trace := message["trace"]:
-        failed = sum(step["status"] != "ok" for step in trace)
-        speech |= {"actions": len(trace), "failed_actions": failed}
+        ends = [step["status"] for step in trace]
+        speech |= {"actions": len(trace), "failed_actions": ends.count("failed")}
+        speech |= {"denied_actions": ends.count("denied")} if "denied" in ends else {}
     if message["meta"].get("failed") or message["meta"].get("exit_code"):
         speech["failed"] = True
     if message["meta"].get("status") == "cancelled":

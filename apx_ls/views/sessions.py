@@ -72,10 +72,8 @@ def sessions_page(
 def _totals(totals: Mapping[str, Any]) -> str:
     parts = [counted(totals["turns"], "turn") if totals["turns"] else "No reply"]
     if totals["actions"]:
-        failed = (
-            f" ({totals['failed_actions']:,} failed or denied)" if totals["failed_actions"] else ""
-        )
-        parts.append(counted(totals["actions"], "action") + failed)
+        ends = [f"{n:,} {end}" for end in ("failed", "denied") if (n := totals[f"{end}_actions"])]
+        parts.append(counted(totals["actions"], "action") + f" ({', '.join(ends)})" * bool(ends))
     if totals["input_tokens"] or totals["output_tokens"]:
         given, made = rounded(totals["input_tokens"]), rounded(totals["output_tokens"])
         parts.append(f"{given} tokens in, {made} out")

@@ -29,7 +29,7 @@ def test_a_thread_is_named_in_either_order_and_stays_in_its_project(sandbox):
 @pytest.mark.parametrize("indexed_turns", [0, 2, 4])
 def test_sessions_are_totalled_across_days(server, sandbox, indexed_turns):
     def turn(day, session, runtime, failed):
-        trace = [{"tool": "t"}, {"tool": "t", "status": "failed" if failed else "ok"}]
+        trace = [{"tool": "t"}, {"tool": "t", "status": "failed" if failed else "denied"}]
         usage = {"input_tokens": 100, "output_tokens": day}
         said = {"prompt": f"day {day}", "reply": "ok", "ts": f"2026-09-0{day}T09:00:00Z"}
         return {**said, "session": session, "runtime": runtime, "trace": trace, "usage": usage}
@@ -47,7 +47,7 @@ def test_sessions_are_totalled_across_days(server, sandbox, indexed_turns):
     (first_day,) = sandbox.json("sessions", "--until", "2026-09-01")
     assert [first_day[field] for field in fields] == ["day 1", 1, 2, 1, 100, 1]
     view = path_of(server.command("apx.sessions")["uri"]).read_text(encoding="utf-8")
-    assert "- codex: 3 turns, 6 actions (2 failed or denied), 300 tokens in, 6 out" in view
+    assert "- codex: 3 turns, 6 actions (2 failed, 1 denied), 300 tokens in, 6 out" in view
 
 
 def test_sessions_are_found_by_runtime_and_kept_apart_by_project(sandbox):
