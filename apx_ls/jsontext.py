@@ -6,11 +6,13 @@ from typing import Any
 
 import orjson
 
+from apx_ls import lazily
+
 MAX_DEPTH = 100
 _NESTING = frozenset((dict, list))
 
 # An escaped backslash and a whole pair match first, so that only a lone half is left.
-_SURROGATES = re.compile(
+_SURROGATES = lazily.pattern(
     r"(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
 )
 

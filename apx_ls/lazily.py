@@ -1,11 +1,11 @@
 """Patterns that are compiled on first use: a command imports far more of them than it needs."""
 
 import re
-from typing import Any, cast
+from typing import Any, AnyStr, cast
 
 
 class _Pattern:
-    def __init__(self, shape: str, flags: int) -> None:
+    def __init__(self, shape: Any, flags: int) -> None:
         self._given = shape, flags
 
     def __getattr__(self, name: str) -> Any:
@@ -14,5 +14,5 @@ class _Pattern:
         return value
 
 
-def pattern(shape: str, flags: int = 0) -> re.Pattern[str]:
-    return cast("re.Pattern[str]", _Pattern(shape, flags))
+def pattern(shape: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    return cast("re.Pattern[AnyStr]", _Pattern(shape, flags))

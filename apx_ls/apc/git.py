@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from apx_ls import lazily
 from apx_ls.errors import ApxError
 from apx_ls.home.identity import Repository
 
@@ -51,9 +52,9 @@ _ENVIRONMENT = {
 }
 # The others, as a hook that started us has them, would point git at another repository.
 _USERS_OWN = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
-_REMOTE = re.compile(r'^\s*\[remote "([^"]*)"[^\[]*?^\s*url\s*=\s*"?([^"\s]+)', re.MULTILINE)
-_FIRST_COMMIT = re.compile(rb"[0-9a-f]{40,64} ([0-9a-f]{40,64}) ")
-_ON_A_HOST = re.compile(r"(?!file:)[^/\\]{2,}:")
+_REMOTE = lazily.pattern(r'^\s*\[remote "([^"]*)"[^\[]*?^\s*url\s*=\s*"?([^"\s]+)', re.MULTILINE)
+_FIRST_COMMIT = lazily.pattern(rb"[0-9a-f]{40,64} ([0-9a-f]{40,64}) ")
+_ON_A_HOST = lazily.pattern(r"(?!file:)[^/\\]{2,}:")
 
 
 class GitError(ApxError):

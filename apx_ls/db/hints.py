@@ -1,15 +1,15 @@
 """For a search that found nothing: the nearest searches that find something."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from apx_ls import lazily
 from apx_ls.db.filters import FILTERS
 from apx_ls.db.find import glance
 from apx_ls.db.query import Query, Scope, parse_query
 from apx_ls.log.project_log import Log
 
-_PART = re.compile(r'(?:"[^"]*"|“[^”]*”|\S)+')
+_PART = lazily.pattern(r'(?:"[^"]*"|“[^”]*”|\S)+')
 _SCAN_BYTES = 16 * 1024 * 1024
 _MISTAKEN = "{} is no filter, so it was looked for as text."
 _MOST_HINTS, _MOST_PARTS = 3, 6

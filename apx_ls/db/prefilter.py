@@ -18,7 +18,7 @@ _MOST_CHOICES = 64
 _ASCII = bytes(range(128))
 # JSON may write these as escapes, so only the runs between them are sure to be in the file.
 _ESCAPABLE = lazily.pattern(r'["\\/\x00-\x1f\x7f\ufffd]')
-_ESCAPED_TEXT = re.compile(rb"\\u(?!00[01])")
+_ESCAPED_TEXT = lazily.pattern(rb"\\u(?!00[01])")
 _WORDED_BY_READER = "failed denied suppressed exit  tool [nested too deeply]"
 
 

@@ -11,20 +11,22 @@ from urllib.parse import unquote_to_bytes
 
 import orjson
 
+from apx_ls import lazily
+
 Place = tuple[int, int]
 
 _SIEVED = 10
 _DEEPEST = 6
 _ESCAPES = (
-    re.compile(
+    lazily.pattern(
         rb"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
         rb'|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]'
     ),
-    re.compile(rb"%[0-9a-fA-F]{2}"),
-    re.compile(rb"\+(?<=[^\s+]\+)(?=[^\s+])"),
+    lazily.pattern(rb"%[0-9a-fA-F]{2}"),
+    lazily.pattern(rb"\+(?<=[^\s+]\+)(?=[^\s+])"),
     # Where Base64 was wrapped.
-    re.compile(rb"\n(?:(?<=[\w+/]{60}\n)|(?<=[\w+/]{60}\r\n)) *(?=[\w+/])"),
-    re.compile(rb"\r(?<=[\w+/]{60}\r)"),
+    lazily.pattern(rb"\n(?:(?<=[\w+/]{60}\n)|(?<=[\w+/]{60}\r\n)) *(?=[\w+/])"),
+    lazily.pattern(rb"\r(?<=[\w+/]{60}\r)"),
 )
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _AS_BASE64 = bytes(

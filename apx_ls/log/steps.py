@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, cast, get_a
 
 import orjson
 
-from apx_ls import jsontext
+from apx_ls import jsontext, lazily
 
 StepStatus = Literal["ok", "failed", "denied"]
 UNFINISHED = "did not finish"
@@ -16,10 +16,10 @@ EditKind = Literal["insert", "replace", "create", "write", "delete"]
 """The last three are of a whole file. `write` may have replaced one; `create` did not."""
 _KINDS = get_args(EditKind)
 _WHOLE_FILE_TOOLS = frozenset(("write", "write_file", "writefile", "create_file", "create file"))
-_DATA_URI = re.compile(r"data:[\w.+/-]*;base64,[A-Za-z0-9+/=]{200,}")
+_DATA_URI = lazily.pattern(r"data:[\w.+/-]*;base64,[A-Za-z0-9+/=]{200,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]{200,}")
 _BINARY_KEYS = frozenset({"data", "blob", "base64", "b64_json"})
-CUT = re.compile(r"\n\[… [\d,]+ bytes cut …\]\n".encode())
+CUT = lazily.pattern(r"\n\[… [\d,]+ bytes cut …\]\n".encode())
 """What `_fitted` leaves in the middle of a long result."""
 
 

@@ -1,11 +1,10 @@
 """Which files a step touched."""
 
-import re
-
+from apx_ls import lazily
 from apx_ls.log.steps import Step
 
-_WORD = re.compile(r"[^\s\"'`;|&<>()=,:]+")
-_QUOTED = re.compile(r"\"([^\"\n]{1,260})\"|'([^'\n]{1,260})'")
+_WORD = lazily.pattern(r"[^\s\"'`;|&<>()=,:]+")
+_QUOTED = lazily.pattern(r"\"([^\"\n]{1,260})\"|'([^'\n]{1,260})'")
 
 
 def recorded_paths(step: Step) -> list[str]:
