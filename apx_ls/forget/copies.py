@@ -22,7 +22,7 @@ from apx_ls.log.message import Message
 from apx_ls.log.store import Store
 
 # Exports and views go one by one. The others hold no logged text, and are in use.
-_KEPT = ("capture", "clock", "given-clock", "pending", "index/keys", CHECKED, "exports", "views")
+_KEPT = ("capture", "clock", "given-clock", "pending", CHECKED, "exports", "views")
 _LARGEST_SEARCHED = 256 * 1024 * 1024
 _HEAD = 64 * 1024
 

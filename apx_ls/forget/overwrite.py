@@ -15,6 +15,7 @@ from apx_ls import jsontext
 from apx_ls.forget.text import TextToForget
 from apx_ls.home import forgotten
 from apx_ls.home.private import mapped
+from apx_ls.log.assembling import glued_row_start
 from apx_ls.log.blocklist import keep_out, marker_of, scrubbed
 from apx_ls.log.dayfile import read_day
 from apx_ls.log.message import Message, text_of
@@ -108,8 +109,7 @@ def _lines(path: str | Path) -> Iterator[_Line]:
     with suppress(FileNotFoundError), open(path, "rb") as file:
         for whole in file:
             line = whole.removesuffix(b"\n")
-            glued = line.rfind(b'{"ts":"')
-            if glued > 0 and _row(line) is None:
+            if (glued := glued_row_start(line)) and _row(line) is None:
                 yield _Line(offset, glued, line[:glued])
                 yield _Line(offset + glued, len(line) - glued, line[glued:])
             else:

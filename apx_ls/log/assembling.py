@@ -26,6 +26,11 @@ def parse_row(line: bytes, span: Span) -> Message:
     return read_row(row, line, span)
 
 
+def glued_row_start(unreadable: bytes) -> int:
+    """Where the row begins that APX appended to a torn line. 0 if there is none."""
+    return max(unreadable.rfind(b'{"ts":"'), 0)
+
+
 def read_row(row: Any, line: bytes, span: Span) -> Message:
     """As `parse_row`, from the line's JSON, which it takes apart."""
     if type(row) is not dict:

@@ -12,7 +12,14 @@ from apx_ls import debug
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.clock import DAY
 from apx_ls.log import assembling
-from apx_ls.log.assembling import MessageAssembler, Waiting, parse_row, read_row, rebuild
+from apx_ls.log.assembling import (
+    MessageAssembler,
+    Waiting,
+    glued_row_start,
+    parse_row,
+    read_row,
+    rebuild,
+)
 from apx_ls.log.message import Message, Span, StoredTrace
 from apx_ls.log.steps import Step, Tally
 from apx_ls.log.store import LARGE_BYTES, Store, signature_of
@@ -210,8 +217,7 @@ def _read(
         except ValueError as error:
             if line.strip(b" \t\r\n\xef\xbb\xbf"):
                 unreadable.append((lines, str(error)))
-            # APX glues its next row to a torn line.
-            if (at := line.rfind(b'{"ts":"')) > 0:
+            if at := glued_row_start(line):
                 with suppress(ValueError):
                     assembler.add(parse_row(line[at:], Span(day, offset + at, span.length - at)))
         offset += len(line)

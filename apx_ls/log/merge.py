@@ -15,7 +15,7 @@ from attrs import Factory, define
 from apx_ls import clock, jsontext
 from apx_ls.cancelling import stop_if_cancelled
 from apx_ls.log import ids, rows
-from apx_ls.log.assembling import MessageAssembler, parse_row, rebuild
+from apx_ls.log.assembling import MessageAssembler, glued_row_start, parse_row, rebuild
 from apx_ls.log.blocklist import admitted, keep_out
 from apx_ls.log.message import Message, Span, text_of
 from apx_ls.log.rows import Row
@@ -56,8 +56,7 @@ class ParsedDay:
         for whole in lines:
             line = whole.removesuffix(b"\n")
             if line.strip(b" \t\r\xef\xbb\xbf") and not add(line, offset):
-                # APX glues its next row to a torn line.
-                if (glued := line.rfind(b'{"ts":"')) > 0:
+                if glued := glued_row_start(line):
                     add(line[glued:], offset + glued)
                 found.is_damaged = True
             offset += len(whole)

@@ -250,11 +250,6 @@ class Unbacked:
     """The position in the trace of the failed check; None when no tool ran."""
 
 
-def unbacked(message: Message) -> Unbacked | None:
-    """The first such claim. `backing.without_backing` also hears the rest of the conversation."""
-    return next((found for _, found in suspect_claims(message)), None)
-
-
 def suspect_claims(message: Message) -> Iterator[tuple[str, Unbacked]]:
     """Each with its kind of check. Wherever there is doubt, there is none."""
     if not message.is_reply or len(message.body) > _MOST_CHARACTERS:

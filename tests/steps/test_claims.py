@@ -9,13 +9,14 @@ from apx_ls.log.assembling import parse_row
 from apx_ls.log.message import Span
 from apx_ls.log.project_log import Log
 from apx_ls.log.turn import Turn
-from apx_ls.steps.claims import Unbacked, unbacked
+from apx_ls.steps.claims import Unbacked, suspect_claims
 
 
 def judged(reply, trace):
     row = {"ts": "2026-09-21T09:00:00Z", "channel": "runtime", "type": "agent", "author": "codex"}
     row |= {"body": reply, "meta": {} if trace is None else {"trace": trace}}
-    return unbacked(parse_row(orjson.dumps(row), Span(0, 0, 0)))
+    suspects = suspect_claims(parse_row(orjson.dumps(row), Span(0, 0, 0)))
+    return next((found for _, found in suspects), None)
 
 
 def ran(command, code=0, output=""):

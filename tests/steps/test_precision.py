@@ -7,14 +7,14 @@ import pytest
 
 from apx_ls.log.assembling import parse_row
 from apx_ls.log.message import Span
-from apx_ls.steps.claims import unbacked
+from apx_ls.steps.claims import suspect_claims
 
 
 def is_flagged(case):
     meta = {} if case["trace"] is None else {"trace": case["trace"]}
     row = {"ts": "2026-09-21T09:00:00Z", "channel": "runtime", "type": "agent", "author": "agent"}
     line = json.dumps(row | {"body": case["reply"], "meta": meta}).encode()
-    return unbacked(parse_row(line, Span(0, 0, len(line)))) is not None
+    return any(suspect_claims(parse_row(line, Span(0, 0, len(line)))))
 
 
 @pytest.mark.parametrize("name", ["replies.jsonl", "development.jsonl"])
