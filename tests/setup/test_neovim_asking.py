@@ -96,7 +96,10 @@ def test_a_first_question_with_nothing_set_up_and_neovims_own_prompts(sandbox, p
             nvim.see("2: Set a model up")
             nvim.enter("2")
             nvim.see('# name = "llama3.2"', "Your question is kept")
-            nvim.enter(':call append("$", \'name = "m"\') | write')
+            nvim.enter(":autocmd TextChanged <buffer> ++once ++nested write")  # As auto-save does.
+            nvim.enter(""":call append("$", 'name = "m"')""")
+            assert "partly" not in nvim.see("written")
+            nvim.enter(":w")
             nvim.see("only partly set up")
             nvim.enter(f""":call append("$", 'base_url = "{model.url}/v1"') | write""")
             nvim.see("Once.", "Recalled: “How are prices rounded?”")

@@ -61,15 +61,24 @@ local function send_turn(command, arguments, on_unready)
   end)
 end
 
+local WRITES = vim.regex([[\v(^|\|)\s*(w%[rite]|wq|wa%[ll]|up%[date]|x%[it])>]])
+
+--- Only for a write that is typed: an auto-save plugin also writes settings that are half edited.
 local function ask_on_save(command, arguments, buffer)
-  vim.api.nvim_create_autocmd("BufWritePost", {
+  local function ask()
+    send_turn(command, arguments, function(failure)
+      server.warn("apx: " .. failure.message)
+      ask_on_save(command, arguments, buffer)
+    end)
+  end
+  vim.api.nvim_create_autocmd("CmdlineLeave", {
     group = vim.api.nvim_create_augroup("apx.kept", {}),
-    buffer = buffer,
+    pattern = ":",
     callback = function()
-      send_turn(command, arguments, function(failure)
-        server.warn("apx: " .. failure.message)
-        ask_on_save(command, arguments, buffer)
-      end)
+      local is_run_here = not vim.v.event.abort and vim.api.nvim_get_current_buf() == buffer
+      if is_run_here and WRITES:match_str(vim.fn.getcmdline()) then
+        vim.schedule(ask)
+      end
     end,
   })
 end
@@ -78,7 +87,7 @@ local function start_turn(command, arguments)
   local function set_up()
     open_settings(arguments, function(buffer)
       ask_on_save(command, arguments, buffer)
-      server.say("Your question is kept. Fill in this file and :write it to have it asked.")
+      server.say("Your question is kept. Fill in this file, and type :write to have it asked.")
     end)
   end
   send_turn(command, arguments, function(failure, reason)
