@@ -176,8 +176,10 @@ class Editor(LanguageServer):
 
     def fitted(self, method: str, sent: Any, uri: str | None = None) -> Any:
         """As JSON, with nothing that this client does not understand."""
-        plain = self.protocol.fm.converter.unstructure(sent)
-        return capabilities.fitted(method, plain, self.declared, uri)
+        return capabilities.fitted(method, self.as_json(sent), self.declared, uri)
+
+    def as_json(self, value: Any) -> Any:
+        return self.protocol.fm.converter.unstructure(value)
 
     def text_document_publish_diagnostics(self, params: types.PublishDiagnosticsParams) -> None:
         method = types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS

@@ -145,7 +145,9 @@ class Executor:
                 self._diagnostics.schedule(document)
         self._confirm(name, result)
         if with_rows:
-            result.data["rows"] = picker_rows(result, given.get("regex") is True)
+            result.data["rows"] = picker_rows(
+                self._editor, name, result, given.get("regex") is True
+            )
         try:
             if frontend.view:
                 view = frontend.view

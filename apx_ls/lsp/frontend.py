@@ -124,8 +124,12 @@ class EditorFrontend(Frontend):
 
     def catch_up(self, project: Project) -> None:
         """The project's watcher does the capturing."""
-        if self.show and (notice := still_reading(project)):
+        if not (self.show and (notice := still_reading(project))):
+            return
+        if self.project:
             self._editor.say(notice)
+        else:  # A picker asks again at every key.
+            self._editor.warn_once("Lists may lack turns until the agents' sessions are read.")
 
     def ask(self, question: str, options: list[str]) -> str | None:
         if not (isinstance(question, Request) and self.view and self.project):

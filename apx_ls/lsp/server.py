@@ -23,8 +23,8 @@ To the server:
 
 A view's result has the `line` to open it at. A client without a plugin gets a new file for `into`.
 One that does not declare `window.showDocument` is told the path; Helix shows documents without
-declaring it, and is asked anyway. A restored view is drawn again. A picker's row is {label, detail,
-command, arguments}.
+declaring it, and is asked anyway. A restored view is drawn again. A row has a `label`, a `detail`,
+and a `note`, a `session`, or a message's `command`, `arguments`, count of `actions` and `range`.
 
 An agent's request for permission is a `window/showMessageRequest`, which the server cancels when it
 is over. With a view it has `apx: {request, project, session}`: the reply `Later` leaves it open,
@@ -228,7 +228,7 @@ class Server:
         self._editor.preferences = dict(options) if isinstance(options, dict) else {}
         self._editor.has_plugin = self._editor.preferences.get("plugin") is True
         self._editor.client_name = params.client_info.name if params.client_info else ""
-        self._editor.declared = self._editor.protocol.fm.converter.unstructure(params.capabilities)
+        self._editor.declared = self._editor.as_json(params.capabilities)
         if not takes_code_actions(self._editor.declared):
             del self._editor.protocol.fm.feature_options[types.TEXT_DOCUMENT_CODE_ACTION]
         if (workspace := self._editor.workspace).root_uri and not workspace.folders:

@@ -46,8 +46,7 @@ def present(
         editor.show(document.uri, line, cursor_range(document, page, line))
     fields: dict[str, Any] = {"uri": document.uri, "line": line}
     if "excerpts" in result.data:
-        places = hit_ranges(document, page)
-        fields |= {"lines": page.starts, "ranges": editor.protocol.fm.converter.unstructure(places)}
+        fields |= {"lines": page.starts, "ranges": editor.as_json(hit_ranges(document, page))}
     return fields
 
 
@@ -72,13 +71,13 @@ def cursor_range(document: Document, page: Page, line: int) -> types.Range:
 
 def hit_ranges(document: Document, page: Page) -> list[types.Range]:
     """For each hit its first match, or its heading where the query has no words."""
-    ranges = []
-    for start, end in zip(page.starts, [*page.starts[1:], len(page.lines)], strict=False):
-        match = page.first_match(start)
-        ranges.append(
-            cursor_range(document, page, match.line if match and match.line < end else start)
-        )
-    return ranges
+    spans = zip(page.starts, [*page.starts[1:], len(page.lines)], strict=False)
+    return [first_match_in(document, page, start, end) for start, end in spans]
+
+
+def first_match_in(document: Document, page: Page, start: int, end: int) -> types.Range:
+    match = page.first_match(start)
+    return cursor_range(document, page, match.line if match and match.line < end else start)
 
 
 def _boundary_line(before: Document, page: Page) -> int:

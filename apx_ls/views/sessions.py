@@ -69,12 +69,14 @@ def sessions_page(
     return page
 
 
+def work_done(totals: Mapping[str, Any]) -> str:
+    turns = counted(totals["turns"], "turn") if totals["turns"] else "No reply"
+    ends = [f"{n:,} {end}" for end in ("failed", "denied") if (n := totals[f"{end}_actions"])]
+    actions = counted(totals["actions"], "action") + f" ({', '.join(ends)})" * bool(ends)
+    return f"{turns}, {actions}" if totals["actions"] else turns
+
+
 def _totals(totals: Mapping[str, Any]) -> str:
-    parts = [counted(totals["turns"], "turn") if totals["turns"] else "No reply"]
-    if totals["actions"]:
-        ends = [f"{n:,} {end}" for end in ("failed", "denied") if (n := totals[f"{end}_actions"])]
-        parts.append(counted(totals["actions"], "action") + f" ({', '.join(ends)})" * bool(ends))
-    if totals["input_tokens"] or totals["output_tokens"]:
-        given, made = rounded(totals["input_tokens"]), rounded(totals["output_tokens"])
-        parts.append(f"{given} tokens in, {made} out")
-    return ", ".join(parts)
+    given, made = totals["input_tokens"], totals["output_tokens"]
+    tokens = f", {rounded(given)} tokens in, {rounded(made)} out"
+    return work_done(totals) + tokens * bool(given or made)

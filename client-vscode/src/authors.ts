@@ -52,7 +52,7 @@ export function showAuthors(server: Server): vscode.Disposable {
     for (const editor of vscode.window.visibleTextEditors) {
       const { document } = editor;
       if (setting("authors") && document.uri.scheme === "file" && server.state === "running") {
-        const [args, version] = [{ ...buffer(editor), view: false }, document.version];
+        const [args, version] = [{ ...buffer(editor), view: false, show: false }, document.version];
         try {
           known.set(document, { version, authors: await server.call("apx.lines", args, token) });
         } catch (error) {

@@ -5,7 +5,6 @@ import * as vscode from "vscode";
 
 import { answer, Place } from "./answering";
 import { explain, isCancellation } from "./dialogs";
-import { speaker } from "./pickers";
 import { currentProject } from "./project";
 import { Message, NoteArguments } from "./protocol";
 import { Server } from "./server";
@@ -131,7 +130,9 @@ function listing(
   messages.forEach((message, at) => {
     const target = encodeURIComponent(JSON.stringify([{ project, around: message.id, query }]));
     const words = (excerpts[at] ?? message.body).slice(0, 200);
-    page.appendMarkdown(`\n- [${literal(speaker(message))}](<command:apx.chat?${target}>)`);
+    page.appendMarkdown(
+      `\n- [${literal(message.type === "user" ? "You" : message.author)}](<command:apx.chat?${target}>)`,
+    );
     page.appendMarkdown(` · ${literal(message.channel)} · ${when(message.ts)}: ${literal(words)}`);
   });
   return page;

@@ -4,10 +4,10 @@ import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient";
 
 import { answered, input, offer, pick, registerCommand, tell } from "./dialogs";
+import { item } from "./pickers";
 import { activeEditor, currentProject } from "./project";
 import { listFilters, Note, NoteArguments } from "./protocol";
 import { Server } from "./server";
-import { label } from "./text";
 
 interface Refusal {
   choices?: { title: string; command: string; arguments: Partial<NoteArguments> }[];
@@ -124,17 +124,11 @@ export class Notes {
       return clicked;
     }
     const project = await currentProject();
-    const { notes } = await this.server.call("apx.notes", { project, standing: true, view: false });
-    if (!notes.length) {
+    const rows = await this.server.rows("apx.notes", { project, standing: true });
+    if (!rows.length) {
       throw new Error("No note stands in this project.");
     }
-    const items = notes.map((note) => ({
-      label: label(note.title || note.body),
-      description: [note.kind, note.ts.slice(0, 10)].filter(Boolean).join(" · "),
-      detail: label(note.body),
-      note,
-    }));
-    return { project, note: (await pick(title, items)).note };
+    return { project, note: (await pick(title, rows.map(item))).note };
   }
 
   private async saveActive(): Promise<void> {

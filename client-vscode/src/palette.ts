@@ -11,7 +11,6 @@ import {
   pickChannel,
   pickConversation,
   pickReplyWithActions,
-  sessionName,
 } from "./pickers";
 import { activeEditor, currentProject } from "./project";
 import { Results } from "./protocol";
@@ -156,7 +155,7 @@ export function registerPalette(server: Server): vscode.Disposable {
     },
 
     async export(clicked) {
-      const { project, session } = await pickConversation(
+      const { project, session, label } = await pickConversation(
         server,
         "Export which conversation?",
         clicked,
@@ -165,7 +164,7 @@ export function registerPalette(server: Server): vscode.Disposable {
         { label: "Markdown", format: "markdown", suffix: "md" },
         { label: "JSON", format: "json", suffix: "json" },
       ]);
-      const name = `${fileName(sessionName(session)) || "conversation"}.${suffix}`;
+      const name = `${fileName(label) || "conversation"}.${suffix}`;
       const defaultUri = vscode.Uri.file(join(homedir(), name));
       const target = await answered(
         vscode.window.showSaveDialog({ defaultUri, title: "Export to" }),

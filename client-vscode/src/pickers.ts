@@ -5,14 +5,13 @@ import * as vscode from "vscode";
 import { pick } from "./dialogs";
 import { messageAt } from "./folding";
 import { askForProject, currentProject, hasSeveralFolders, inProject } from "./project";
-import { Message, PickerRow, Session } from "./protocol";
+import { MessageRow, Row, SessionRow } from "./protocol";
 import { Server } from "./server";
-import { counted, label, when } from "./text";
+import { label } from "./text";
 import { VIEW } from "./uris";
 
-export interface Conversation {
+export interface Conversation extends SessionRow {
   project: string;
-  session: Session;
 }
 
 const CHANNELS: Record<string, string> = {
@@ -39,15 +38,6 @@ export async function pickChannel(
     : { project, channel: chosen.channel };
 }
 
-export function sessionName(session: Session): string {
-  return session.thread?.replace("~", " ⇄ ") ?? (session.title || "Untitled");
-}
-
-export function sessionTotals({ turns, actions, failed_actions }: Session): string {
-  const totals = [counted(turns, "turn"), actions && counted(actions, "action")];
-  return [...totals, failed_actions && `${failed_actions} failed`].filter(Boolean).join(", ");
-}
-
 /** `clicked` is whatever VS Code passed to the command: a sidebar row, something else, or nothing. */
 export async function pickConversation(
   server: Server,
@@ -56,43 +46,27 @@ export async function pickConversation(
   channel?: string,
 ): Promise<Conversation> {
   if (clicked?.project && clicked.session) {
-    return { project: clicked.project, session: clicked.session };
+    return clicked as Conversation;
   }
   const project = await currentProject();
-  const query = { project, channel, limit: 500, subagents: false, view: false };
-  const { sessions } = await server.call("apx.sessions", query);
-  if (!sessions.length) {
+  const rows = await server.rows("apx.sessions", {
+    project,
+    channel,
+    limit: 500,
+    subagents: false,
+  });
+  if (!rows.length) {
     throw new Error(`This project has no ${channel ?? "logged"} conversation yet.`);
   }
-  const items = sessions.map((session) => ({
-    label: label(sessionName(session)),
-    description: label(`${session.agents.join(", ")} · ${when(session.last)}`),
-    detail: label(telling(session.channel, sessionTotals(session))),
-    session,
-  }));
-  return { project, session: (await pick(inProject(title, project), items)).session };
+  return { project, ...(await pick(inProject(title, project), rows.map(item))) };
 }
 
-/** Nearly every row is on the runtime channel, so that label tells nothing. */
-function telling(...facts: string[]): string {
-  return facts.filter((fact) => fact && fact !== "runtime").join(" · ");
+export function item<T extends Row>(row: T): T {
+  return { ...row, label: label(row.label), detail: label(row.detail) };
 }
 
-export function speaker({ type, author }: Message): string {
-  return type === "user" ? "You" : author;
-}
-
-export function hitItems(server: Server, project: string, rows: PickerRow[]) {
-  return rows.map((row) => ({
-    label: label(row.label),
-    detail: label(row.detail),
-    open: () => server.call(row.command, { project, ...row.arguments }),
-  }));
-}
-
-function messageItem(message: Message) {
-  const description = label(telling(speaker(message), message.channel, when(message.ts)));
-  return { label: label(message.body) || "(no words)", detail: description, id: message.id };
+export function hitItem(server: Server, project: string, row: MessageRow) {
+  return { ...item(row), open: () => server.call(row.command, { project, ...row.arguments }) };
 }
 
 export function messageAtCursor(): string | undefined {
@@ -102,11 +76,11 @@ export function messageAtCursor(): string | undefined {
 }
 
 export async function pickReplyWithActions(server: Server, project: string): Promise<string> {
-  const { messages } = await server.call("apx.tail", { project, limit: 200, view: false });
-  const replies = messages.filter(({ trace }) => trace?.length).reverse();
+  const rows = await server.rows("apx.tail", { project, limit: 200 });
+  const replies = rows.filter(({ actions }) => actions).reverse();
   if (!replies.length) {
     throw new Error("No recent reply has actions.");
   }
-  const items = replies.map((reply) => messageItem(reply));
-  return (await pick(inProject("Show the actions of which reply?", project), items)).id;
+  const title = inProject("Show the actions of which reply?", project);
+  return (await pick(title, replies.map(item))).arguments.around;
 }

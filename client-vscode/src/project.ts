@@ -1,12 +1,9 @@
 // Which project a command is about.
 
-import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
 import * as vscode from "vscode";
 
 import { answered } from "./dialogs";
-import { fileOf, toEditor, toServer, VIEW } from "./uris";
+import { projectName, toServer, VIEW } from "./uris";
 
 /** A URI inside the project of the active view or file, else of the window's only folder. */
 export function evidentProject(): string | undefined {
@@ -29,22 +26,7 @@ export function hasSeveralFolders(): boolean {
 
 /** A picker's title, which names its project where there is more than one. */
 export function inProject(title: string, project: string): string {
-  const uri = toEditor(project);
-  const folder = vscode.workspace.getWorkspaceFolder(uri.scheme === VIEW ? rootOf(uri) : uri);
-  const name = folder ? folderName(folder) : uri.scheme === VIEW && uri.path.split("/")[2];
-  return hasSeveralFolders() && name ? `${title} · ${name}` : title;
-}
-
-/** With its place, where another folder has the same name. */
-export function folderName({ name, uri }: vscode.WorkspaceFolder): string {
-  const alike = vscode.workspace.workspaceFolders?.filter((each) => each.name === name) ?? [];
-  return alike.length > 1 ? `${name} (${dirname(uri.fsPath).replace(homedir(), "~")})` : name;
-}
-
-/** The server names a view's project in a file beside it. */
-function rootOf(view: vscode.Uri): vscode.Uri {
-  const marker = join(dirname(fileOf(view)), ".project");
-  return existsSync(marker) ? vscode.Uri.file(readFileSync(marker, "utf8")) : view;
+  return hasSeveralFolders() ? `${title} · ${projectName(project)}` : title;
 }
 
 export async function askForProject(): Promise<string> {

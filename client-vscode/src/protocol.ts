@@ -9,7 +9,6 @@ export interface Message {
   type: string;
   author: string;
   body: string;
-  trace: unknown[] | null;
   session: string;
 }
 
@@ -23,9 +22,6 @@ export interface Session {
   started: string;
   last: string;
   last_message: string;
-  turns: number;
-  actions: number;
-  failed_actions: number;
 }
 
 export interface Note {
@@ -38,7 +34,6 @@ export interface Note {
   message: string | null;
   path: string;
   line: number;
-  missing?: string[];
 }
 
 export interface NoteArguments {
@@ -68,11 +63,23 @@ export interface Logged {
   channel: string;
 }
 
-export interface PickerRow {
+export interface Row {
   label: string;
   detail: string;
+}
+
+export interface SessionRow extends Row {
+  session: Session;
+}
+
+export interface NoteRow extends Row {
+  note: Note;
+}
+
+export interface MessageRow extends Row {
   command: "apx.chat" | "apx.actions";
-  arguments: object;
+  arguments: { around: string };
+  actions: number;
 }
 
 interface View {
@@ -86,18 +93,18 @@ interface Report {
 
 export interface Results {
   "apx.log": Logged;
-  "apx.tail": View & { messages: Message[] };
+  "apx.tail": View & { messages: Message[]; rows: MessageRow[] };
   "apx.search": View & {
     messages: Message[];
     excerpts: string[];
-    rows: PickerRow[];
+    rows: MessageRow[];
     next: string | null;
     hints: { text: string; query: string; scope?: string }[];
     unfinished?: boolean;
   };
   "apx.chat": View;
   "apx.actions": View;
-  "apx.sessions": View & { sessions: Session[] };
+  "apx.sessions": View & { rows: SessionRow[] };
   "apx.digest": View;
   "apx.lessons": View;
   "apx.resume": {
@@ -112,7 +119,7 @@ export interface Results {
   "apx.saveNote": { path: string; line: number };
   "apx.retireNote": { report: string[] };
   "apx.brief": View;
-  "apx.notes": View & { notes: Note[] };
+  "apx.notes": View & { rows: NoteRow[] };
   "apx.capture": { turns: number; report?: string[]; warnings?: string[] };
   "apx.exec": View;
   "apx.run": View;
@@ -125,8 +132,7 @@ export interface Results {
   };
   "apx.context": { system: string; history: Speech[]; recalled: string[]; timeout: number };
   "apx.recall": View & {
-    notes: Note[];
-    rows: PickerRow[];
+    rows: (NoteRow | MessageRow)[];
     notice: string | null;
     offerMeaning: boolean;
   };

@@ -5,10 +5,10 @@ import * as vscode from "vscode";
 import { reporting, tell } from "./dialogs";
 import { Found, showFinder } from "./finder";
 import { openNote } from "./notes";
-import { hitItems } from "./pickers";
+import { hitItem, item } from "./pickers";
 import { currentProject, inProject } from "./project";
 import { Server } from "./server";
-import { label, when } from "./text";
+import { label } from "./text";
 
 export async function recall(server: Server, chosenProject?: string, question = ""): Promise<void> {
   await server.ready();
@@ -31,14 +31,11 @@ export async function recall(server: Server, chosenProject?: string, question = 
       offered = true;
       void reporting(() => setupMeaning(server));
     }
-    const items = [
-      ...found.notes.map((note) => ({
-        label: `$(bookmark) ${label(note.title)}`,
-        detail: label(`${when(note.ts)} · ${note.body}`),
-        open: () => openNote(note),
-      })),
-      ...hitItems(server, project, found.rows),
-    ];
+    const items = found.rows.map((row) =>
+      "note" in row
+        ? { ...item(row), label: `$(bookmark) ${label(row.label)}`, open: () => openNote(row.note) }
+        : hitItem(server, project, row),
+    );
     const view = {
       label: items.length
         ? "$(list-flat) Open these passages in a view"

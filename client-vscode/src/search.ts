@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { reporting } from "./dialogs";
 import { Find, Found, showFinder } from "./finder";
-import { hitItems } from "./pickers";
+import { hitItem } from "./pickers";
 import { askForProject, currentProject, hasSeveralFolders, inProject } from "./project";
 import { listFilters } from "./protocol";
 import { recall } from "./recall";
@@ -35,7 +35,7 @@ export async function search(
     const ask = async (early: boolean) => {
       const how = { early, hints: true, rows: true, view: false };
       const found = await server.call("apx.search", { ...asked, ...how }, token);
-      return { found, hits: hitItems(server, project, found.rows) };
+      return { found, hits: found.rows.map((row) => hitItem(server, project, row)) };
     };
     const first = await ask(true);
     if (first.found.unfinished) {

@@ -86,6 +86,13 @@ export class Server {
     }
   }
 
+  async rows<C extends "apx.sessions" | "apx.notes" | "apx.tail">(
+    command: C,
+    args: object,
+  ): Promise<Results[C]["rows"]> {
+    return (await this.call(command, { ...args, rows: true, view: false })).rows;
+  }
+
   /** Calls made while one start is under way share it. */
   restart(prepare?: () => Promise<void>): Promise<void> {
     return (this.starting ??= this.start(prepare).finally(() => (this.starting = undefined)));

@@ -3,9 +3,8 @@
 import * as vscode from "vscode";
 
 import { explain, registerCommand } from "./dialogs";
-import { sessionName, sessionTotals } from "./pickers";
-import { folderName } from "./project";
-import { forgot, importing, logChanged, Note, Session } from "./protocol";
+import { folderName } from "./uris";
+import { forgot, importing, logChanged, Note, NoteRow, Session, SessionRow } from "./protocol";
 import { Server } from "./server";
 import { when } from "./text";
 
@@ -72,41 +71,45 @@ export function showSidebar(server: Server): vscode.Disposable {
   });
 
   const limits = new Map<string, number>();
-  const sessions = async (project: string, filters: object) =>
-    (await server.call("apx.sessions", { project, view: false, ...filters })).sessions;
+  // Nobody asked for these, so the server is to show no notice about them.
+  const sessions = (project: string, filters: object) =>
+    server.rows("apx.sessions", { project, show: false, ...filters });
 
   const lists: Record<string, (project: string) => Promise<Row[]>> = {
     async conversations(project) {
       const limit = limits.get(project) ?? LIMIT;
       const own = await sessions(project, { limit, subagents: false });
       const isAll = own.length < limit;
-      const since = isAll ? undefined : own.map(({ started }) => started).sort()[0];
+      const since = isAll ? undefined : own.map(({ session }) => session.started).sort()[0];
       const subagents = await sessions(project, { subagents: true, since, limit: 20 * limit });
-      const listed = [...own.filter(({ thread }) => !thread), ...subagents];
-      const ids = new Set<string | null>(listed.map(({ id }) => id));
+      const listed = [...own.filter(({ session }) => !session.thread), ...subagents];
+      const ids = new Set<string | null>(listed.map(({ session }) => session.id));
       const rows = listed
-        .filter((each) => !ids.has(each.parent) && (isAll || own.includes(each)))
-        .map((session) => sessionRow(project, session, listed));
-      // The view has no rows while they are on their way, either.
-      void vscode.commands.executeCommand("setContext", "apx.listed", !importsRunning.size);
+        .filter((each) => !ids.has(each.session.parent) && (isAll || own.includes(each)))
+        .map((row) => sessionRow(project, row, listed));
       return isAll ? rows : [...rows, olderRow(project)];
     },
     async threads(project) {
       const all = await sessions(project, { channel: "a2a", subagents: false, limit: LIMIT });
-      return all.filter(({ thread }) => thread).map((session) => sessionRow(project, session, []));
+      return all.filter(({ session }) => session.thread).map((row) => sessionRow(project, row, []));
     },
     async notes(project) {
-      return (await server.call("apx.notes", { project, view: false })).notes.map((note) =>
-        noteRow(project, note),
-      );
+      return (await server.rows("apx.notes", { project })).map((row) => noteRow(project, row));
     },
   };
 
-  const roots = (list: (project: string) => Promise<Row[]>) => {
+  const roots = async (list: (project: string) => Promise<Row[]>) => {
     if (isCleared) {
       return [{ label: "Reading…", iconPath: new vscode.ThemeIcon("loading~spin") }];
     }
-    return server.state === "running" ? byFolder(list) : [];
+    const isComplete = server.state === "running" && !importsRunning.size;
+    const rows = server.state === "running" ? await byFolder(list) : [];
+    if (list === lists.conversations) {
+      // The view has no rows while they are on their way, either.
+      const isEmpty = isComplete && !importsRunning.size && !rows.length;
+      void vscode.commands.executeCommand("setContext", "apx.nothingLogged", isEmpty);
+    }
+    return rows;
   };
 
   return vscode.Disposable.from(
@@ -153,22 +156,23 @@ async function byFolder(list: (project: string) => Promise<Row[]>): Promise<Row[
     : folders.filter(({ children }) => children.length);
 }
 
-function sessionRow(project: string, session: Session, all: Session[]): Row {
+function sessionRow(project: string, row: SessionRow, all: SessionRow[]): Row {
+  const { session, label, detail } = row;
   const children = all
-    .filter(({ parent }) => parent === session.id)
+    .filter((each) => each.session.parent === session.id)
     .map((child) => sessionRow(project, child, all));
   const agents = session.agents.join(", ");
   const { Collapsed, None } = vscode.TreeItemCollapsibleState;
   return {
     id: `${project} ${session.id}`,
     key: session.last_message,
-    label: sessionName(session),
+    label,
     description: [!session.thread && agents, when(session.last)].filter(Boolean).join(" · "),
-    tooltip: `${session.title}\n${agents} · ${session.channel}\n${sessionTotals(session)}`,
+    tooltip: `${label}\n${detail}`,
     iconPath: new vscode.ThemeIcon(SESSION_ICONS[session.channel] ?? "comment-discussion"),
     collapsibleState: children.length ? Collapsed : None,
     contextValue: "apx.conversation",
-    command: { title: "Open", command: "apx.ui.chat", arguments: [{ project, session }] },
+    command: { title: "Open", command: "apx.ui.chat", arguments: [{ project, ...row }] },
     project,
     session,
     children,
@@ -180,18 +184,17 @@ function olderRow(project: string): Row {
   return { label: "Older conversations…", iconPath: new vscode.ThemeIcon("history"), command };
 }
 
-function noteRow(project: string, note: Note): Row {
-  const { title, kind, ts, body, message, path, line, status } = note;
+function noteRow(project: string, { note, label, detail }: NoteRow): Row {
+  const { kind, body, message, path, line, status } = note;
   const stands = status === "standing";
-  const gone = note.missing?.length && `gone: ${note.missing.join(", ")}`;
   const place = [vscode.Uri.file(path), { selection: new vscode.Range(line, 0, line, 0) }];
   return {
-    label: title || body.trim().replace(/\s+/g, " ").slice(0, 80),
+    label,
     key: `${path} ${line}`,
     contextValue: `${message ? "apx.sourcedNote" : "apx.note"}${stands ? " standing" : ""}`,
     project,
     source: message ?? undefined,
-    description: [stands ? gone : status, kind, when(ts)].filter(Boolean).join(" · "),
+    description: detail,
     tooltip: body.slice(0, 1000),
     iconPath: new vscode.ThemeIcon(stands ? (NOTE_ICONS[kind ?? ""] ?? "bookmark") : "archive"),
     note,

@@ -39,8 +39,9 @@ def test_asking_a_model_about_a_selection(sandbox, start_nvim):
 
         nvim.ex("Apx recall is there any tax")
         today = sandbox.tail()[0]["ts"][:10]
-        choices = nvim.answer("Recalled", f"{today} Note: Tax")["choices"]
-        assert any(each.startswith(f"No tax. — assistant · {today}") for each in choices)
+        note, reply, _ = nvim.answer("Recalled", "Tax")["choices"]
+        assert note.endswith(f"  note · {today}")
+        assert reply.startswith("No tax.  ") and f"  assistant · {today}" in reply
         assert nvim.value('vim.fn.getline(".")') == "## Tax"
         nvim.answer("Recall can also find", "No")
         nvim.ex("Apx recall is there any tax")

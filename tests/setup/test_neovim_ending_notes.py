@@ -18,8 +18,8 @@ def test_retire_replace_and_brief(start_nvim, put):
 
     nvim.go_to("# Notes")
     nvim.ex("Apx replace")
-    offered = nvim.answer("Replace which", "Money · note · 2026-09-21")["choices"]
-    assert len(offered) == 1
+    [offered] = nvim.answer("Replace which", "Money")["choices"]
+    assert offered.endswith("  note · 2026-09-21")
     nvim.wait('vim.fn.getline(1) == "Use floats."')
     nvim.ex("s/floats/cents/")
     nvim.ex("%Apx note")  # As the code action does, it knows only the words.

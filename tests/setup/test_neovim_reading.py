@@ -33,10 +33,8 @@ def test_the_main_job_on_the_apx_fixture(sandbox, start_nvim):
 
     nvim.ex("Apx! search Badge fixed")
     nvim.wait('vim.bo.buftype == "quickfix"')
-    assert [item["text"] for item in nvim.value("vim.fn.getqflist()")] == [
-        "Badge fixed: 3 artículos.",
-        "Check the cart badge. [say:Badge fixed: 3 artículos.]",
-    ]
+    reply, prompt = nvim.text().split("\n")
+    assert reply.startswith("Badge fixed: 3 artículos. ") and prompt.startswith("Check the cart")
     nvim.ex("clast")
     assert nvim.value('vim.fn.getline("."):sub(vim.fn.col("."))').startswith("badge. [say:")
 
@@ -182,7 +180,8 @@ def test_upkeep_commands_and_mistakes(sandbox, start_nvim):
         nvim.hear(complaint)
 
     nvim.ex("Apx export format=json out.json")
-    nvim.answer("Export which", f"Keep this · assistant · {sandbox.tail()[0]['ts'][:10]}")
+    [offered] = nvim.answer("Export which", "Keep this")["choices"]
+    assert f"  assistant · {sandbox.tail()[0]['ts'][:10]}" in offered
     nvim.hear("Exported to")
     assert "Regrettable." in json.dumps(json.loads((sandbox.project / "out.json").read_bytes()))
 

@@ -21,7 +21,8 @@ end
 vim.ui.select = function(items, options, reply)
   local labels = vim.tbl_map(options.format_item or tostring, items)
   table.insert(questions, { prompt = options.prompt, choices = labels, reply = function(label)
-    local at = vim.fn.index(labels, label) + 1
+    local without_details = vim.tbl_map(function(each) return vim.split(each, "  ")[1] end, labels)
+    local at = vim.fn.index(without_details, label) + 1
     assert(at > 0 or not label, vim.inspect(labels))
     reply(items[at], at > 0 and at or nil)
   end })

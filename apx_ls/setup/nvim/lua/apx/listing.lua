@@ -6,49 +6,35 @@ local view = require("apx.view")
 
 local M = {}
 
-local function one_line(text, width)
-  return vim.fn.strcharpart(vim.trim((text or ""):sub(1, 1000):gsub("[%s%c]+", " ")), 0, width)
+function M.with_rows(command, arguments, callback)
+  local asked = vim.tbl_extend("keep", arguments, { rows = true, view = false })
+  server.run(command, asked, function(result)
+    callback(result.rows, result)
+  end)
 end
 
-M.one_line = one_line
-
-local function note_items(result)
-  return vim.tbl_map(function(note)
-    return {
-      filename = note.path,
-      lnum = note.line + 1,
-      module = note.status == "standing" and "note" or note.status,
-      text = one_line(note.title ~= "" and note.title or note.body, 200),
-    }
-  end, result.notes or {})
-end
-
-local function message_items(result)
-  local path = vim.uri_to_fname(result.uri)
-  local headings = {}
-  for number, line in ipairs(vim.fn.readfile(path)) do
-    headings[view.id_in(line) or ""] = number
-  end
-  local items = {}
-  for position, message in ipairs(result.messages or {}) do
-    local excerpt = result.excerpts and result.excerpts[position] or message.body
-    local match = result.ranges and result.ranges[position].start
-    table.insert(items, {
-      filename = path,
-      lnum = match and match.line + 1 or headings[message.id] or 1,
-      col = match and match.character + 1,
-      module = one_line(message.author, 30) .. " · " .. message.ts:sub(1, 10),
-      text = one_line(excerpt, 200),
-    })
-  end
-  return items
+--- A view's path and line numbers tell the reader nothing.
+local function only_text(shown)
+  local items = vim.fn.getqflist({ id = shown.id, items = 0 }).items
+  return vim.tbl_map(function(item)
+    return item.text
+  end, vim.list_slice(items, shown.start_idx, shown.end_idx))
 end
 
 --- Run a command, and put its notes and messages in the quickfix list.
 function M.quickfix(command, arguments, title)
-  server.run(command, vim.tbl_extend("force", arguments, { show = false }), function(result)
-    local items = vim.list_extend(note_items(result), message_items(result))
-    vim.fn.setqflist({}, " ", { title = title, items = items })
+  local asked = vim.tbl_extend("force", arguments, { view = true, show = false })
+  M.with_rows(command, asked, function(rows, result)
+    local items = vim.tbl_map(function(row)
+      local start = row.note or row.range.start
+      return {
+        filename = row.note and row.note.path or vim.uri_to_fname(result.uri),
+        lnum = start.line + 1,
+        col = (start.character or 0) + 1,
+        text = prompts.line(row),
+      }
+    end, rows)
+    vim.fn.setqflist({}, " ", { title = title, items = items, quickfixtextfunc = only_text })
     if #items == 0 then
       return server.say("Nothing found.")
     end
@@ -69,47 +55,32 @@ function M.with_session(arguments, prompt, callback)
       end).session)
     end)
   end
-  local asked = { project = arguments.project, limit = 500, subagents = false, view = false }
-  server.run("apx.sessions", asked, function(result)
-    if #result.sessions == 0 then
+  local asked = { project = arguments.project, limit = 500, subagents = false }
+  M.with_rows("apx.sessions", asked, function(rows)
+    if #rows == 0 then
       return server.say("No conversation is logged in this project yet.")
     end
-    for _, session in ipairs(result.sessions) do
-      local agents = one_line(table.concat(session.agents, ", "), 30)
-      session.label = ("%s · %s · %s"):format(
-        one_line(session.title, 50),
-        agents,
-        session.last:sub(1, 10)
-      )
-    end
-    prompts.choose(result.sessions, prompt, function(session)
-      callback(session.id)
+    prompts.choose(rows, prompt, function(row)
+      callback(row.session.id)
     end)
   end)
 end
 
---- Calls back with a standing note: the given one, the one under the cursor, or a chosen one.
+--- Calls back with a standing note's row: the given one, the one under the cursor, or a chosen one.
 function M.with_note(arguments, prompt, callback)
   local wanted = arguments.note or view.note()
-  server.run("apx.notes", { project = arguments.project, view = false }, function(result)
-    local standing, here = {}, nil
-    for _, note in ipairs(result.notes) do
-      here = note.id == wanted and note or here
-      if note.status == "standing" then
-        local name = one_line(note.title ~= "" and note.title or note.body, 60)
-        note.kind = note.kind ~= vim.NIL and note.kind or nil
-        note.label = ("%s · %s · %s"):format(name, note.kind or "note", note.ts:sub(1, 10))
-        table.insert(standing, note)
-      end
-    end
-    if here and here.label then
+  M.with_rows("apx.notes", { project = arguments.project, standing = not wanted }, function(rows)
+    local here = vim.iter(rows):find(function(row)
+      return row.note.id == wanted
+    end)
+    if here and here.note.status == "standing" then
       callback(here)
     elseif wanted then
-      server.warn(here and ("That note is already %s."):format(here.status) or "No note has that id.")
-    elseif #standing == 0 then
+      server.warn(here and ("That note is already %s."):format(here.note.status) or "No note has that id.")
+    elseif #rows == 0 then
       server.say("No note stands in this project.")
     else
-      prompts.choose(standing, prompt, callback)
+      prompts.choose(rows, prompt, callback)
     end
   end)
 end

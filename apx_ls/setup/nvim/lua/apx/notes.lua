@@ -108,20 +108,21 @@ end
 
 --- `:Apx replace`: the old note's text, to edit into the new one.
 function M.replace(arguments)
-  require("apx.listing").with_note(arguments, "Replace which note?", function(old)
-    local note = { replaces = old.id, title = old.title, kind = old.kind, body = old.body }
-    M.edit(with(note, { project = arguments.project }))
+  require("apx.listing").with_note(arguments, "Replace which note?", function(row)
+    local old = row.note
+    local note = { replaces = old.id, title = old.title, body = old.body }
+    M.edit(with(note, { project = arguments.project, kind = old.kind ~= vim.NIL and old.kind or nil }))
   end)
 end
 
 --- `:Apx retire`: with a reason it asks nothing more.
 function M.retire(arguments)
-  require("apx.listing").with_note(arguments, "Retire which note?", function(note)
+  require("apx.listing").with_note(arguments, "Retire which note?", function(row)
     local function retire(reason)
       if not reason then
         return
       end
-      local given = with(arguments, { note = note.id, reason = reason })
+      local given = with(arguments, { note = row.note.id, reason = reason })
       server.run("apx.retireNote", given, function(result)
         vim.cmd.checktime()
         server.say(result.report[1])
@@ -130,7 +131,7 @@ function M.retire(arguments)
     if arguments.reason then
       return retire(arguments.reason)
     end
-    vim.ui.input({ prompt = ("Retire %s. Why? (optional) "):format(note.label) }, retire)
+    vim.ui.input({ prompt = ("Retire “%s”. Why? (optional) "):format(row.label) }, retire)
   end)
 end
 

@@ -15,15 +15,20 @@ function M.input(arguments, field, prompt, next_step)
   end)
 end
 
---- Offer tables that have a `label`.
+--- A choice's `label` and any `detail`. Labels have one width, so that their details line up.
+function M.line(row)
+  if not row.detail then
+    return row.label
+  end
+  local width, label = math.max(math.floor(vim.o.columns * 0.45), 40), row.label
+  while vim.fn.strdisplaywidth(label) > width do
+    label = vim.fn.slice(label, 0, -2) .. "…"
+  end
+  return label .. (" "):rep(width - vim.fn.strdisplaywidth(label) + 2) .. row.detail
+end
+
 function M.choose(choices, prompt, next_step)
-  local options = {
-    prompt = prompt,
-    format_item = function(choice)
-      return choice.label
-    end,
-  }
-  vim.ui.select(choices, options, function(choice)
+  vim.ui.select(choices, { prompt = prompt, format_item = M.line }, function(choice)
     if choice then
       next_step(choice)
     end
