@@ -20,7 +20,7 @@ from apx_ls.capture.values import at, objects_at, text_at, text_in
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
 from apx_ls.home.settings import ModelSettings, load_settings
-from apx_ls.log.message import count_of
+from apx_ls.log.usage import as_fields, count_of, split
 
 if TYPE_CHECKING:
     import openai
@@ -63,10 +63,9 @@ class ModelReply:
             self.finish = text_at(choice, "finish_reason") or self.finish
             self.error = in_words(choice.get("error")) or self.error
         if usage := at(chunk, "usage"):
-            self.usage = {
-                "input_tokens": count_of(at(usage, "prompt_tokens")),
-                "output_tokens": count_of(at(usage, "completion_tokens")),
-            }
+            sent, received = (count_of(at(usage, f"{n}_tokens")) for n in ("prompt", "completion"))
+            cached = at(usage, "prompt_tokens_details", "cached_tokens")
+            self.usage = as_fields(split(sent, received, cached, 0))
 
     @property
     def speech(self) -> str:

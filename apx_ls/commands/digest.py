@@ -131,7 +131,7 @@ def _conversation(each: Conversation) -> ConversationJson:
 
 
 def _bill(bill: Bill) -> BillJson:
-    fresh, cached, written, output, _ = bill.usage
+    fresh, cached, written, output, *_ = bill.usage
     tokens: TokensJson = {"input": fresh, "cached": cached, "cacheWrite": written, "output": output}
     return {"tokens": tokens, **bill.as_json()}
 

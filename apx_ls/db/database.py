@@ -13,7 +13,7 @@ from apx_ls.home import private
 from apx_ls.log.store import Store
 
 # Raise the first part whenever the schema, the folding of text or a stored rule changes.
-VERSION = 10 << 16 | zlib.crc32(" ".join(FILTERS).encode()) & 0xFFFF
+VERSION = 11 << 16 | zlib.crc32(" ".join(FILTERS).encode()) & 0xFFFF
 DAY_SHIFT = 32
 """A message's number is its day, then a count. No number is used twice, so the full-text indexes,
 which cannot delete, lead nowhere for a message that has gone."""

@@ -49,7 +49,7 @@ class Bill:
     cost: float | None
     """In US dollars, of the tokens that have a price. None where none has."""
     unpriced: frozenset[str] = Factory(frozenset)
-    """The models that `cost` lacks. What was not recorded, a model or its input, has no name."""
+    """The models that `cost` lacks. What was not recorded, a model or a count, has no name."""
 
     def as_json(self) -> CostJson:
         cost = None if self.cost is None else round(self.cost, 6)
@@ -79,10 +79,13 @@ class Prices:
         if rates is None:
             return Bill(usage, None, frozenset([spend.model]))
         hour = min(usage.cache_write_hour, usage.cache_write)
-        counts = (usage.input, usage.cached, usage.cache_write - hour, usage.output, hour)
+        # What may have come from a cache is priced as if it had, so the cost is never too high.
+        doubtful = usage.unsplit if rates.cached < rates.input else 0
+        fresh, cached = usage.input - doubtful, usage.cached + doubtful
+        counts = (fresh, cached, usage.cache_write - hour, usage.output, hour)
         cost = sum(n * rate for n, rate in zip(counts, rates, strict=True)) / 1e6
         # No call is without input, so the agent did not record it.
-        return Bill(usage, cost, frozenset() if usage.all_input else frozenset([""]))
+        return Bill(usage, cost, frozenset([""] if doubtful or not usage.all_input else []))
 
     def _rates(self, day: int, spend: Spend) -> Rates | None:
         name = spend.model.lower()

@@ -213,17 +213,12 @@ class Message:
         return text_of(self.meta.get("model"))
 
     @property
-    def usage_by_model(self) -> dict[str, Usage]:
-        """An unknown model has the empty name."""
-        return tokens.read_by_model(self.meta.get("usage"), self.model)
-
-    @property
     def spends(self) -> list[tokens.Spend]:
         return tokens.read_spends(self.meta.get("usage"), self.model)
 
     @property
     def usage(self) -> Usage:
-        return tokens.total(self.usage_by_model.values())
+        return tokens.total(spend.usage for spend in self.spends)
 
     @property
     def remarks(self) -> list[Remark]:

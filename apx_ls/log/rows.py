@@ -11,7 +11,8 @@ APX's rewrites drop other top-level keys, so all that we add is in `meta`:
 - `model`, `usage`: `input_tokens` includes `cache_read_tokens` and `cache_write_tokens`, which
   includes `cache_write_hour_tokens`. `usage.models` splits them by model. `usage.long_requests`
   counts requests whose input passed 100, 128, 200, 256, 272 or 512 thousand tokens, under the
-  largest size passed.
+  largest size passed. Without any count of the cache's, its share is unknown. `usage.whole_run`:
+  the agent counted only at exit, so this includes earlier turns.
 - `branch`, `title`: the git branch when the turn began; a name given to the conversation during it.
 - `status`, `failed`, `failure_reason`: how a turn ended, if not well. `rewound`: it was taken back,
   or `perhaps` was.

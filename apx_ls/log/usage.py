@@ -16,6 +16,8 @@ class Usage(NamedTuple):
     output: int = 0
     cache_write_hour: int = 0
     """The part of `cache_write` that is kept for an hour, which costs more."""
+    unsplit: int = 0
+    """The part of `input` of which the agent did not say how much came from a cache."""
 
     @property
     def all_input(self) -> int:
@@ -26,8 +28,12 @@ def total(parts: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*parts, strict=True)))
 
 
-def split(all_input: int, output: int, cached: int, cache_write: int, hour: int = 0) -> Usage:
-    return Usage(max(all_input - cached - cache_write, 0), cached, cache_write, output, hour)
+def split(all_input: int, output: int, cached: Any, cache_write: Any, hour: Any = 0) -> Usage:
+    """The cache's counts are as a record has them: None where it has none."""
+    read, written = count_of(cached), count_of(cache_write)
+    fresh = max(all_input - read - written, 0)
+    unsplit = fresh if cached is None and not written else 0
+    return Usage(fresh, read, written, output, count_of(hour), unsplit)
 
 
 def _stored_by_model(by_model: Mapping[str, Usage], model: str) -> dict[str, Any] | None:
@@ -35,14 +41,10 @@ def _stored_by_model(by_model: Mapping[str, Usage], model: str) -> dict[str, Any
     used = {name: usage for name, usage in by_model.items() if any(usage)}
     if not used:
         return None
-    fields = _as_fields(total(used.values()))
+    fields = as_fields(total(used.values()))
     if used.keys() != {model}:
-        fields["models"] = {name: _as_fields(usage) for name, usage in used.items()}
+        fields["models"] = {name: as_fields(usage) for name, usage in used.items()}
     return fields
-
-
-def read_by_model(fields: Any, model: str) -> dict[str, Usage]:
-    return {name: _from_fields(part) for name, part in parts(fields, model).items()}
 
 
 def parts(fields: Any, model: str) -> dict[str, dict[str, Any]]:
@@ -55,17 +57,19 @@ def parts(fields: Any, model: str) -> dict[str, dict[str, Any]]:
 
 
 def _from_fields(fields: dict[str, Any]) -> Usage:
-    names = ("input_tokens", "output_tokens", *_CACHE_FIELDS)
-    return split(*(count_of(fields.get(name)) for name in names))
+    tokens_in, tokens_out = (count_of(fields.get(n)) for n in ("input_tokens", "output_tokens"))
+    return split(tokens_in, tokens_out, *map(fields.get, _CACHE_FIELDS))
 
 
 def count_of(value: Any) -> int:
     return value if type(value) is int and 0 <= value < 2**40 else 0
 
 
-def _as_fields(usage: Usage) -> dict[str, Any]:
+def as_fields(usage: Usage) -> dict[str, Any]:
     counts = (usage.cached, usage.cache_write, usage.cache_write_hour)
     cache = {name: count for name, count in zip(_CACHE_FIELDS, counts, strict=True) if count}
+    if usage.input and not usage.unsplit:
+        cache.setdefault("cache_read_tokens", 0)
     return {"input_tokens": usage.all_input, "output_tokens": usage.output, **cache}
 
 
@@ -88,7 +92,7 @@ def stored_spends(spends: Iterable[Spend], model: str) -> dict[str, Any] | None:
         sizes[beyond] = total([usage, sizes.get(beyond, Usage())])
     fields = _stored_by_model({name: total(s.values()) for name, s in grouped.items()}, model)
     for name, sizes in grouped.items():
-        long = {str(size): _as_fields(sizes[size]) for size in sorted(sizes) if size}
+        long = {str(size): as_fields(sizes[size]) for size in sorted(sizes) if size}
         if fields and long:
             (fields["models"][name] if "models" in fields else fields)["long_requests"] = long
     return fields
@@ -107,5 +111,6 @@ def read_spends(fields: Any, model: str) -> list[Spend]:
         rest = whole
         for each in long:
             rest = Usage(*(left - taken for left, taken in zip(rest, each.usage, strict=True)))
+        rest = rest._replace(unsplit=whole.unsplit and rest.input)
         spends += [Spend(name, 0, rest), *long] if min(rest) >= 0 else [Spend(name, 0, whole)]
     return [spend for spend in spends if any(spend.usage)]

@@ -50,7 +50,8 @@ def _in_view(editor: Editor, call: Call, document: Document, line: int) -> list[
         named = {"session": message.session, "branch": message.branch, "model": message.model}
         facts += [f"{name} {code(value)}" for name, value in named.items() if value]
         if any(usage := message.usage):
-            facts.append(f"{usage.all_input:,} tokens in, {usage.output:,} out")
+            of_run = " (for the whole run)" * ("whole_run" in message.meta["usage"])
+            facts.append(f"{usage.all_input:,} tokens in{of_run}, {usage.output:,} out")
         return [" · ".join(facts)]
     trace = message.trace or []
     if line == section.evidence:

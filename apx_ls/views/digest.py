@@ -17,7 +17,6 @@ from apx_ls.views.sessions import ESTIMATES, dollars
 
 _BAR, _MOST_BARS, _MOST_OF_A_KIND, FEW = 16, 14, 6, 8
 _MORE = 100
-_UNSPLIT = 1_000_000
 Placed = tuple[ProjectDigest, Conversation]
 
 
@@ -187,14 +186,14 @@ class DigestPage:
             self.page.row(f"- {line}", self._narrowed(agent=agent))
         self._left_out(len(rows) - self._share, "model")
         notes = [ESTIMATES]
-        if unpriced := sorted(filter(None, added(bill for *_, bill in rows).unpriced)):
+        lacking = added(bill for *_, bill in rows).unpriced
+        if "" in lacking:
+            notes.append("Some turns lack a model or a count of tokens, so they may cost more.")
+        if unpriced := sorted(filter(None, lacking)):
             names = ", ".join(label(name, 50) for name in unpriced[:3]) + " and more" * bool(
                 unpriced[3:]
             )
             notes.append(f"To price {names}, add it under `[prices]` in apx-ls.toml.")
-        usages = (bill.usage for each in self._all for it in each.entries for _, bill in it.bills)
-        if any(usage.input == usage.all_input > _UNSPLIT for usage in usages):
-            notes.append("Some long turns have no count of cached tokens, and may cost far less.")
         self.page.lines += [f"_{note}_" for note in notes] + [""]
 
     def _narrowed(self, **filters: str) -> Offer:

@@ -41,7 +41,7 @@ def test_an_inline_subagents_edits_reach_the_log(inside):
     worker = replies(inside)[0]
     assert (worker.author, worker.origin.parent_session) == ("fixer", "s1")
     assert worker.trace[0]["edits"] == [{"path": "tax.py", "old": "19", "new": "21"}]
-    assert worker.usage_by_model == {"haiku": Usage(input=1, cached=9, output=5)}
+    assert worker.spends == [("haiku", 0, Usage(input=1, cached=9, output=5))]
 
 
 def test_a_subagent_that_is_first_read_after_its_conversation_was_forgotten_stays_out(inside):
@@ -109,7 +109,7 @@ def test_tokens_are_split_by_model_and_each_response_counts_once(inside):
     write(c.path.with_name("fork.jsonl"), [row | {"sessionId": "fork"} for row in rows])
     capture(inside)
     (reply,) = replies(inside)
-    assert reply.usage_by_model == {"opus": Usage(1, 9, 0, 5), "haiku": Usage(1, 9, 40, 5, 30)}
+    assert reply.spends == [("opus", 0, Usage(1, 9, 0, 5)), ("haiku", 0, Usage(1, 9, 40, 5, 30))]
     assert messages(inside)[1]["meta"]["usage"]["input_tokens"] == 60
 
 

@@ -40,7 +40,11 @@ def check(sandbox, agent, wire):
         assert [step["tool"] for step in reply["trace"]] == turn["tools"]
         failed = [at for at, step in enumerate(reply["trace"]) if step["status"] != "ok"]
         assert failed == turn.get("failed_tool_indexes", [])
-    assert logged[1]["meta"]["usage"] == {"input_tokens": 240, "output_tokens": 60}
+    assert logged[1]["meta"]["usage"] == {
+        "input_tokens": 240,
+        "output_tokens": 60,
+        "cache_read_tokens": 0,
+    }
     assert logged[1]["trace"][0]["reads"] == ["cart.py"]
     ran = logged[3]["trace"][0]
     assert (ran["command"], ran["result"]["exit_code"]) == ("sh check.sh", 1)

@@ -39,7 +39,8 @@ def run(sandbox, name, **arguments):
 
 def first_half(sandbox):
     story = Story(sandbox, lambda turn: run(sandbox, "log", **turn, key=turn["prompt"]).data)
-    usage = {"model": "claude-sonnet-4-5", "usage": {"input_tokens": 900, "output_tokens": 40}}
+    tokens = {"input_tokens": 900, "cache_read_tokens": 0, "output_tokens": 40}
+    usage = {"model": "claude-sonnet-4-5", "usage": tokens}
     wrote = edit("cart.py", "", CODE)
     story.turn("Keep the café total in cents", wrote, session="cents", **usage)
     story.commit({"cart.py": CODE}, "Count cents")

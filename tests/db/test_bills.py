@@ -106,7 +106,7 @@ def test_a_clouds_or_an_agents_name_for_a_model_has_its_price(inside):
         "my.own-model": None,
     }
     for model in listed:
-        usage = {"input_tokens": 100_000, "output_tokens": 0}
+        usage = {"input_tokens": 100_000, "cache_read_tokens": 0, "output_tokens": 0}
         command(inside, "apx.log", reply="Hi", session=model, model=model, usage=usage)
     assert {model: cost_of(inside, model)[0] for model in listed} == listed
 
@@ -116,3 +116,11 @@ def test_a_cost_says_so_where_the_input_was_not_recorded(inside):
     inside.log(turn | {"usage": {"input_tokens": 0, "output_tokens": 100_000}})
     assert cost_of(inside, "s") == (1.0, [""])
     assert "$1.00 + unpriced" in inside.run("sessions").stdout
+
+
+def test_input_whose_cached_share_is_unknown_is_never_priced_too_high(inside):
+    for session, more in {"unknown": {}, "none": {"cache_read_tokens": 0}}.items():
+        usage = {"input_tokens": 100_000, **more}
+        command(inside, "apx.log", reply="Hi", session=session, model="gpt-5", usage=usage)
+    assert (cost_of(inside, "unknown"), cost_of(inside, "none")) == ((0.0125, [""]), (0.125, []))
+    assert "they may cost more" in inside.run("digest").stdout

@@ -11,8 +11,8 @@ from apx_ls.apc.project import Project
 from apx_ls.capture.acp.provider_errors import in_words
 from apx_ls.capture.acp.tool_calls import Terminal, ToolCall
 from apx_ls.capture.values import Fields, at, objects_at, text_at, text_in
-from apx_ls.log.message import count_of
 from apx_ls.log.turn import Status, Turn
+from apx_ls.log.usage import Usage, as_fields, count_of, split, total
 
 _CUT_SHORT = {
     "max_tokens": "the model reached its token limit",
@@ -43,6 +43,7 @@ class LiveTurn:
         """Subagents that stream inside this turn, by the call that started each."""
         self._remarks: list[_Remark] = []
         self._before_last_call = 0
+        self._used = Usage()
 
     def update(self, update: Fields, time: int) -> None:
         parent = text_at(update, "_meta", "parentToolCallId") or text_at(
@@ -143,8 +144,16 @@ class LiveTurn:
         return self._remarks[-1]
 
     def _count(self, usage: Any, replace: bool = False) -> None:
-        names = {"input_tokens": "inputTokens", "output_tokens": "outputTokens"}
-        counts = {ours: count_of(at(usage, theirs)) for ours, theirs in names.items()}
-        if any(counts.values()):
-            before = {} if replace else self.turn.usage or {}
-            self.turn.usage = {name: before.get(name, 0) + n for name, n in counts.items()}
+        if any(used := _usage_in(usage)):
+            self._used = used if replace else total([self._used, used])
+            self.turn.usage = as_fields(self._used)
+
+
+def _usage_in(usage: Any) -> Usage:
+    """Only the total tells whether an agent's input includes its cached tokens."""
+    names = ("input", "output", "thought", "total")
+    sent, received, thought, stated = (count_of(at(usage, f"{name}Tokens")) for name in names)
+    read, written = at(usage, "cachedReadTokens"), at(usage, "cachedWriteTokens")
+    if stated not in (0, sent + received, sent + received + thought):
+        sent += count_of(read) + count_of(written)
+    return split(sent, max(received, stated - sent), read, written)

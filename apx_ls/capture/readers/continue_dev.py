@@ -74,12 +74,12 @@ def _respond(conversation: Conversation, item: Fields, text: str) -> None:
     asked = (text_at(log, "completionOptions", "model") for log in logs)
     draft.model = text_at(usage, "model") or next(filter(None, asked), draft.model)
     if usage:
+        details = at(usage, "prompt_tokens_details") or at(usage, "promptTokensDetails") or {}
         draft.count(
             id(item),
             [at(usage, "prompt_tokens") or at(usage, "promptTokens")],
             [at(usage, "completion_tokens") or at(usage, "completionTokens")],
-            cached=at(usage, "prompt_tokens_details", "cached_tokens")
-            or at(usage, "promptTokensDetails", "cachedTokens"),
+            cached=details.get("cached_tokens", details.get("cachedTokens")),
         )
     for state in states or objects_at(item, "toolCallState"):
         function, status = at(state, "toolCall", "function"), state.get("status")

@@ -208,6 +208,7 @@ class _Tokens:
                 del gained["outputTokens"]
             draft.model, self.totals[model] = model, dict(total)
             _count(draft, f"{model}:{time}", gained, summed=True)
+            draft.counts_whole_run = True
         draft.model, self.output_since = answered_by or draft.model, 0
 
 

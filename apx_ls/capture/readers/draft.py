@@ -54,6 +54,8 @@ class Draft:
     """False if another reading may give it another time, as after a change of time zone."""
     not_before: int | None = None
     """For a turn that is not `dated`: the earliest that it is taken to have begun."""
+    counts_whole_run: bool = False
+    """Whether its tokens include those of the turns before it, since the agent started."""
     steps: dict[str, Fields] = Factory(dict)
     _remarks: list[str] = Factory(list)
     _remarks_at: list[int] = Factory(list)
@@ -126,7 +128,7 @@ class Draft:
         tokens_in: list[Any],
         tokens_out: list[Any],
         *,
-        cached: Any = 0,
+        cached: Any = None,
         cache_write: Any = 0,
         cache_write_hour: Any = 0,
         summed: bool = False,
@@ -137,9 +139,8 @@ class Draft:
         `tokens_in` add up to all its input, of which the named counts are parts.
         `summed`: of several requests, whose sizes are unknown.
         """
-        sums = (sum(map(count_of, counts)) for counts in (tokens_in, tokens_out))
-        parts = map(count_of, (cached, cache_write, cache_write_hour))
-        usage = tokens.split(*sums, *parts)
+        all_input, output = (sum(map(count_of, counts)) for counts in (tokens_in, tokens_out))
+        usage = tokens.split(all_input, output, cached, cache_write, cache_write_hour)
         beyond = 0 if summed else tokens.size_class(usage)
         self._usage[response] = Spend(model or self.model or "", beyond, usage)
 
@@ -192,7 +193,8 @@ class Draft:
     def _stored_usage(self) -> dict[str, Any] | None:
         own = self.model or ""
         spends = (each if each.model else each._replace(model=own) for each in self._usage.values())
-        return tokens.stored_spends(spends, own)
+        stored = tokens.stored_spends(spends, own)
+        return stored | {"whole_run": True} if stored and self.counts_whole_run else stored
 
     @property
     def _left_as(self) -> Status:

@@ -178,3 +178,14 @@ def test_the_home_folder_and_a_project_that_declined_are_not_logged(sandbox, pla
     for folder in (sandbox.home, sandbox.project):
         assert play([*opening(folder), ask(1, "Hi"), say("Hello"), done(1)]) == ""
     assert sandbox.rows() == []
+
+
+def test_cached_tokens_are_counted_whether_or_not_the_input_includes_them(sandbox, play):
+    frames = opening(sandbox.project)
+    for number, sent in enumerate((100, 10)):
+        usage = {"inputTokens": sent, "cachedReadTokens": 90, "outputTokens": 5, "totalTokens": 105}
+        ended = {"id": number, "result": {"stopReason": "end_turn", "usage": usage}}
+        frames += [ask(number, "Go"), say("Done."), ("agent", ended)]
+    play(frames)
+    counted = {"input_tokens": 100, "cache_read_tokens": 90, "output_tokens": 5}
+    assert [reply["meta"]["usage"] for reply in sandbox.tail()[1::2]] == [counted, counted]
