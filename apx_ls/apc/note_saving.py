@@ -187,15 +187,16 @@ def save_note(
     ends: notes.Ending | None = None,
 ) -> Saved:
     """Append a tidied note to today's file."""
-    body = stored_body(body, kind, source, ends)
     try:
         with locked(project.state / "notes.lock"):
             ts = _to_the_second(now := clock.now())
             path = project.writable(f"{notes.NOTES_FOLDER}/{ts[:10]}.md")
             # An ending finds an edited note by its time, so no two may share one.
-            taken = {note.ts for note in notes.read_notes(project)}
+            saved = notes.read_notes(project)
+            taken = {note.ts for note in saved}
             while ts in taken:
                 ts, now = clock.stamp(now), now + 1
+            body = stored_body(body, kind, source, ends and _sparing(saved, ends))
             block = f"\n## {title}\n_{ts}_\n\n{body}\n" if title else f"\n### {ts}\n\n{body}\n"
             ensure_marker(project)
             start = append(path, block.encode())
@@ -227,9 +228,16 @@ def retire_note(project: Project, note: notes.Note, reason: str, by: notes.Note 
     return save_note(project, title, reason, None, "", ending)
 
 
+def _sparing(saved: list[Note], ends: notes.Ending) -> notes.Ending:
+    """APX, or two clones, can give several notes one time."""
+    times = {note.ts for note in saved if note.id == ends.note}
+    others = sorted({note.id for note in saved if note.ts in times} - {ends.note})
+    return ends._replace(spared="".join(f", not `{other}`" for other in others))
+
+
 def _ending_line(ends: notes.Ending | None) -> str:
     successor = f" for `{ends.successor}`" if ends and ends.successor else ""
-    return f"_{ends.verb} note `{ends.note}`{successor}_" if ends else ""
+    return f"_{ends.verb} note `{ends.note}`{successor}{ends.spared}_" if ends else ""
 
 
 def _article(noun: str) -> str:

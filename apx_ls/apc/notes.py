@@ -38,7 +38,8 @@ CLOSING_LINE = re.compile(
 )
 # A line of its own, before the closing line, which earlier versions must still recognise.
 ENDING_LINE = re.compile(
-    r"[_*](replaces|retires) note `([2-7a-z]{12})`(?: for `([2-7a-z]{12})`)?[_*]\s*"
+    r"[_*](replaces|retires) note `([2-7a-z]{12})`(?: for `([2-7a-z]{12})`)?"
+    r"((?:, not `[2-7a-z]{12}`)*)[_*]\s*"
 )
 _NONE = (None, None, None)
 _HALF_ID = 6
@@ -63,6 +64,8 @@ class Ending(NamedTuple):
     note: str
     successor: str | None = None
     """The note that it is retired for, where that was saved first."""
+    spared: str = ""
+    """`, not ID` for each other note of the same time, which an edit could confuse it with."""
 
 
 class NoteJson(TypedDict):
@@ -325,7 +328,7 @@ def _with_endings(notes: list[Note]) -> list[Note]:
         if later.ends:
             wanted = later.ends.note
             near = [n for n in by_time.get(wanted[:_HALF_ID], ()) if n.ends != later.ends]
-            ids = {note.id for note in near if not note.is_retirement}
+            ids = {n.id for n in near if not n.is_retirement and n.id not in later.ends.spared}
             # The only note of that time, or else of that title, is meant though it was edited.
             titles = (later.title, later.title.partition(": ")[2])
             named = {note.id for note in near if note.name in titles} & ids

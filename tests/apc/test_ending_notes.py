@@ -87,6 +87,16 @@ def test_an_edit_revives_no_note_that_has_a_twin_of_the_same_second(inside, put,
     assert {n.body for n in read_notes(project) if not n.stands} == {"In floats.", "1."}
 
 
+@pytest.mark.parametrize("edited", [block("Z", "Rewritten."), ""])
+def test_rewriting_or_deleting_an_ended_note_leaves_its_twin_alone(inside, put, edited):
+    twin, project = block("B", "Two."), open_project(inside.project)
+    put(".apc/notes/apx.md", block("A", "One.") + twin)
+    (old,) = parsed(block("A", "One."))
+    save_note(project, "", "Cents.", None, "", Ending("replaces", old.id))
+    put(".apc/notes/apx.md", edited + twin)
+    assert {note.body for note in read_notes(project) if note.stands} == {"Two.", "Cents."}
+
+
 def test_an_ending_holds_in_another_clone_and_after_an_edit(inside, put):
     first, twin, other = block("A", "One."), block("B", "Two."), block("C", "Three.", 1)
     ids = [note.id for note in parsed(first, twin, other)][::-1]
