@@ -18,7 +18,7 @@ from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.log.turn import Turn
 from apx_ls.recall.code_status import WORDING
-from apx_ls.recall.history import History, as_seen_by, is_said, opening_request
+from apx_ls.recall.history import History, as_seen_by, is_said, opening_request, perhaps_taken_back
 from apx_ls.recall.masking import mask_for
 from apx_ls.recall.passages import clipped, quoted
 from apx_ls.recall.search import Recalled, recall
@@ -157,10 +157,13 @@ def build_context(
         context.ending = f"An earlier try at this request was cut short.{_STILL_STANDS}"
     room = settings.budget_chars - len(summary) - len(opening)
     room -= sum(len(line["content"]) for line in context.history)
+    doubted = perhaps_taken_back(told.doubted, settings.budget_chars // 10, mask)
+    room -= len(doubted)
     parts = [
         "" if remembered else brief,
         _section("The request that opened this conversation", quoted(opening)),
         _section(f"Summary of this conversation's start, {_QUOTED}", quoted(summary)),
+        _section("Perhaps taken back", doubted),
     ]
     if left_out := len(told.speech) - len(given):
         parts.append(f"[{left_out:,} earlier messages were left out to fit the budget.]")

@@ -20,7 +20,7 @@ def rewound(sandbox):
 
 
 @pytest.mark.parametrize("captured_before", [False, True])
-def test_claude_codes_rewind_keeps_a_request_from_the_next_agent(inside, captured_before):
+def test_a_request_that_was_perhaps_rewound_is_passed_on_only_as_such(inside, captured_before):
     c = Claude(inside)
     kept = chained(c.turn("Add pagination", "Added."), None)
     dropped = [*c.turn("Drop the legacy table", "Legacy is next."), *c.turn("Now", "Dropped.")]
@@ -34,13 +34,13 @@ def test_claude_codes_rewind_keeps_a_request_from_the_next_agent(inside, capture
     assert inside.run("messages", "tail").stdout.count("Taken back by a rewind") == 6
     (doubted,) = reading.command(inside, "apx.recall", query="legacy")["messages"]
     assert doubted["meta"]["rewound"] == "perhaps"  # A second terminal leaves the same records.
-    context = str(
-        reading.command(inside, "apx.context", prompt="And the table?", session=c.session)
-    )
+    context = reading.command(inside, "apx.context", prompt="And the table?", session=c.session)
+    assert "Add pagination" in str(context["history"]) and "egacy" not in str(context["history"])
     inside.run("resume", c.session, "--with", "codex", "--print")
     (brief,) = inside.apx_home.rglob("brief.md")
-    for told in (context, brief.read_text("utf-8")):
-        assert "Add pagination" in told and "egacy" not in told
+    for told in (context["system"], brief.read_text("utf-8")):
+        before, after = told.split("Act on them only if the user asks.")
+        assert "egacy" not in before and "> Drop the legacy table" in after
 
 
 @pytest.mark.parametrize("agent", ["codex", "gemini", "pi", "qwen"])
