@@ -9,7 +9,6 @@ from apx_ls.log import ids
 from apx_ls.log.merge import ParsedDay
 from apx_ls.log.message import Message, text_of
 from apx_ls.log.rows import Row
-from apx_ls.log.turn import Turn
 
 DayFiles = list[tuple[int, Path]]
 
@@ -28,7 +27,7 @@ class Renaming:
             here, there = ([t for t in side if not _names([t]) & shared] for side in (here, there))
             for route in ("file", "acp"):
                 alone = {each.names[route]: each for each in there if each.names.keys() == {route}}
-                turns = {name: _as_turn(each) for name, each in alone.items()}
+                turns = {name: each.as_turn() for name, each in alone.items()}
                 for name, twin in twins(turns, route, [t for t in here if t.first.turn]).items():
                     self._add(alone[name], twin.first)
 
@@ -65,17 +64,3 @@ def _turns_around(files: DayFiles, day: int) -> list[Logged]:
 
 def _names(turns: list[Logged]) -> set[str]:
     return {name for each in turns for name in each.names.values() if name}
-
-
-def _as_turn(logged: Logged) -> Turn:
-    prompt, reply = logged.prompt, logged.reply
-    return Turn(
-        prompt=prompt.body if prompt else None,
-        reply=reply.body if reply else None,
-        trace=reply.trace if reply else None,
-        runtime=logged.field("runtime"),
-        session=logged.field("session_id"),
-        parent_session=logged.field("parent_session"),
-        time=logged.first.time,
-        reply_time=reply.time if reply else None,
-    )

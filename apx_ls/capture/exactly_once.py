@@ -65,7 +65,8 @@ def merge(log: Log, turns: Iterable[Turn], route: Route, result_bytes: int) -> l
         results = {}
         elsewhere: dict[str, dict[str, Turn]] = {}
         barred = overlapping_forgotten(latest, known, route)
-        barred |= _subagents_of_forgotten(latest, nearby) - known.keys()
+        unknown = {name: turn for name, turn in latest.items() if name not in known}
+        barred |= _subagents_of_forgotten(unknown, nearby) | logged_turns.copies(unknown, nearby)
         awaited = awaited_ids(log.project) if route == "file" else set()
         for name, turn in latest.items():
             if name in barred:

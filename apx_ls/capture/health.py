@@ -85,7 +85,7 @@ def describe(project: Project, settings: Settings) -> list[str]:
             lines += _describe(agent, capturer)
             if reason := agent.out_of_reach():
                 lines.append(f"{name}: {reason}")
-    return lines
+    return [*lines, "Turns are counted by file: one that a fork repeats is logged only once."]
 
 
 def warnings(project: Project, settings: Settings) -> list[str]:

@@ -60,6 +60,19 @@ class Logged:
     def field(self, key: str) -> str:
         return next(filter(None, (text_of(half.meta.get(key)) for half in self.halves)), "")
 
+    def as_turn(self) -> Turn:
+        prompt, reply = self.prompt, self.reply
+        return Turn(
+            prompt=prompt.body if prompt else None,
+            reply=reply.body if reply else None,
+            trace=reply.trace if reply else None,
+            runtime=self.field("runtime"),
+            session=self.field("session_id"),
+            parent_session=self.field("parent_session"),
+            time=self.first.time,
+            reply_time=reply.time if reply else None,
+        )
+
 
 def name_on(route: Route, key: str) -> str:
     return rows.turn_name(f"{route}:{key}")
@@ -134,6 +147,29 @@ def twins(turns: dict[str, Turn], route: str, logged: list[Logged]) -> dict[str,
     return found
 
 
+def copies(turns: dict[str, Turn], logged: list[Logged]) -> set[str]:
+    """Of turns that the log lacks by name, those that a fork copied under new ids.
+
+    Their times survive that. One that is not over counts as a copy until its reply tells.
+    """
+    timed = {
+        name: turn
+        for name, turn in turns.items()
+        if not (turn.dated or turn.meta.get("approximate_time"))
+    }
+    starts = {turn.time for turn in timed.values()}
+    same = [each for each in logged if _start(each) in starts]
+    forgotten = {_start(each) for each in same if each.forgotten}
+    originals = {(turn.time, turn.prompt): turn for turn in (each.as_turn() for each in same)}
+    found = set()
+    for name, turn in timed.items():
+        first = originals.setdefault((turn.time, turn.prompt), turn)
+        alike = not turn.finished or turn.reply_time == first.reply_time or _same_calls(turn, first)
+        if turn.time in forgotten or (turn.session != first.session and alike):
+            found.add(name)
+    return found
+
+
 def span(turn: Turn) -> tuple[int, int]:
     start = turn.time or 0
     return start, max(start, turn.reply_time or 0)
@@ -166,10 +202,7 @@ def _mismatch(turn: Turn, route: str, logged: Logged) -> tuple[int, ...] | None:
         return None
     sessions = logged.sessions
     together = turn.session in sessions
-    steps = logged.reply.trace or () if logged.reply else ()
-    calls = {step["id"] for step in steps} & {step.get("id") for step in turn.trace or ()}
-    # A step that came with no id has its position for one.
-    same_calls = any(not call.isdigit() for call in calls)
+    same_calls = _same_calls(turn, logged.as_turn())
     same_words = _same_words(turn.prompt or "", logged)
     # The same words in the same conversation may have waited in a queue.
     gap = _time_gap(turn, route, logged, NEAR if together and same_words else START_UP)
@@ -189,6 +222,12 @@ def _mismatch(turn: Turn, route: str, logged: Logged) -> tuple[int, ...] | None:
         matched = alike and gap <= slack
     distance = abs(_start(logged) - span(turn)[0])
     return (not together, gap > 0, not same_calls, not same_words, distance) if matched else None
+
+
+def _same_calls(one: Turn, other: Turn) -> bool:
+    ours, theirs = ({step.get("id", "0") for step in each.trace or ()} for each in (one, other))
+    # A step that came with no id has its position for one.
+    return any(not call.isdigit() for call in ours & theirs)
 
 
 def _same_words(prompt: str, logged: Logged) -> bool:

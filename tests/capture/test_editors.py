@@ -253,3 +253,43 @@ def test_the_recording_of_cursor(inside):
     edit = next(step for step in second["trace"] if step.get("edits"))["edits"][0]
     Repository(inside).write({edit["path"]: edit["new"]})
     assert blamed(inside, edit["path"], 4) == prompt["body"]
+
+
+def fork(sandbox, agent, prompts):
+    """Of the sample, as the agent makes one: the same messages, under a later and lesser name."""
+    document = EDITORS[agent][0](str(sandbox.project), prompts)
+    if agent == "cursor-editor":
+        store(sandbox, agent, document | {"composerId": "a-2", "createdAt": NEXT_WEEK})
+        return
+    folder, place = (
+        sandbox.home / ".continue/sessions",
+        {"workspaceDirectory": str(sandbox.project)},
+    )
+    began = {"u-1": START, "a-2": NEXT_WEEK}
+    listed = [{"sessionId": name, "dateCreated": str(at), **place} for name, at in began.items()]
+    write(folder / "sessions.json", [listed])
+    os.utime(write(folder / "a-2.json", [document]), (NEXT_WEEK / 1000 + 60,) * 2)
+
+
+@pytest.mark.parametrize("agent", ["continue", "cursor-editor"])
+@pytest.mark.parametrize("before", ["unread", "captured", "forgotten"])
+def test_a_fork_adds_only_its_own_turns(inside, agent, before):
+    store(inside, agent)
+    if before != "unread":
+        capture(inside)
+    if before == "forgotten":
+        command(inside, "apx.forget", session=messages(inside)[0]["session"], confirm=True)
+    fork(inside, agent, [*PROMPTS, "Thanks"])
+    capture(inside)
+    said = [(each["body"], each["session"] == "a-2") for each in messages(inside) if each["body"]]
+    kept = [(body, False) for body in SAID if before != "forgotten"]
+    assert said == [*kept, ("Thanks", True), ("Gladly.", True)]
+
+
+def test_chats_that_got_one_prompt_at_the_same_moment_are_no_forks(inside):
+    for number in (1, 2):
+        chat = EDITORS["cursor-editor"][0](str(inside.project), PROMPTS[:1])
+        answer = {"type": 2, "text": f"Way {number}", "createdAt": clock.stamp(START + number * 99)}
+        chat |= {"composerId": f"u{number}", "messages": [chat["messages"][0], answer]}
+        store(inside, "cursor-editor", chat)
+    assert capture(inside) == 2

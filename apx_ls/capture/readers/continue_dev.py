@@ -1,9 +1,11 @@
 """Continue's sessions, from its extensions and its terminal program. Messages have no times."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from apx_ls.capture.last_capture import signature
 from apx_ls.capture.readers.documents import Conversation, Document, json_in, listed
 from apx_ls.capture.readers.draft import settle
 from apx_ls.capture.readers.reader import NotUnderstood, home
@@ -38,18 +40,54 @@ class Continue(Document):
     def conversation(self, document: Any) -> Conversation:
         path, history = Path(self.path), listed(document, "history")
         conversation = Conversation(path.stem, self.stat()[1])
-        for about in objects_at(json_in(path.with_name("sessions.json"))):
-            created = text_at(about, "dateCreated")
-            if about.get("sessionId") == path.stem:
-                conversation.began = time_of(int(created) if created.isdecimal() else created)
+        began = {
+            text_at(about, "sessionId"): _time_in(text_at(about, "dateCreated"))
+            for about in objects_at(json_in(path.with_name("sessions.json")))
+            if about.get("workspaceDirectory") == document.get("workspaceDirectory")
+            or about.get("sessionId") == path.stem
+        }
+        conversation.began = began.get(path.stem, 0)
         if (title := text_at(document, "title")) not in _UNNAMED:
             conversation.title = title
         # In a terminal, a summary replaces the turns so far, whose prompts may come again.
-        items = [item for item in history if at(item, "message", "role") != "system"]
+        items = _without_system(history)
         summary = text_at(items[0], "conversationSummary") if items else ""
         conversation.scope += summary
         conversation.take(items[bool(summary) :], _take)
+        # A fork starts with another session's messages, and nothing else marks it. A lone exchange
+        # of words may just have been repeated.
+        if len(drafts := conversation.drafts) > 1 or (drafts and drafts[0].steps):
+            older = {name for name, time in began.items() if time < conversation.began}
+            files = (str(each) for each in path.parent.iterdir() if each.stem in older)
+            ours = _turn_hashes(items)
+            shared = (ours & _turn_hashes_in(file, signature(file)) for file in files)
+            del drafts[: max(map(len, shared), default=0)]
         return conversation
+
+
+def _time_in(stamp: str) -> int:
+    return time_of(int(stamp) if stamp.isdecimal() else stamp)
+
+
+def _without_system(history: list[Any]) -> list[Any]:
+    return [item for item in history if at(item, "message", "role") != "system"]
+
+
+def _turn_hashes(items: list[Any]) -> set[int]:
+    """For each turn, one of all the messages up to its end."""
+    hashes, so_far = set(), 0
+    roles = [*(at(item, "message", "role") for item in items), "user"]
+    for item, following in zip(items, roles[1:], strict=True):
+        so_far = hash((so_far, repr(at(item, "message"))))
+        # A summary that no work follows is no turn.
+        if following == "user" and not (item is items[0] and at(item, "conversationSummary")):
+            hashes.add(so_far)
+    return hashes
+
+
+@lru_cache(maxsize=4096)
+def _turn_hashes_in(path: str, _signature: str) -> set[int]:
+    return _turn_hashes(_without_system(objects_at(json_in(path), "history")))
 
 
 def _take(conversation: Conversation, item: Fields) -> None:

@@ -39,7 +39,16 @@ class CursorEditor(Rows):
     def sessions(self, database: sqlite3.Connection) -> list[str]:
         self._windows = None
         rows = database.execute(f"SELECT CAST(key AS TEXT) {_UNDER}", (_CHAT[:-1],)).fetchall()
-        return [key.removeprefix(_CHAT) for (key,) in rows]
+        names = [key.removeprefix(_CHAT) for (key,) in rows]
+        return sorted(
+            names, key=lambda name: 0 if name in self.seen else self._began(database, name)
+        )
+
+    def _began(self, database: sqlite3.Connection, session: str) -> int:
+        """A turn that forks share belongs to the chat that is read first."""
+        with suppress(NotUnderstood):
+            return time_of(at(self._json(database, _CHAT + session), "createdAt"))
+        return 0
 
     def revision(self, database: sqlite3.Connection, session: str) -> str:
         """Cursor replaces a row to change it, which gives it a higher number."""

@@ -232,13 +232,15 @@ def _store_zed(sandbox, document, saved):
 
 
 def _store_cursor(sandbox, document, saved):
+    chat = "u1"
     rows = {"composer.content.1": f"a\n{OLD}\n", "composer.content.2": f"a\n{NEW}\n"}
     if isinstance(document, dict) and isinstance(bubbles := document.get("messages"), list):
-        rows |= {f"bubbleId:u1:{n}": _bytes(bubble) for n, bubble in enumerate(bubbles)}
+        chat = document.get("composerId", chat)
+        rows |= {f"bubbleId:{chat}:{n}": _bytes(bubble) for n, bubble in enumerate(bubbles)}
         kinds = (bubble.get("type") if isinstance(bubble, dict) else 2 for bubble in bubbles)
         headers = [{"bubbleId": n, "type": kind} for n, kind in enumerate(kinds)]
         document = document | {"messages": None, "fullConversationHeadersOnly": headers}
-    rows |= {"composerData:u1": _bytes(document), "composerData:empty": None}
+    rows |= {f"composerData:{chat}": _bytes(document), "composerData:empty": None}
     path = sandbox.home / ".config/Cursor/User/globalStorage/state.vscdb"
     return _database(path, "cursorDiskKV (key TEXT UNIQUE, value BLOB)", list(rows.items()))
 
