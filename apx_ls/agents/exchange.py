@@ -23,7 +23,6 @@ from apx_ls.home.locks import locked
 from apx_ls.log import rows
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log, awaited_ids, marks_folder
-from apx_ls.log.steps import Step, outcome_of
 from apx_ls.log.turn import Status, Turn
 from apx_ls.secrets.masking import mask
 
@@ -140,7 +139,7 @@ class Exchange:
         """The logged reply. A failure or a cancellation is logged, and then raised."""
         with _answering(self.caller.log, self.prompt.id) as self._is_to_stop:
             reply = asyncio.run(self._run(work))
-        if any(map(_is_half_told, self.turn.trace or ())):
+        if self.turn.trace:
             reply = self._completed_from_file(reply)
         place = {"id": reply.id, "session": reply.session}
         if self.turn.status == "cancelled":
@@ -173,12 +172,12 @@ class Exchange:
             return self._log()
 
     def _completed_from_file(self, reply: Message) -> Message:
-        from apx_ls.capture.automatic import capture_ended_session
+        from apx_ls.capture.automatic import complete_from_file
 
         log = self.caller.log
         session = self.prompt.meta.get("runtime_session_id") or self.prompt.session
         with suppress(ApxError, OSError):  # A later capture does the same.
-            capture_ended_session(log.project, self.turn.runtime or "", session, self.prompt.time)
+            complete_from_file(log.project, self.turn, session, clock.now())
         return locate(log, reply.id, "prompt")[1]
 
     def _poll(self) -> None:
@@ -195,11 +194,6 @@ class Exchange:
         else:
             ids = record(log, self.turn, limit).ids
         return locate(log, ids[-1], "prompt")[1]
-
-
-def _is_half_told(step: Step) -> bool:
-    """Over ACP, Gemini CLI gives no exit status, and no command for a call that it never began."""
-    return outcome_of(step) == "unknown" or (step["status"] == "denied" and "command" not in step)
 
 
 def without_keys(text: str, caller: Caller) -> str:

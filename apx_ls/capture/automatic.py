@@ -10,6 +10,8 @@ from apx_ls.capture.catalog import Catalog, chosen
 from apx_ls.capture.refresh import is_on
 from apx_ls.home.processes import lower_priority
 from apx_ls.home.settings import load_settings
+from apx_ls.log.steps import Step, outcome_of
+from apx_ls.log.turn import Turn
 
 
 def capture_project(
@@ -23,17 +25,23 @@ def capture_project(
     Capturer(project, settings, wait).capture_everything(catalog, progress, hurry)
 
 
-def capture_ended_session(project: Project, runtime: str, session: str, began: int) -> None:
-    """What an agent that has exited wrote since `began`. Its older files can wait."""
-    if not (project.capturable and is_on()):
+def complete_from_file(project: Project, turn: Turn, session: str, ended: int) -> None:
+    """For a turn over ACP: reads the agent's own record of it now, if the wire told only half."""
+    if not (any(map(_is_half_told, turn.trace or ())) and project.capturable and is_on()):
         return
     settings = load_settings()
-    agents = [agent for agent in chosen(settings) if agent.runtime == runtime]
-    found = Catalog.of(agents, project.root).files
+    agents = [agent for agent in chosen(settings) if agent.runtime == turn.runtime]
+    found, began = Catalog.of(agents, project.root).files, turn.time or 0
     files = {path: agent for path, agent in found.items() if agent(path).stat()[1] >= began}
     capturer = Capturer(project, settings)
-    capturer.session_ended(session, files)
+    for path in files:
+        capturer.turn_ended(path, ended, session)
     capturer.capture(files)
+
+
+def _is_half_told(step: Step) -> bool:
+    """Gemini CLI gives no exit status, and no command for a call that it never began."""
+    return outcome_of(step) == "unknown" or (step["status"] == "denied" and "command" not in step)
 
 
 def _capture_every_project() -> None:

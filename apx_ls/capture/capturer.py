@@ -107,21 +107,16 @@ class Capturer:
         self._followed: dict[str, _Reading] = {}
         self._batch: list[_Offer] = []
         self._read: list[_Reading] = []
-        self._ended: dict[str, int] = {}
-        self._exited: set[str] = set()
+        self._ended: dict[str, tuple[int, str]] = {}
 
-    def turn_ended(self, path: str, time: int) -> None:
-        """A hook has said so. It is the end mark, where the file has none."""
-        self._ended[path] = time
+    def turn_ended(self, path: str, time: int, session: str = "") -> None:
+        """A hook or the wire has said so. It is the end mark, where the file has none.
+
+        The wire names the `session`, whose turn is then over even in the middle of a step.
+        """
+        self._ended[path] = time, session
         if (checkpoint := self.checkpoints.files.get(path)) and checkpoint.due:
             checkpoint.due = time
-
-    def session_ended(self, session: str, paths: Iterable[str]) -> None:
-        """Its agent has exited, so its last turn is over, even in the middle of a step."""
-        self._exited.add(session)
-        for path in paths:
-            if (checkpoint := self.checkpoints.files.get(path)) and checkpoint.due:
-                checkpoint.due = clock.now()
 
     def ours(self, files: dict[str, Agent]) -> list[tuple[int, str, str]]:
         """The start, path and working folder of this project's files, oldest first."""
@@ -338,14 +333,15 @@ class Capturer:
     def _turn(self, reading: _Reading, draft: Draft, written: int) -> Turn:
         over = False
         if draft.status is None and not draft.withdrawn:
+            ended, session = self._ended.get(reading.source.path, (0, ""))
             if draft.has_answer and not draft.marks_end:
                 quiet = round(self.settings.capture.quiet_seconds * 1000)
                 ends = min(written, max(draft.last_time, draft.time)) + quiet
-                if ends - quiet <= (ended := self._ended.get(reading.source.path, 0)):
+                if ends - quiet <= ended:
                     ends = ended
             else:
                 ends = written + ABANDONED
-            over = ends <= clock.now() or draft.session in self._exited
+            over = ends <= clock.now() or (draft.session == session and draft.time <= ended)
             if not over:
                 reading.again_at(ends, draft)
         relative = self.places.relative_to(draft.folder, reading.origin, draft.time)

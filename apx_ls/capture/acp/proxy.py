@@ -160,4 +160,10 @@ def _log(live: LiveTurn) -> None:
     project = open_project(Path(live.cwd))
     if project.capturable:
         limit = load_settings().log.tool_result_bytes
-        merge(Log(project), with_subagents(live, project), "acp", limit)
+        turn, *_ = turns = with_subagents(live, project)
+        merge(Log(project), turns, "acp", limit)
+        if turn.trace:
+            from apx_ls.capture.automatic import complete_from_file  # It imports every reader.
+
+            with suppress(ApxError, OSError):  # A later capture does the same.
+                complete_from_file(project, turn, turn.session or "", turn.reply_time or 0)

@@ -71,12 +71,14 @@ class Gemini(Transcript):
         elif "id" in record:
             self._message(record)
         elif "$patch" in record or "$rewindTo" in record:
-            # A cancelled prompt is taken back.
+            # It drops a cancelled turn from its history, but what the tools did still stands.
             removed = at(record, "$patch", "removeIds") or [record.get("$rewindTo")]
             draft = None if self._copied else self.latest(self._session)
             if draft and draft.key in removed and not (draft.status or draft.has_answer):
                 draft.end("cancelled")
-            self.tree.rewind_to(text_at(record, "$rewindTo"))
+                draft.rewound = draft.rewound or False  # Amends a log that has it as a rewind.
+            else:
+                self.tree.rewind_to(text_at(record, "$rewindTo"))
             self._copied = []
         elif "$set" not in record:
             raise NotUnderstood.kind(next(iter(record), None))

@@ -81,13 +81,16 @@ class Editor:
         self.send(id=self.count, method=method, params=params)
         for line in self.process.stdout:
             frame = json.loads(line)
-            if frame.get("method") == "session/request_permission":
+            is_asking = frame.get("method") == "session/request_permission"
+            if cancel_at and cancel_at.encode() in line:
+                self.send(method="session/cancel", params={"sessionId": params["sessionId"]})
+                if is_asking:
+                    self.send(id=frame["id"], result={"outcome": {"outcome": "cancelled"}})
+            elif is_asking:
                 choice = "cancel" if b"rm -r" in line else "proceed_once"
                 self.send(
                     id=frame["id"], result={"outcome": {"outcome": "selected", "optionId": choice}}
                 )
-            elif cancel_at and cancel_at.encode() in line:
-                self.send(method="session/cancel", params={"sessionId": params["sessionId"]})
             elif "method" not in frame:
                 return frame["result"]
         raise AssertionError(self.process.stderr.read())
@@ -144,3 +147,20 @@ def test_gemini_through_the_proxy_with_the_watcher_on(sandbox, proxy):
     ]
     statuses = [message["meta"].get("status", "ok") for message in messages[1::2]]
     assert statuses == ["ok", "ok", "cancelled", "ok", "ok", "ok"]
+
+
+def test_geminis_cancelled_turns_have_their_commands_and_outcomes_at_once(sandbox, proxy):
+    with Gemini(sandbox) as gemini:
+        gemini.script(shell("ls nothing-here"), Hold("Once upon"))
+        gemini.script(shell("ls nor-here"), [shell("touch one"), shell("touch two")])
+        editor = Editor(proxy("gemini", "--acp"))
+        editor.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
+        place = {"cwd": str(sandbox.project), "mcpServers": []}
+        session = editor.request("session/new", place)["sessionId"]
+        for moment in ("Once upon", "touch one"):
+            editor.request("session/prompt", prompt(session, "Look."), cancel_at=moment)
+        eventually(lambda: sandbox.run("tail").stdout.count("exit 2 ls: cannot access") == 2)
+        shown = sandbox.run("tail").stdout
+        editor.process.communicate(timeout=60)
+    assert shown.count("Cancelled.") == 2 and "touch two — denied" in shown
+    assert "policy" not in shown and "rewind" not in shown
