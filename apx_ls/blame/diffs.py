@@ -7,7 +7,7 @@ from attrs import Factory, define, frozen
 from apx_ls.apc.git import GitError, git, git_bytes
 from apx_ls.apc.project import read_file
 from apx_ls.blame.line_diff import counts, ended, hunk_lines
-from apx_ls.blame.normalized_text import text_of
+from apx_ls.blame.normalized_text import not_utf8, text_of
 from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
 from apx_ls.errors import ApxError
 from apx_ls.log.message import Message
@@ -174,6 +174,7 @@ def _file_diff(path: str, own: list[RecordedEdit], edits: RecordedEdits) -> File
     if sides := _whole_sides(path, own, edits):
         if own[0].lacks_old_text and sides[0]:
             remarks.append("Written whole; the earlier text is taken from git and earlier turns.")
+        remarks += filter(None, [not_utf8(sides[1])])
         return FileDiff(path, *sides, hunk_lines(*sides), True, remarks)
     pieces = _pieces_of(changes)
     if not all(piece.line for piece in pieces):
@@ -241,7 +242,7 @@ def _backwards(after: str | None, changes: list[Change]) -> tuple[str, str] | No
 def _saved(edits: RecordedEdits, path: str) -> str | None:
     with suppress(ApxError, OSError):
         if data := read_file(edits.root, path):
-            return text_of(data).removeprefix("\ufeff").replace("\r\n", "\n")
+            return text_of(data)
     return None
 
 
@@ -252,8 +253,8 @@ def _committed(
     with suppress(GitError, ValueError):
         asked = ("-1", "--timestamp", f"--min-age={before // 1000}", "HEAD", "--", path)
         time, commit = git(edits.root, "rev-list", f"--skip={skip}", *asked).split()
-        text = text_of(git_bytes(edits.root, "cat-file", "blob", f"{commit}:./{path}"))
-        return text.removeprefix("\ufeff").replace("\r\n", "\n"), int(time) * 1000
+        data = git_bytes(edits.root, "cat-file", "blob", f"{commit}:./{path}")
+        return text_of(data), int(time) * 1000
     return None, -1
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from attrs import Factory, define, field, frozen
 
-from apx_ls.apc.git import GitError, GitRefused, git, git_bytes
+from apx_ls.apc.git import GitError, GitRefused, git
 from apx_ls.blame.line_diff import Comparison
-from apx_ls.blame.normalized_text import NormalizedText, encoding_of, lines_of, text_of
+from apx_ls.blame.normalized_text import NormalizedText, lines_of
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.steps.patches import FilePatch, read_patch
 
@@ -146,12 +146,12 @@ def trace_back(pool: Executor, checkout: Checkout, path: str, since: int) -> "Fu
     return pool.submit(_lineage, checkout, path, pool.submit(_file_log, checkout, window))
 
 
-def _file_log(checkout: Checkout, window: tuple[str, ...]) -> bytes:
+def _file_log(checkout: Checkout, window: tuple[str, ...]) -> str:
     """Following renames reads other files, which a partial clone lacks."""
     for follow in (["--follow"], []):
         with suppress(GitRefused):
             return _cached_git(checkout, "log", LOG_FORMAT, *PATCHES, *follow, *window)
-    return b""
+    return ""
 
 
 def commits_in(log: str) -> list[Commit]:
@@ -169,20 +169,19 @@ def signed(files: list[FilePatch], sign: str) -> NormalizedText:
 
 
 @lru_cache(maxsize=8)
-def _cached_git(checkout: Checkout, *arguments: str) -> bytes:
+def _cached_git(checkout: Checkout, *arguments: str) -> str:
     """A commit's history does not change, and an editor asks again at every pause in typing."""
-    return git_bytes(checkout.root, *arguments)
+    return git(checkout.root, *arguments)
 
 
-def _lineage(checkout: Checkout, path: str, log: "Future[bytes]") -> Lineage:
+def _lineage(checkout: Checkout, path: str, log: "Future[str]") -> Lineage:
     try:
         porcelain = _cached_git(checkout, "blame", "--porcelain", checkout.head, "--", path)
     except GitError as error:
         return Lineage([]) if "no such path" in str(error) else _unblamed(checkout, path, error)
-    encoding = encoding_of(b"\n".join(re.findall(rb"(?m)^\t(.*)", porcelain)))
-    blamed, history = _BLAMED.findall(porcelain.decode(encoding, "replace")), []
+    blamed, history = _BLAMED.findall(porcelain), []
     with suppress(GitError):  # It may be too long.
-        history = commits_in(log.result().decode(encoding, "replace"))
+        history = commits_in(log.result())
     known = {commit.hash: commit for commit in history}
     for name, about, _ in blamed:
         if name not in known:
@@ -197,7 +196,7 @@ def _unblamed(checkout: Checkout, path: str, error: GitError) -> Lineage:
     """Blame fails where a clone lacks an old file. No line is newer than the file's last commit."""
     root, head = checkout.root, checkout.head or "HEAD"
     with suppress(GitError):
-        lines = lines_of(text_of(git_bytes(root, "cat-file", "blob", f"{head}:./{path}")))
+        lines = lines_of(git(root, "cat-file", "blob", f"{head}:./{path}"))
         for last in commits_in(git(root, "log", "-1", LOG_FORMAT, head, "--", path)):
             return Lineage(
                 [Commit(None, last.time, last.authored)] * len(lines), [], lines, str(error)

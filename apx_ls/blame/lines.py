@@ -23,7 +23,7 @@ from apx_ls.blame.git_history import (
     signed,
     trace_back,
 )
-from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of
+from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of, not_utf8
 from apx_ls.blame.recorded_edits import RecordedEdits
 from apx_ls.blame.requests import Requests
 from apx_ls.home.forgotten import generation
@@ -135,7 +135,7 @@ class Blame:
     authors: list[Author | None]
     requests: Requests
     caveat: str | None = None
-    """What git could not tell."""
+    """What could not be read, or git could not tell."""
     withheld: frozenset[int] = frozenset()
     """The rows that another project's conversation wrote, where that may not be shown."""
 
@@ -184,7 +184,10 @@ def blame_at(
             authors[row] = None
         elif author and _began(edits.requests, author.edit.reply) > lineage.commits[row].time:
             authors[row] = None
-    return Blame(lineage, authors, edits.requests, _caveat(checkout, lineage), frozenset(withheld))
+    # An editor may have read the file in its own encoding, which git's copy still has.
+    unread = not_utf8("\n".join(lineage.lines)) or not_utf8("\n".join(committed.lines))
+    caveat = " ".join(filter(None, [unread, _caveat(checkout, lineage)])) or None
+    return Blame(lineage, authors, edits.requests, caveat, frozenset(withheld))
 
 
 def _began(requests: Requests, reply: Message) -> int:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
+from unicodedata import normalize
 
 DISTINCTIVE_LENGTH = 12
 """A shorter key is too common to identify an edit."""
@@ -19,23 +20,18 @@ _LOOSE = re.compile(
 
 def keys_of(text: str) -> list[bytes]:
     """A key for each line. That of `}` is empty, like that of a blank line."""
-    return text.encode(errors="replace").translate(None, _LAYOUT).split(b"\n")
-
-
-def encoding_of(data: bytes) -> str:
-    """Of a source file. The detector is slow to load and reads only a long file's start."""
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        import chardet
-
-        unusual = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
-        return chardet.detect(unusual)["encoding"] or "utf-8"
-    return "utf-8"
+    return normalize("NFKC", text).encode(errors="replace").translate(None, _LAYOUT).split(b"\n")
 
 
 def text_of(data: bytes) -> str:
-    return data.decode(encoding_of(data), "replace")
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def not_utf8(text: str) -> str | None:
+    """What to say of a file's text in which some bytes could not be read."""
+    before, unread, _ = text.partition("\ufffd")
+    line = before.count("\n") + 1
+    return f"Line {line:,} is not UTF-8, and no such line can be matched." if unread else None
 
 
 def lines_of(text: str) -> list[str]:
@@ -60,15 +56,15 @@ class NormalizedText:
     """Its keys, joined into `stream`, are the same however the lines were wrapped."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
+        self.text = text
 
     @cached_property
     def lines(self) -> list[str]:
-        return self._text.split("\n")
+        return self.text.split("\n")
 
     @cached_property
     def all_keys(self) -> list[bytes]:
-        return keys_of(self._text)
+        return keys_of(self.text)
 
     @cached_property
     def keys(self) -> list[bytes]:
@@ -98,8 +94,8 @@ class NormalizedText:
         """By row, for what a formatter rewrites further: a comment's words, an import's names."""
         keys: dict[int, bytes] = {}
         row = at = 0
-        for found in _LOOSE.finditer(self._text):
-            row, at = row + self._text.count("\n", at, found.start()), found.start()
+        for found in _LOOSE.finditer(self.text):
+            row, at = row + self.text.count("\n", at, found.start()), found.start()
             if found["import"]:
                 names = " ".join(sorted(re.findall(r"[^\s,;'\"(){}]+", found["import"])))
                 rows = range(row, row + found["import"].count("\n") + 1)

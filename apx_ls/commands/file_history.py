@@ -132,8 +132,8 @@ def _of_file(call: Call, path: str, arguments: Arguments) -> Result[Answer]:
         ]
     with suppress(BadArgument):  # A binary file has a history, though no lines.
         lines = lines_in(call, path) or []
-    authors = blame_file(call.log, path, lines).authors if lines else []
-    written = Counter(author.edit for author in authors if author)
+    blame = blame_file(call.log, path, lines) if lines else None
+    written = Counter(author.edit for author in (blame.authors if blame else ()) if author)
     rows, talks = _conversations(call, edits, path, written, min(arguments.limit, _MOST_ROWS))
     said = [f"{counted(talks, 'conversation')} changed it."] * bool(talks)
     if written:
@@ -141,6 +141,7 @@ def _of_file(call: Call, path: str, arguments: Arguments) -> Result[Answer]:
     parts = [f"{counted(len(changed), 'turn')} that changed it"] * bool(changed)
     parts += [f"{counted(len(read), 'turn')} that read or named it"] * bool(read)
     said += [f"The log has {', and '.join(parts)}."] * bool(parts)
+    said += [blame.caveat] if said and blame and blame.caveat else []
     explanation = " ".join(said) or "No recorded turn touched this file."
     messages = _turns(edits.requests, (changed + read)[: arguments.limit])
     notes, total = naming_file(call.project, path), len(changed + read)

@@ -25,7 +25,7 @@ def lines_in(call: Call, path: str, buffer: str | None = None) -> list[str] | No
             raise BadArgument("path", str(error)) from None
         if data is None:
             return None
-        text = text_of(data) if b"\0" not in data[:8000] else "\0"
+        text = text_of(data)
     if "\0" in text[:8000]:  # Git's own test.
         raise BadArgument("path", f"{path} is binary or UTF-16, so git sees no lines in it")
     if text.count("\n") > MOST_LINES:

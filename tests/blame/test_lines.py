@@ -142,14 +142,19 @@ def test_a_clone_that_lacks_an_old_version_keeps_its_dates(story, who, sandbox):
 
 
 def test_a_file_in_a_legacy_encoding(story, ask, who, sandbox):
-    text = "# 부가세를 계산한다\nRATE = 0.1  # 세율은 법으로 정해져 있다\n"
+    text = "# 부가세를 계산한다\n" + TAX
     story.commit({"a.py": HEAD})
     story.turn("tax", edit("a.py", HEAD, HEAD + text))
     (sandbox.project / "a.py").write_bytes((HEAD + text).encode("cp949"))
-    commit = story.commit({})
-    assert who() == [None, "tax", "tax"]
-    result = ask("apx.fileHistory", path="a.py", line=2)
-    assert result.data["commit"] == commit and "`# 부가세를 계산한다`" in result.page().lines[0]
+    story.commit({})
+    assert who() == [None, None, "tax", "tax"]
+    for answer in (
+        ask("apx.fileHistory", path="a.py", line=2),
+        ask("apx.fileHistory", path="a.py"),
+        ask("apx.lines", path="a.py", text=HEAD + text),
+    ):
+        assert "Line 2 is not UTF-8" in answer.page().text
+    assert "`a.py:2`, not UTF-8" in ask("apx.commit", revision="HEAD").page().text
 
 
 def test_an_edit_from_another_project(story, ask, who, sandbox):
