@@ -1,12 +1,13 @@
 """Which turns made a commit or a range, and which of its lines none is known to have written."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from attrs import Factory, define, evolve, frozen
 
 from apx_ls.blame.git_history import Commit, RevisionRange, signed
 from apx_ls.blame.lines import blame_at
-from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of
+from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of, not_utf8
 from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
 from apx_ls.clock import DAY
 from apx_ls.db.find import find, newest
@@ -18,7 +19,7 @@ from apx_ls.log.project_log import Log
 from apx_ls.log.steps import Step
 from apx_ls.steps.changes import time_of, work_in
 from apx_ls.steps.patches import FilePatch
-from apx_ls.steps.shell import statements
+from apx_ls.steps.shell import Statement, statements
 
 _WAIT = 3_600_000
 """How long a command may have waited for its permission, or for its hooks."""
@@ -29,28 +30,33 @@ _BY_CHANCE = 4
 
 def committer(log: Log, commit: Commit) -> Message | None:
     """By the hash in the command's output, or the subject among its words."""
-    subject = commit.subject
-    words = subject.partition(" (#")[0].strip()
+    words = _own_subject(commit)
     if not words:
         return None
     # A rebase keeps the time of writing, and only a forge's squash sets a new one.
-    slack = DAY if words != subject.strip() else _WAIT
+    slack = DAY if words != commit.subject.strip() else _WAIT
     since, until = commit.authored - DAY, commit.time + DAY
     query = Query((fold(words),), in_tools=True).where(since=since, until=until)
     gaps = {
         reply: abs(time_of(step, reply) - commit.authored)
         for reply in newest(log, query, 50)
         for step in reply.trace or ()
-        if _commits(step, commit, words)
+        if "git" in step.get("command", "")
+        and makes(step, commit, statements(step["command"]))
         and commit.authored - slack <= step.get("time", commit.time) <= commit.time
     }
     return min(gaps, key=gaps.__getitem__, default=None)
 
 
-def _commits(step: Step, commit: Commit, subject: str) -> bool:
-    if step["status"] == "denied" or "git" not in step.get("command", ""):
-        return False
-    parts = [each for each in statements(step["command"]) if each.words[:2] in _COMMITTING]
+def _own_subject(commit: Commit) -> str:
+    """Without the number that a forge adds."""
+    return commit.subject.partition(" (#")[0].strip()
+
+
+def makes(step: Step, commit: Commit, among: Iterable[Statement]) -> bool:
+    """Whether one of these statements of the step made the commit."""
+    parts = [each for each in among if each.words[:2] in _COMMITTING and step["status"] != "denied"]
+    subject = _own_subject(commit)
     named = f" {commit.hash:.7}" in "".join(strings_in(step["result"]))
     said = (text for each in parts for text in (*each.words, each.given or ""))
     # A subject such as "wip" is given to many commits.
@@ -126,6 +132,8 @@ class Origins:
     """The largest share first."""
     unknown: dict[str, list[int]] = Factory(dict)
     """By file, the added rows that have no author."""
+    unreadable: set[str] = Factory(set)
+    """The files in which some of those are not UTF-8."""
     withheld: int = 0
     """Lines by other projects' conversations, where those may not be shown."""
 
@@ -134,9 +142,9 @@ class Origins:
         return self.withheld + sum(each.added for each in self.conversations)
 
     def may_be_chance(self, conversation: CommitConversation) -> bool:
-        """Whether its part is a few lines, among more of unknown origin."""
+        """Whether its part is older lines that moved, or a few among more of unknown origin."""
         unknown = sum(map(len, self.unknown.values()))
-        is_few = conversation.changed <= min(_BY_CHANCE, unknown - 1)
+        is_few = conversation.changed <= min(_BY_CHANCE, max(unknown - 1, 0))
         return is_few and not any(share.committed for share in conversation.shares)
 
 
@@ -176,6 +184,7 @@ def origins_of(log: Log, span: RevisionRange, edits: RecordedEdits) -> Origins:
             rows = [row for row in rows if row not in authors and row not in blame.withheld]
         if rows:
             origins.unknown[path] = rows
+            origins.unreadable.update([path] if not_utf8(signed([file], "+").text) else [])
         for edit, count in _removers(span, file, recorded).items():
             share = share_of(edit.reply, edit)
             share.removed += count

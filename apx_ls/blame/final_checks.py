@@ -1,8 +1,11 @@
 """The checks that ran on a commit's or a range's own code."""
 
+import re
+from itertools import takewhile
+
 from attrs import frozen
 
-from apx_ls.blame.commits import Origins
+from apx_ls.blame.commits import Origins, makes
 from apx_ls.blame.git_history import RevisionRange
 from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
 from apx_ls.blame.requests import with_subagents
@@ -19,6 +22,9 @@ from apx_ls.steps.shell import Statement, statements_of
 _MOST_MESSAGES = 2000
 _NEW_BRANCH = {"-b", "-B", "-c", "-C", "--create"}
 _OTHER_CODE = {"checkout", "switch", "restore", "rebase", "merge", "pull", "cherry-pick", "revert"}
+_DOCUMENTS = (".md", ".markdown", ".rst", ".adoc")
+_ALL_CHECKS = re.compile(r"(?:check|verify|validate|ci|pre-?commit)(?:[:-]\w+)?")
+"""What a project calls the script that runs its checks."""
 
 
 @frozen
@@ -32,9 +38,12 @@ class FinalCheck:
 def final_checks(
     log: Log, span: RevisionRange, origins: Origins, recorded: RecordedEdits
 ) -> list[FinalCheck]:
-    """The last run of each command, in the conversation that made the last edit."""
+    """The last run of each command, in the conversation that made the last edit of code."""
     conversations = origins.conversations
     edits = {edit: each for each in conversations for share in each.shares for edit in share.edits}
+    # Agents tick off a plan or write the changelog after the checks, which leaves the code alone.
+    aside = _DOCUMENTS if any(not it.change.path.endswith(_DOCUMENTS) for it in edits) else ()
+    edits = {edit: each for edit, each in edits.items() if not edit.change.path.endswith(aside)}
     last = max(edits, key=lambda edit: (edit.time, edit.reply.order), default=None)
     if last is None or origins.may_be_chance(edits[last]):
         return []
@@ -51,6 +60,7 @@ def final_checks(
     for time, reply, step in _steps_from(log, span, edits[last].session, last, recorded):
         parts = statements_of(step) if step["status"] != "denied" else []
         written = set(filter(recorded.is_inside, map(recorded.path_of, written_paths([step]))))
+        written = {path for path in written if not path.endswith(aside)}
         gits = [each for each in parts if each.program == "git" and _is_here(each, recorded)]
         branches.update(w for it in gits if _NEW_BRANCH & {*it.words} for w in it.operands[1:])
         if reply.id == last.reply.id and step["id"] in made:
@@ -59,7 +69,9 @@ def final_checks(
             continue
         elif any(map(_brings_other_code, gits)) or reply.branch not in branches:
             # What was committed stays checked. Until then, the code may have changed with it.
-            return list(checks.values()) if time > done else []
+            before = takewhile(lambda each: not _brings_other_code(each), gits)
+            is_done = any(makes(step, each, before) for each in span.commits[:1])
+            return list(checks.values()) if time > done or is_done else []
         elif written and time > done:
             break
         elif written & paths:
@@ -101,9 +113,17 @@ def _brings_other_code(git: Statement) -> bool:
 
 
 def _check(step: Step) -> FinalCheck | None:
-    kinds = sorted(set(kinds_run(step)) - {"", OTHER})
-    if not kinds or "command" not in step or step["status"] == "denied":
+    if "command" not in step or step["status"] == "denied":
+        return None
+    run = set(kinds_run(step))
+    kinds = sorted(run - {"", OTHER})
+    names = (name for each in statements_of(step) for name in (each.program, *each.operands[:3]))
+    if OTHER in run and not kinds and any(map(_ALL_CHECKS.fullmatch, names)):
+        kinds = [OTHER]
+    if not kinds:
         return None
     passed = step["status"] == "ok" and all(failed_run([step], kind) is None for kind in kinds)
-    untold = step["result"] is None or outcome_of(step) == "unknown"
+    # What follows a command hides its status, and only the known kinds' summaries are read.
+    hidden = re.search(r"[|;]" if kinds == [OTHER] else r"\|\|", step["command"])
+    untold = hidden or step["result"] is None or outcome_of(step) == "unknown"
     return FinalCheck(step["command"], kinds, None if passed and untold else passed)

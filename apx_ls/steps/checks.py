@@ -39,7 +39,7 @@ _NEVER_FAILS = lazily.pattern(
 _CHECKS_NOTHING = lazily.pattern(
     r"(?i:git|ls|dir|e?grep|rg|find(?:str)?|sed|awk|jq|wc|rm|mv|cp|mkdir|touch|which|pwd|diff"
     r"|chmod|test|kill|gofmt|prettier|black|select-string|get-\w+|gh(?! (?:run|pr checks)))\b|\["
-    r"|\S+ (?:-m |run )?(?:pip )?(?:install|add|sync|ci(?<!run ci)|i|fmt|format)\b"
+    r"|\S+ (?:-m |run )?(?:pip )?(?:install|add|sync|ci(?<=npm ci)|i|fmt|format)\b"
     r"|.*--(?:version|help|collect-only)\b"
 )
 _RUNNER = lazily.pattern(

@@ -154,7 +154,7 @@ def _checks(
     failed = sum(each.passed is False for each in checks)
     total = f" ({len(shown)} of {len(checks)}; {failed} failed)" * (len(shown) < len(checks))
     doubt = ", though lines of unknown origin may be newer" * has_unknown
-    lines = [f"Checks after the last recorded edit{total}{doubt}:"]
+    lines = [f"Checks after the last recorded edit of code{total}{doubt}:"]
     for check in shown:
         command = code(shortened(" ".join(mask(check.command).split()), 160), 160)
         if check.passed is None:
@@ -189,7 +189,8 @@ def _rest(origins: Origins, folded: list[CommitConversation], full: bool) -> lis
             f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in stretches if s in longest
         )
         more = ",…" * (len(longest) < len(stretches))
-        return code(f"{path}:{','.join(numbers)}{more}", 2000)
+        cause = ", not UTF-8" * (path in origins.unreadable)
+        return code(f"{path}:{','.join(numbers)}{more}", 2000) + cause
 
     if counts := Counter({path: len(rows) for path, rows in origins.unknown.items()}):
         total = counted(counts.total(), "line")

@@ -44,7 +44,8 @@ def test_a_branch_reads_as_a_pull_request(story, ask):
         == (
             "# What made `main..work`: 2 commits\n\n"
             "Agents wrote 5 of 6 added lines (83%), in 2 conversations.\n\n"
-            "Checks after the last recorded edit, though lines of unknown origin may be newer:\n"
+            "Checks after the last recorded edit of code, "
+            "though lines of unknown origin may be newer:\n"
             "- ✓ `pytest -q` passed\n- ✗ `npm run lint` failed\n\n"
             f"## Add a fee, with \\[redacted GitHub token\\] · codex"
             f" · 2026-03-02 · 3 lines · `{fee}`\n\n"
@@ -86,18 +87,31 @@ def test_a_large_range_fits_a_screen(story, ask):
         ([shell("git stash"), shell("pytest"), shell("git stash pop")], False),
         ([shell("git stash"), shell("git stash pop"), shell("pytest")], True),
         ([shell("cd ../other && pytest")], False),
+        ([shell("pytest"), write("PLAN.md", "- [x] Add the tax to each order\n")], True),
+        ([shell("pytest"), shell("git commit -am 'Add the sales tax' && git pull")], True),
+        ([shell("pytest"), shell("git pull && git commit -am 'Add the sales tax'")], False),
     ],
 )
 def test_a_check_counts_only_on_this_code(story, ask, steps, counts):
     story.turn("tax", write("a.py", TAX), *steps)
-    checks = ask("apx.commit", revision=story.commit({"a.py": TAX})).data["checks"]
+    files = {"a.py": TAX, "PLAN.md": "- [x] Add the tax to each order\n"}
+    checks = ask("apx.commit", revision=story.commit(files, "Add the sales tax")).data["checks"]
     assert [check["command"] for check in checks] == ["pytest"] * counts
+
+
+def test_a_check_passes_only_where_its_result_shows(story, ask):
+    passes = {"npm run check": True, "just ci | tail": None, "npm run lint || true": None}
+    story.turn("tax", write("a.py", TAX), *map(shell, [*passes, "npm ci", "npm start"]))
+    checks = ask("apx.commit", revision=story.commit({"a.py": TAX})).data["checks"]
+    assert {check["command"]: check["passed"] for check in checks} == passes
 
 
 def test_no_check_from_a_chance_match_or_before_a_persons_commit(story, ask, sandbox):
     base = story.commit({"README": "A shop\n"})
     story.turn("tax", write("a.py", TAX), shell("pytest"))
     assert ask("apx.commit", revision=story.commit({"a.py": TAX})).data["checks"]
+    indented = ask("apx.commit", revision=story.commit({"a.py": TAX.replace("    ", "\t")})).data
+    assert (indented["agentLines"], indented["checks"]) == (1, [])
     story.commit({"a.py": TAX + FEE})
     assert not ask("apx.commit", revision=f"{base}..").data["checks"]
     for branch, step in (("fee", write("c.py", FEE)), ("other", shell("pytest"))):
