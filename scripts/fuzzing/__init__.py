@@ -8,21 +8,7 @@ from pathlib import Path
 
 PRODUCT = Path(__file__).resolve().parents[2] / "apx_ls"
 
-_READERS = {
-    name: ("readers", f"capture/readers/{files}")
-    for name, files in {
-        "aider": "aider*",
-        "claude-code": "claude*",
-        "cline": "cline",
-        "codex": "codex*",
-        "copilot": "copilot capture/readers/copilot_request",
-        "copilot-cli": "copilot_cli*",
-        "cursor": "cursor",
-        "gemini": "gemini",
-        "pi": "pi",
-        "qwen": "qwen",
-    }.items()
-}
+_READERS = "aider claude-code cline codex copilot copilot-cli cursor gemini pi qwen"
 _EDITORS = {
     "avante": "avante",
     "cline-tasks": "task_folders",
@@ -33,28 +19,34 @@ _EDITORS = {
     "zed": "zed",
 }
 TARGETS = {
-    "rows": ("rows", "ledger/parsing ledger/assembling ledger/dayreading ledger/cuts"),
-    "splices": ("splices", "ledger/splicing"),
-    "log": ("log", "commands/log ledger/steps"),
-    "queries": ("queries", "search/query search/filters search/dates search/text"),
-    "patterns": ("patterns", "search/literals search/patterns"),
+    "rows": ("rows", "log/assembling log/dayfile log/message"),
+    "splices": ("splices", "log/assembling log/rows"),
+    "log": ("log", "commands/log log/steps"),
+    "queries": ("queries", "db/query db/filters db/sql db/text clock"),
+    "patterns": ("patterns", "db/patterns"),
     "notes": ("notes", "apc/notes apc/note_saving"),
-    "settings": ("settings", "home/settings*"),
-    "wiring": ("wiring", "editors/wiring/jsonc editors/wiring/entries"),
+    "settings": ("settings", "home/settings"),
+    "wiring": ("wiring", "setup/jsonc setup/entries"),
     "masking": ("masking", "secrets/*"),
-    "shell": ("shell", "ledger/shell* evidence/programs"),
-    "diffs": ("diffs", "ledger/patches capture/readers/diffs"),
-    **_READERS,
+    "shell": ("shell", "steps/shell steps/checks"),
+    "diffs": ("diffs", "steps/patches capture/readers/tools"),
+    **{
+        name: ("readers", f"capture/readers/{name.removesuffix('-code').replace('-', '_')}")
+        for name in _READERS.split()
+    },
     **{
         name: ("editors", f"capture/readers/{file} capture/readers/documents")
         for name, file in _EDITORS.items()
     },
-    "kilo": ("opencode", "capture/readers/opencode*"),
-    "opencode": ("opencode", "capture/readers/opencode*"),
-    "acp": ("acp", " ".join(f"capture/acp/{n}" for n in ("recorder", "live", "calls", "diffs"))),
+    "kilo": ("opencode", "capture/readers/opencode"),
+    "opencode": ("opencode", "capture/readers/opencode"),
+    "acp": ("acp", "capture/acp/recorder capture/acp/running_turn capture/acp/tool_calls"),
 }
 """Each one's module here, and the product's files that guide it and that it should cover."""
 
 
 def files_of(name: str) -> list[Path]:
-    return [file for each in TARGETS[name][1].split() for file in PRODUCT.glob(f"{each}.py")]
+    found = {each: list(PRODUCT.glob(f"{each}.py")) for each in TARGETS[name][1].split()}
+    if missing := [each for each, files in found.items() if not files]:
+        raise SystemExit(f"{name} is guided by files that do not exist: {', '.join(missing)}")
+    return [file for files in found.values() for file in files]

@@ -32,7 +32,7 @@ def replay(name: str, scratch: Path, work: Path) -> None:
         target.check(stage, data)
         if hasattr(target, "follow"):
             target.follow(stage, data)
-    print(f"{name}: {len(inputs)} inputs passed")
+    print(f"{name}: {len(inputs)} inputs passed, for {len(files_of(name))} files")
 
 
 def fuzz(name: str, scratch: Path, work: Path, seconds: int) -> None:

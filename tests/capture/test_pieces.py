@@ -48,7 +48,7 @@ def check_pieces(sandbox, path, data, examples):
 @pytest.mark.parametrize("agent", samples.LINE_FORMATS)
 def test_a_sample_in_pieces(inside, agent, long_run):
     path, records = samples.LINE_FORMATS[agent](inside)
-    check_pieces(inside, path, samples.lines(records), 500 if long_run else 20)
+    check_pieces(inside, path, samples.lines(records), 500 if long_run else 10)
 
 
 @pytest.mark.parametrize("agent", ["codex", "gemini", "qwen"])

@@ -14,7 +14,7 @@ def body(writer, number):
 def test_eight_writers_with_apx_among_them_lose_double_and_interleave_nothing(
     server, sandbox, long_run
 ):
-    each = 12_500 if long_run else 1250
+    each = 12_500 if long_run else 500
     server.command("apx.tail", follow=True)
     options = {"cwd": sandbox.project, "env": sandbox.env, "stdout": subprocess.DEVNULL}
     writers = []

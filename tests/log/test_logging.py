@@ -44,8 +44,8 @@ def test_a_key_joins_the_halves_and_ignores_repeats(server, sandbox):
     first = server.command("apx.log", **asked)
     second = server.command("apx.log", reply="done", key="k")
     assert second["channel"] == "a2a"
-    for state in sandbox.apx_home.glob("projects/*/apx-ls/index/keys/*"):
-        state.unlink()
+    (index,) = sandbox.apx_home.glob("projects/*/apx-ls/index")
+    index.rename(sandbox.folder / "removed")
     again = server.command("apx.log", **asked, reply="done again")
     assert again["ids"] == first["ids"] + second["ids"]
     assert [(m["author"], m["body"]) for m in sandbox.tail()] == [("a", "go"), ("b", "done")]
