@@ -49,7 +49,7 @@ export function activate(context: vscode.ExtensionContext): Api {
 
   context.subscriptions.push(
     showStatus(server),
-    serveViews(server),
+    serveViews(server, context.workspaceState),
     showSidebar(server),
     registerPalette(server),
     registerAgentCommands(server, context.workspaceState),

@@ -24,7 +24,11 @@ export class Following {
   });
   private timer?: NodeJS.Timeout;
 
-  constructor(private readonly reload: (uri: vscode.Uri) => void) {
+  /** `unfolded` outlives a reload of the window, which would otherwise move the reader's lines. */
+  constructor(
+    private readonly reload: (uri: vscode.Uri) => void,
+    private readonly unfolded: vscode.Memento,
+  ) {
     this.notice.name = "APX: paused view";
     this.notice.command = "apx.ui.follow";
     this.notice.tooltip = "Go to the end, and follow";
@@ -50,12 +54,14 @@ export class Following {
       window.onDidChangeVisibleTextEditors(() => this.settle()),
       window.onDidChangeActiveTextEditor(() => this.settle()),
       workspace.onDidChangeTextDocument(({ document }) => this.changed(document.uri)),
-      workspace.onDidCloseTextDocument(({ uri }) => this.readings.delete(uri.toString())),
+      workspace.onDidCloseTextDocument(({ uri }) => this.closed(uri)),
     );
   }
 
   reading(uri: vscode.Uri): Reading {
-    const reading = this.readings.get(uri.toString()) ?? new Reading(uri);
+    const reading =
+      this.readings.get(uri.toString()) ??
+      new Reading(uri, new Set(this.unfolded.get<string[]>(`unfolded ${uri.query}`)));
     this.readings.set(uri.toString(), reading);
     return reading;
   }
@@ -80,6 +86,12 @@ export class Following {
         .executeCommand("setContext", "apx.paused", this.waiting().length > 0)
         .then(() => timer === this.timer && this.settled());
     }, SETTLE_MS));
+  }
+
+  private closed(uri: vscode.Uri): void {
+    if (this.readings.delete(uri.toString())) {
+      void this.unfolded.update(`unfolded ${uri.query}`, undefined);
+    }
   }
 
   private movement(editor: vscode.TextEditor): Movement {
@@ -134,6 +146,7 @@ export class Following {
       return false;
     }
     reading.opened.add(messageAt(document, selection.active.line) ?? "");
+    void this.unfolded.update(`unfolded ${document.uri.query}`, [...reading.opened]);
     reading.paused = reading.expecting = true;
     this.reload(document.uri);
     return true;

@@ -14,12 +14,15 @@ export class Reading {
   held = false;
   /** The next text is wanted whatever it changes. */
   expecting = false;
-  /** In a tail, the lines that stand for steps, and the messages whose steps were asked for. */
+  /** In a tail, the lines that stand for steps. */
   closed: number[] = [];
-  readonly opened = new Set<string>();
   private messages?: Set<string>;
 
-  constructor(private readonly uri: vscode.Uri) {}
+  /** `opened`: in a tail, the messages whose steps were asked for. */
+  constructor(
+    private readonly uri: vscode.Uri,
+    readonly opened: Set<string>,
+  ) {}
 
   shown(file: string): [text: string, closed: number[]] {
     return isTail(this.uri) ? withoutSteps(file, this.opened) : [file, []];

@@ -16,9 +16,9 @@ import { editorsOf, fileOf, isFollowed, isTail, toEditor, VIEW } from "./uris";
 const RELOAD_MS = 3000;
 const OPENING_LINES = 10;
 
-export function serveViews(server: Server): vscode.Disposable {
+export function serveViews(server: Server, state: vscode.Memento): vscode.Disposable {
   const files: ViewFiles = new ViewFiles((uri, text) => following.admit(uri, text));
-  const following = new Following((uri) => files.reload(uri));
+  const following = new Following((uri) => files.reload(uri), state);
   server.on(viewChanged, ({ uri }) => {
     const view = toEditor(uri);
     return existsSync(fileOf(view)) ? files.reload(view) : void closeDeletedViews();
