@@ -51,12 +51,11 @@ def on_line(editor: Editor, call: Call, document: Document, row: int) -> list[st
     from apx_ls.blame.reasons import Reasons
     from apx_ls.views.authors import hover_lines
 
-    if editor.preferences.get("commandLinks"):
-        ways = " · ".join(map(command_link, _commands_for(call, author)))
-    else:
-        ways = "_Code actions here open the conversation and the diff._"
     passages = Reasons(call.log, blame.requests).of(author.edit.reply, [author.edit])
-    return [*hover_lines(blame, row, author, passages), ways, ""]
+    reasons = hover_lines(blame, row, author, passages)
+    if editor.preferences.get("commandLinks"):  # First, since a long hover's end is out of sight.
+        return [" · ".join(map(command_link, _commands_for(call, author))), "", *reasons]
+    return [*reasons, "_Code actions here open the conversation and the diff._", ""]
 
 
 def line_commands(call: Call, document: Document, row: int) -> list[types.Command]:
