@@ -211,7 +211,7 @@ class Watcher:
         marker = paths.machine_state() / "capture-announced"
         with suppress(FileExistsError), open(marker, "x", opener=private.opener):
             self._report_notice(
-                f"apx-ls logs this project's conversations with {', '.join(AGENTS)}, and other "
+                "apx-ls logs this project's conversations with coding agents, and other "
                 "projects' once a day, on this machine only. "
                 "To stop it, put `enabled = false` under `[capture]` in "
                 f'{paths.settings_file()}, or `skip = ["codex"]` for one agent.'
