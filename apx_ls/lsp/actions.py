@@ -83,6 +83,7 @@ def offered(editor: Editor, call: Call, document: Document, line: int) -> list[t
             if "replaces" in arguments:
                 continue
             title, name = SAVE, "apx.saveNote"
+            arguments = {"title": propose_title(arguments["body"])} | arguments
         if name:
             commands.append(command(call, title, name, **arguments))
         elif view_command:
@@ -245,7 +246,9 @@ def _saving(
             changed = note | choice["arguments"]
             commands.append(command(call, choice["title"], choice["command"], **changed))
     if editor.has_plugin:
-        commands.append(command(call, "Edit, then save as project note", "apx.editNote", **note))
+        # A draft's title is proposed once it is edited, unless its words are only a part of it.
+        draft = note | ({} if words and words.strip() != body else {"title": None})
+        commands.append(command(call, "Edit, then save as project note", EDIT_NOTE, **draft))
     return [types.CodeAction(each.title, KINDS[0], command=each) for each in commands]
 
 

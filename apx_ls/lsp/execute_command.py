@@ -143,6 +143,8 @@ class Executor:
         if name in ("apx.saveNote", "apx.retireNote"):  # A note is ended from another day's file.
             for document in list(self._editor.documents.values()):
                 self._diagnostics.schedule(document)
+            # Only now, since they take too long to find at every change of the log.
+            self._editor.redraws.soon(lambda: self._live.redraw("lessons"))
         self._confirm(name, result)
         if with_rows:
             result.data["rows"] = picker_rows(

@@ -32,7 +32,6 @@ from apx_ls.views.transcript import WAITING
 _YOUR_TURN = "_Waiting for your answer._"
 _MOST_SHOWN = 500
 _BLANK = "_Something was forgotten. Reading the log again…_"
-_OF_NOTES = ("notes", "brief")
 Draw = Callable[[], Page]
 _CLEARED = "This view was cleared, because something was forgotten. Close it, and open it again.\n"
 _LOOK_SECONDS = 0.2
@@ -256,8 +255,11 @@ class LiveViews:
         for view in list(self._views.values()):
             if view.follower.project.root == root:
                 view.refresh()
+        self.redraw("notes", "brief")
+
+    def redraw(self, *kinds: str) -> None:
         for document in list(self._editor.documents.values()):
-            if self._editor.has_plugin and document.is_view and document.view_kind in _OF_NOTES:
+            if self._editor.has_plugin and document.is_view and document.view_kind in kinds:
                 self._restore(document, only_if_changed=True)
 
     def blank_deleted(self) -> None:

@@ -1,7 +1,6 @@
 """Lessons: each with its evidence, and the action that opens a draft of its note."""
 
 from apx_ls import clock
-from apx_ls.apc.notes import propose_title
 from apx_ls.log.message import Message
 from apx_ls.recall.lessons import Correction, Failure
 from apx_ls.views.escape import code, counted, fence_for, label, one_line
@@ -18,8 +17,7 @@ def lessons_page(
     page = Page(f"lessons {project}", [f"# Lessons · {label(project)}", ""])
     _heading(page, "Corrections", len(corrections), totals["corrections"])
     for number, (message, repeats) in enumerate(corrections, 1):
-        draft = _draft(propose_title(message.body), message.body, message)
-        page.row(f"{number}. {label(message.body, 400)}", draft)
+        page.row(f"{number}. {label(message.body, 400)}", _draft(message, body=message.body))
         _evidence(page, [message, *repeats], label(repeats[0].body, 70) if repeats else "")
     _heading(page, "Failures", len(failures), totals["failures"])
     for number, failure in enumerate(failures, 1):
@@ -49,9 +47,8 @@ def _evidence(page: Page, messages: list[Message], quote: str, is_first: bool = 
             page.row(f"   - {' · '.join(filter(None, facts))} · `{message.id}`", opened)
 
 
-def _draft(title: str, body: str, source: Message) -> Offer:
-    note = {"title": title, "body": body, "kind": "constraint", "message": source.id}
-    return Offer("Draft a note", note, EDIT_NOTE)
+def _draft(source: Message, **text: str) -> Offer:
+    return Offer("Draft a note", text | {"kind": "constraint", "message": source.id}, EDIT_NOTE)
 
 
 def _failure_draft(failure: Failure) -> Offer:
@@ -61,4 +58,4 @@ def _failure_draft(failure: Failure) -> Offer:
         body += f" This then worked:\n\n{fence}{'diff' if failure.is_lint else 'sh'}\n"
         body += f"{failure.fix}\n{fence}"
     title = f"Lint rule {failure.name}" if failure.is_lint else failure.name
-    return _draft(one_line(title, 80), body, failure.messages[0])
+    return _draft(failure.messages[0], title=one_line(title, 80), body=body)

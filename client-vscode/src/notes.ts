@@ -13,6 +13,11 @@ interface Refusal {
   choices?: { title: string; command: string; arguments: Partial<NoteArguments> }[];
 }
 
+interface Selected {
+  document: vscode.TextDocument;
+  selection: vscode.Range;
+}
+
 interface Chosen {
   project: string;
   note: Note;
@@ -91,7 +96,8 @@ export class Notes {
   }
 
   private async save(note: NoteArguments, draft?: vscode.TextDocument): Promise<void> {
-    const title = await input("Save as project note (1/2)", "The note's title", note.title);
+    const heading = `Save as project note${note.kind ? "" : " (1/2)"}`;
+    const title = await input(heading, "The note's title", note.title);
     await this.write({ ...note, title, kind: note.kind ?? (await this.askForKind()) }, draft);
   }
 
@@ -138,13 +144,21 @@ export class Notes {
       : this.save(await this.offered("apx.saveNote")));
   }
 
-  private saveDraft(draft: vscode.TextDocument): Promise<void> {
-    return this.save({ ...this.noteOf(draft)!, body: draft.getText() }, draft);
+  /** One that came without a title is offered that of its text as it now reads. */
+  private async saveDraft(draft: vscode.TextDocument): Promise<void> {
+    const note = { ...this.noteOf(draft)!, body: draft.getText() };
+    if (!note.title && note.body.trim()) {
+      const selection = draft.validateRange(new vscode.Range(0, 0, draft.lineCount, 0));
+      note.title = (await this.offered("apx.saveNote", { document: draft, selection })).title;
+    }
+    return this.save(note, draft);
   }
 
   /** The server knows what a selection means, so the menu takes the lightbulb's arguments. */
-  private async offered(command: string): Promise<NoteArguments> {
-    const { document, selection } = activeEditor();
+  private async offered(
+    command: string,
+    { document, selection }: Selected = activeEditor(),
+  ): Promise<NoteArguments> {
     const client = await this.server.ready();
     const actions = (await client.sendRequest(lsp.CodeActionRequest.type, {
       textDocument: client.code2ProtocolConverter.asTextDocumentIdentifier(document),

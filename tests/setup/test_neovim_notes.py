@@ -90,3 +90,18 @@ def test_the_note_action_in_buffers_that_are_not_files(sandbox, start_nvim):
     eventually(lambda: "Typed from nothing." in sandbox.notes_text())
     assert sandbox.notes_text().removeprefix(before).strip().startswith("## By hand\n")
     assert nvim.roots() == [str(sandbox.project)]
+
+
+def test_a_lesson_is_rewritten_as_a_note_and_leaves_the_list(sandbox, start_nvim):
+    stopped = {"prompt": "Ship it", "reply": "Pushing", "status": "cancelled", "session": "a"}
+    sandbox.log(stopped, {"prompt": "draft PR please", "reply": "Done", "session": "a"})
+    nvim = start_nvim()
+    nvim.ex("Apx lessons")
+    nvim.see("1. draft PR please")
+    nvim.go_to("1. draft PR please")
+    nvim.act("Draft a note")
+    nvim.wait('vim.bo.buftype == "acwrite"')
+    nvim.keys("ccOpen pull requests as drafts. Reviewers are paged otherwise.<Esc>:w<CR>")
+    assert nvim.answer("title", "")["default"] == "Open pull requests as drafts"
+    nvim.see("Corrections: none")
+    assert "## Open pull requests as drafts\n" in sandbox.notes_text()

@@ -312,11 +312,11 @@ def test_a_note_is_replaced_and_then_retired(window, sandbox):
     window.select_line("By post.")
     window.page.keyboard.type("By bike.")
     window.page.keyboard.press("ControlOrMeta+s")
-    expect(window.picker).to_contain_text("Save as project note (1/2)")
+    expect(window.field("Save as project note")).to_have_value("Parcels")
     window.page.keyboard.press("Escape")
     window.select_line("By bike.")
     window.code_action("Save as project note")
-    window.answer("Save as project note (1/2)", "Parcels")
+    window.answer("Save as project note", "Parcels")
     expect(window.notification("Saved the note")).to_be_visible()
     assert statuses() == [("By bike.", "standing"), ("By post.", "replaced")]
 
@@ -509,11 +509,16 @@ def test_a_chat_goes_on_after_a_stop_a_failure_a_time_out_and_a_reload(window, s
     window.use_lens("Stop", window.line("Waiting for a reply"), "hidden")
     assert ended(4) == ("cancelled", "")
 
+    sandbox.log({"channel": "kept", "reply": "Linted.", "trace": [STEP]})
+    window.tail("kept")
+    window.line("**1 action**").click(position={"x": 30, "y": 5})
+    expect(window.line("make lint")).to_be_visible()
     ask("task five", Hold("Half of five"))
     expect(window.chat_panel).to_contain_text("task five")
     window.command("Developer: Reload Window")
     assert ended(5)[0] == "cancelled"
     window.wait_until_running()
+    expect(window.line("make lint")).to_be_visible()
     window.command("View: Toggle Secondary Side Bar")
 
 

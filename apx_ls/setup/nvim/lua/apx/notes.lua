@@ -80,6 +80,26 @@ function M.save(note, on_saved)
   end)
 end
 
+local function offered(actions, name)
+  for _, action in ipairs(actions) do
+    if action.command and action.command.command == name then
+      return action.command.arguments[1]
+    end
+  end
+end
+
+--- One that came without a title is offered that of its text as it now reads.
+local function save_draft(note, buffer)
+  local lines = vim.api.nvim_buf_get_lines(buffer, 0, -1, true)
+  local whole = { start = { line = 0, character = 0 }, ["end"] = { line = #lines, character = 0 } }
+  require("apx.selection").actions(whole, function(_, actions)
+    local title = note.title or (offered(actions or {}, "apx.saveNote") or {}).title
+    M.save(with(note, { body = table.concat(lines, "\n"), title = title }), function()
+      pcall(vim.api.nvim_buf_delete, buffer, { force = true })
+    end)
+  end, buffer)
+end
+
 --- Open the note's text in a scratch buffer, which `:w` saves.
 function M.edit(note)
   local root = note.project and project.root(note.project) or project.current()
@@ -96,10 +116,7 @@ function M.edit(note)
   vim.api.nvim_create_autocmd("BufWriteCmd", {
     buffer = buffer,
     callback = vim.schedule_wrap(function()
-      local body = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
-      M.save(with(note, { body = body, project = root }), function()
-        pcall(vim.api.nvim_buf_delete, buffer, { force = true })
-      end)
+      save_draft(with(note, { project = root }), buffer)
     end),
   })
   -- Modified until it is saved, so that `:wq` cannot close it before the guard has answered.
@@ -135,14 +152,6 @@ function M.retire(arguments)
   end)
 end
 
-local function offered(actions, name)
-  for _, action in ipairs(actions) do
-    if action.command and action.command.command == name then
-      return action.command.arguments[1]
-    end
-  end
-end
-
 --- `:Apx note`: the range, else the reply under the cursor, else a new note.
 function M.from_command(arguments, given)
   local chosen = with(arguments, { titled = arguments.title and true })
@@ -153,7 +162,7 @@ function M.from_command(arguments, given)
   end
   local selection = require("apx.selection")
   local pick = server.or_report(function(actions)
-    local note = offered(actions, "apx.saveNote")
+    local note = offered(actions, given.bang and "apx.editNote" or "apx.saveNote")
     if note then
       return (given.bang and M.edit or M.save)(with(note, chosen))
     end

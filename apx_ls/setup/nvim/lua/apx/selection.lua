@@ -41,9 +41,9 @@ end
 
 local opened = 0
 
---- Calls back with an error, or the code actions for a range of the current buffer.
-function M.actions(selected, callback)
-  local buffer = vim.api.nvim_get_current_buf()
+--- Calls back with an error, or the code actions for a range of a buffer, or of the current one.
+function M.actions(selected, callback, buffer)
+  buffer = buffer or vim.api.nvim_get_current_buf()
   clients.with_client(project.current(), function(failure, client, root)
     if failure then
       return callback(failure)
