@@ -93,9 +93,11 @@ def entries_of(standing: "list[Note]") -> list[Entry]:
     texts = ["\n".join(filter(None, [note.title, note.body])) for note in notes]
     mask.learn([texts])
     for note, text in zip(notes, mask.data(texts), strict=True):
-        title = text.partition("\n")[0] if note.title else ""
+        title, _, body = text.partition("\n") if note.title else ("", "", text)
+        # A proposed title is often the body's first words.
+        said = body if body.startswith(title.rstrip("…")) else text
         facts = note.id, note.kind or "", note.ts[:10], note.place
-        entries.append(Entry(*facts, title, text[:_NOTE_CHARS], names_in(text)))
+        entries.append(Entry(*facts, title, said[:_NOTE_CHARS], names_in(text)))
     return entries
 
 

@@ -57,5 +57,5 @@ def _failure_draft(failure: Failure) -> Offer:
         fence = fence_for(failure.fix, 3)
         body += f" This then worked:\n\n{fence}{'diff' if failure.is_lint else 'sh'}\n"
         body += f"{failure.fix}\n{fence}"
-    title = f"Lint rule {failure.name}" if failure.is_lint else failure.name
+    title = ("Lint rule " if failure.is_lint else "Command error: ") + failure.name.rstrip(":")
     return _draft(failure.messages[0], title=one_line(title, 80), body=body)

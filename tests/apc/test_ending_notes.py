@@ -147,6 +147,12 @@ def test_the_brief_puts_constraints_first_and_says_what_it_left_out(inside):
     assert f"\n\n{100 - len(brief.ids)} more notes were left out" in brief.text
 
 
+def test_the_brief_does_not_repeat_a_title_that_opens_its_note(inside):
+    notes = parsed(block("Open drafts…", "Open drafts, not pull requests.", 0, "constraint"))
+    brief = brief_of(inside.project, entries_of(notes), "")
+    assert brief.text.rstrip().endswith("2026-09-21:\n| Open drafts, not pull requests.")
+
+
 def test_the_command_line(sandbox):
     assert sandbox.run("brief").stdout == sandbox.run("brief", "--hook", "codex").stdout == ""
     assert not sandbox.apx_home.exists()
