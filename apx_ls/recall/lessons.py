@@ -41,9 +41,10 @@ _USAGE = re.compile(
     r"(?:unknown|unrecognized|invalid|illegal|unexpected|no such) (?:json )?"
     r"(?:flag|option|argument|command|field|switch)|command not found|is not a git command"
     r"|HTTP (?:40[45]|422)|no matches found|missing script|no rule to make target"
-    r"|^(?:error|fatal): cannot ",
+    r"|^(?:error|fatal): cannot |operation not permitted|(?:resolve|connect to) host",
     re.IGNORECASE,
 )
+"""A command was used wrongly, or cannot work in this sandbox or network."""
 _PLACE = r"(?P<path>[^\s:]+\.\w+):\d+(?::\d+)?: "
 _LINTERS = [
     re.compile(pattern, re.MULTILINE)
@@ -53,10 +54,11 @@ _LINTERS = [
         r"^(?P<text>(?P<rule>[A-Z]+\d{3,4}) .*)\n +--> (?P<path>[^\s:]+)",  # ruff
         rf"{_PLACE}(?:error|warning): (?P<text>.* \[(?P<rule>[\w.-]+)\])$",  # mypy, clang-tidy
         r"^ +\d+:\d+ +error +(?P<text>.*\S  +(?P<rule>[\w@/-]+))$",  # ESLint
-        r"(?P<path>[^\s:]+):\d+:\d+ (?P<text>(?P<rule>lint/[\w/]+))",  # Biome
+        r"(?P<path>[^\s:]+):\d+:\d+ (?P<text>(?P<rule>lint/[\w/]+)(?:.*━\n\n.*)?)",  # Biome
     )
 ]
 _MAY_BE_LINT = re.compile(r":\d+[: ]")
+_RULER = re.compile(r"(?: +FIXABLE)? *━+\s+\S ")
 _PARTICULAR = re.compile(r"\S*[/*]\S*|\S*:\d+:|line \d+:")
 _SILENCED = re.compile(r"nolint|noqa|ignore|-disable")
 _MOST_TRIES, _SAME_COMMAND = 5, 0.6
@@ -210,12 +212,14 @@ def _errors(step: Step) -> dict[str, tuple[str, str | None]]:
     found: dict[str, tuple[str, str | None]] = {}
     for line in filter(_USAGE.search, lines[:6]):
         found[" ".join(_PARTICULAR.sub("", line).split())] = line.strip(), None
-    output = "\n".join(lines if "-->" in output else filter(_MAY_BE_LINT.search, lines))
+    output = "\n".join(
+        lines if "-->" in output or "━" in output else filter(_MAY_BE_LINT.search, lines)
+    )
     matches = {match.end(): match for each in _LINTERS[::-1] for match in each.finditer(output)}
     for match in matches.values():
         parts = match.groupdict("")
         name = f"{parts['rule']} {parts.get('part', '')}".strip()
-        found.setdefault(name, (match["text"], parts.get("path", "")))
+        found.setdefault(name, (_RULER.sub(": ", match["text"]), parts.get("path", "")))
     return found
 
 

@@ -65,6 +65,19 @@ def test_recall_says_whether_code_stands_and_puts_what_does_first(inside):
     assert run(inside, "recall", query="tariffs").data["messages"][0]["meta"]["code"] == "gone"
 
 
+def test_a_sandboxs_refusal_and_a_rule_with_its_message_on_another_line(inside):
+    refusal = "open /var/cache/go/ab-d: operation not permitted"
+    biome = "a.ts:1:8 lint/style/useConst  FIXABLE  ━━━━\n\n  × This let is assigned once.\n"
+    steps = [shell("go test ./...", refusal, "failed"), shell("GOCACHE=.c go test ./...")]
+    for session in "abc":
+        trace = [*steps, shell("biome check", biome, "failed")]
+        inside.log({"reply": "Tested", "session": session, "trace": trace})
+    assert [(it["text"], it["fix"]) for it in run(inside, "lessons").data["failures"]] == [
+        (refusal, "GOCACHE=.c go test ./..."),
+        ("lint/style/useConst: This let is assigned once.", None),
+    ]
+
+
 def test_lessons_have_evidence_and_a_draft_and_end_with_their_note(inside):
     lint = "cart.py:3:1: F401 `os` imported but unused"
     steps = [
