@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from apx_ls.blame.recorded_edits import RecordedEdit
 from apx_ls.blame.requests import Requests
+from apx_ls.clock import DAY
 from apx_ls.db.find import find, newest
 from apx_ls.db.query import where
 from apx_ls.db.titles import plan_named
@@ -38,8 +39,10 @@ _FENCE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.
 _LINE = re.compile(r"\S.*")
 _HEADING = re.compile(r"#{1,6} |\*\*[^*]{1,80}\*\*:?$")
 _ITEM = re.compile(r"(?:#+ |\*\*|\| *)?#?(\d{1,2})(?:[.):]| *\|)|[-*•|] ")
-_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[。！？])|\n")
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[。！？])|(?<!:)\n")
 _OPENING = re.compile(r"(?:[\w',’-]+ ){0,7}[^\W\d]+[.!]\s+(?=\S.{40})")
+_NOT_PROSE = re.compile(r"(?<!\S)(?:[^\w\s]+|[!-.0-~]*/[!-~]*)(?!\S)")
+"""A list's signs, and paths."""
 _WORD = re.compile(r"[^\W\d]\w{2,}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
@@ -52,66 +55,23 @@ _CAUSE = re.compile(
 _PURPOSE = re.compile(r"context|problem|why|cause|background|motivation|goal|overview|summary")
 _ROUTINE = re.compile(
     r"\W*(?:(?:now|next|first|good|great|perfect|ok|okay|done)\W+)*"
-    r"(?:let me|let.s|i.ll|i will|i.m \w+ing|now\b|here.s|"
-    r"want me|would you|shall i|if you|next steps)"
+    r"(?:let me|let.s|i.ll|i will|now\b|here.s)"
 )
+_LOOKING = re.compile(
+    r"(?:i.m |i am )?(?:\w+ly |now |just |re-?)?"
+    r"(?:read|check|look|review|inspect|runn|search|verify|validat|confirm|trac|explor|scann)ing\b"
+)
+_OFFER = r"(?:want me|would you like|shall i|should i|if you(?:.d)? (?:want|like)|next steps?)\b"
+_CLOSING_OFFER = re.compile(rf"\n[^\w\n]*(?:\w+ )?{_OFFER}", re.IGNORECASE)
 _STATUS = re.compile(
     r"\b(?:tests?|checks?|lint|build|ci)\b[^.\n]{0,30}\b(?:pass\w*|clean|green|succe\w+)"
 )
-_FILLER = frozenset(
-    [
-        "the",
-        "and",
-        "for",
-        "that",
-        "this",
-        "with",
-        "from",
-        "are",
-        "was",
-        "not",
-        "but",
-        "you",
-        "can",
-        "all",
-        "has",
-        "have",
-        "will",
-        "now",
-        "let",
-        "use",
-        "new",
-        "its",
-        "our",
-        "also",
-        "into",
-        "when",
-        "then",
-        "than",
-        "they",
-        "them",
-        "there",
-        "what",
-        "which",
-        "would",
-        "should",
-        "could",
-        "just",
-        "yes",
-        "yeah",
-        "okay",
-        "please",
-        "sure",
-        "ahead",
-        "lets",
-        "continue",
-        "good",
-        "thanks",
-        "thank",
-        "sounds",
-        "looks",
-    ]
-)
+_COMMON = """
+the and for that this with from are was not but you can all has have will now let use new its our
+also into when then than they them there what which would should could just
+yes yeah okay please sure ahead lets continue good thanks thank sounds looks
+"""
+_FILLER = frozenset(_COMMON.split())
 
 
 class Passage(NamedTuple):
@@ -132,7 +92,7 @@ class _Piece:
 
     def __init__(self, text: str, start: int, heading: str, number: str) -> None:
         self.text, self.start, self.heading, self.number = text, start, heading, number
-        self.terms, self.length = _terms(text), _length(text)
+        self.terms, self.length = _terms(text), _length(_NOT_PROSE.sub("", text))
 
     @cached_property
     def explains(self) -> float:
@@ -140,6 +100,7 @@ class _Piece:
         text = self.text.lower()
         causes = min(len(set(_CAUSE.findall(text))), 3)
         routine = bool(_ROUTINE.match(text)) + bool(_STATUS.search(text))
+        routine += 2 * bool(_LOOKING.match(text))
         # What ends in a colon leads to code or a heading that is not quoted.
         return 0.25 * causes - 0.4 * routine - 0.3 * text.endswith(":")
 
@@ -207,7 +168,8 @@ class Reasons:
             prior = 0.7 * 0.85 ** (last - number) if number <= last else -0.1
             if number != stopped:
                 yield from self._from(reply, number, text, prior - 0.8 * (number < stopped))
-        yield from self._from(reply, len(remarks), reply.body, 0.4)
+        # An offer of more work is a reason only for the turn that takes it up.
+        yield from self._from(reply, len(remarks), _CLOSING_OFFER.split(reply.body)[0], 0.4)
 
     def _earlier(self, before: list[Message]) -> Iterator[_Candidate]:
         """A prompt that says little leaves more weight to what came before it."""
@@ -263,10 +225,11 @@ class Reasons:
             written = text[:_MOST_READ].partition(_PLAN_FOOTER)[0]
             self._pieces[text] = [each for each in _split(written) if each.terms]
         pieces = self._pieces[text]
-        others = self._recent_prompts(message) if part == "request" and pieces[2:] else []
+        others = self._prompts_near(message) if part == "request" and pieces[2:] else []
         purpose = next((it for it in pieces[:6] if _PURPOSE.search(it.heading)), None)
         for number, piece in enumerate(pieces):
             bonus = 0.5 * (piece is purpose) + 0.6 * (piece.number in picked)
+            bonus += 0.3 * bool(part == "proposal" and re.search(_OFFER, piece.text.lower()))
             # A text says what it is for at its start, and goes on to details.
             bonus -= (0.7 if message.is_prompt else 0.2) * (1 - 0.7**number)
             # What a template or a script says in every conversation explains none of them.
@@ -274,10 +237,11 @@ class Reasons:
                 passage = Passage(message, piece.text, (index, piece.start))
                 yield _Candidate(passage, piece, prior + bonus, part)
 
-    def _recent_prompts(self, prompt: Message) -> list[Message]:
-        """Those of other conversations."""
-        found = newest(self._log, where(role="prompt", until=prompt.time), _COMPARED)
-        return [each for each in found if each.session != prompt.session]
+    def _prompts_near(self, prompt: Message) -> list[Message]:
+        """Those of other conversations. A template's first use has only later ones."""
+        times = where(until=prompt.time), where(since=prompt.time, until=prompt.time + DAY)
+        found = (newest(self._log, each.where(role="prompt"), _COMPARED) for each in times)
+        return [each for some in found for each in some if each.session != prompt.session]
 
 
 @lru_cache(maxsize=4)

@@ -19,7 +19,7 @@ from apx_ls.home.private import replace_file
 if TYPE_CHECKING:
     from apx_ls.apc.project import Project
 
-EDITION = f"{__version__}+6"
+EDITION = f"{__version__}+7"
 """Raise the number when a reader improves: every file is then read again, once."""
 _COARSEST_CLOCK = 3
 _TAIL_BYTES = 8 * 1024 * 1024

@@ -15,7 +15,7 @@ from apx_ls.blame.recorded_edits import RecordedEdit
 from apx_ls.log.message import Message
 from apx_ls.secrets.masking import mask_title
 from apx_ls.secrets.scanning import shortened
-from apx_ls.views.blame import agent_of
+from apx_ls.views.blame import agent_of, unlinked
 from apx_ls.views.escape import (
     INDENT,
     code,
@@ -64,7 +64,9 @@ def speaker_of(message: Message) -> str:
 
 def in_a_line(text: str, width: int = 140) -> str:
     """Masked, since it stands beside the code, and without Markdown's signs."""
-    return visible(shortened(" ".join(_MARKDOWN.sub("", mask_title(text)).split()), width))
+    return visible(
+        shortened(" ".join(_MARKDOWN.sub("", unlinked(mask_title(text))).split()), width)
+    )
 
 
 def annotations(reasons: Reasons, authors: list[Author | None]) -> dict[Message, str]:
@@ -204,7 +206,7 @@ def history_page(
         )
         facts = f"{label(row.title, 70)} · {clock.local(row.turns[0].time, '%Y-%m-%d')} · {share}"
         if reason := row.reason:
-            said = [one_line(shortened(mask_title(reason.text).lstrip("# "), 240), 240)]
+            said = [one_line(shortened(unlinked(mask_title(reason.text)).lstrip("# "), 240), 240)]
             _quote(page, f"{facts} · {speaker_of(reason.message)} said", reason.message, said)
         else:
             _quote(page, facts, row.turns[0], [])

@@ -1,5 +1,7 @@
 """The view of a diff, and the names that views of blame share."""
 
+import re
+
 from apx_ls.blame.diffs import Diff
 from apx_ls.blame.line_diff import signed_counts
 from apx_ls.db.titles import WIDTH, title_from
@@ -20,12 +22,18 @@ from apx_ls.views.page import Page
 
 NOTHING = "No edit is recorded."
 _MOST_GAPS = 10
+_FILE_LINK = re.compile(r"\[([^\[\]\n]+)\]\(<?(?:/|[A-Za-z]:[\\/])[^()\n]*\)")
 
 
 def agent_of(reply: Message) -> str:
     """A subagent's own name, such as `general-purpose`, would not say whose it is."""
     name = (reply.origin.parent_session and reply.origin.runtime) or reply.author
     return one_line(name, 24)
+
+
+def unlinked(text: str) -> str:
+    """Codex links each file that it names by its whole path, which would fill a short quotation."""
+    return _FILE_LINK.sub(r"\1", text)
 
 
 def first_words(text: str, width: int = WIDTH) -> str:

@@ -13,7 +13,7 @@ from apx_ls.blame.git_history import RevisionRange
 from apx_ls.log.message import Message
 from apx_ls.secrets.scanning import shortened
 from apx_ls.steps.paths import file_name
-from apx_ls.views.blame import agent_of
+from apx_ls.views.blame import agent_of, unlinked
 from apx_ls.views.escape import code, counted, label
 from apx_ls.views.page import RULE, Offer, Page
 from apx_ls.views.steps import MARKS
@@ -116,7 +116,7 @@ def _add_part(
 
 def _prose(text: str) -> str:
     """On one line, with its code still code and nothing else active."""
-    text = shortened(" ".join(text.replace("**", "").split()), _WIDTH)
+    text = shortened(" ".join(unlinked(text).replace("**", "").split()), _WIDTH)
     pieces, at = [], 0
     for found in _CODE.finditer(text):
         pieces += [_plain(text[at : found.start()]), code(found[1] or found[2], _WIDTH)]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from capture.samples.of_codex import Rollout
 
 from apx_ls.apc.project import open_project
 from apx_ls.capture.recording import record
@@ -59,6 +60,10 @@ def conversations():
                 interim_at=[0, 0],
             )
         ],
+        "offer": [
+            Turn(prompt="Review it", reply=f"{OTHER}\n\n# Also\n\nIf you want, I fix this: {WHY}"),
+            Turn(prompt="yes", reply=f"Done.\n\nNext steps:\n1. {OTHER} `retry_upload` `backoff`"),
+        ],
         "no spaces": [Turn(prompt="はい", reply=f"完了しました。\n\n# 理由\n\n{JAPANESE}")],
     }
     return [pytest.param(turns, id=name) for name, turns in found.items()]
@@ -73,8 +78,41 @@ def test_the_reason_comes_first_word_for_word(why, ask, turns):
     texts = {it["id"]: "\n".join([*it["meta"].get("interim", ()), it["body"]]) for it in said}
     assert all(each["text"] in texts[each["message"]] for each in answer.data["reasons"])
     [turn] = ask("apx.lines", path="upload.py").data["turns"].values()
-    assert turn["label"].startswith(("retry_upload gives up", "通信が"))
+    assert turn["label"].startswith(("retry_upload gives up", "通信が", "If you want"))
+    assert "Next steps" not in answer.page().text
     assert len(answer.page().lines) < 30
+
+
+@pytest.mark.parametrize("place", ["plan", "explanation", "commentary", "reply"])
+def test_codex_gives_its_reason_in_several_places(inside, story, ask, place):
+    file = Rollout(inside)
+    said = dict.fromkeys(["plan", "explanation", "commentary", "reply"], "")
+    said[place] = f"In [upload.py]({inside.project}/upload.py:1), {WHY}"
+    plan = f"# Uploads\n\n## Summary\n{said['plan']}\n\n## Test Plan\n- Run the whole suite."
+    added = "".join(f"+{line}\n" for line in CODE.splitlines())
+    patch = f"*** Begin Patch\n*** Add File: upload.py\n{added}*** End Patch"
+    looking = "I’m reading `upload.py` first, so that the retry of each chunk fits its backoff."
+    rows = [
+        file.about(),
+        file.event("task_started", turn_id="1"),
+        file.event("user_message", message="Plan it"),
+        file.item("Plan", text=plan),
+        file.event("task_complete"),
+        file.event("task_started", turn_id="2"),
+        file.event("user_message", message="Implement the plan."),
+        file.event("agent_message", message=looking, phase="commentary"),
+        *file.call("a", "update_plan", {"explanation": said["explanation"], "plan": []}, "Done"),
+        file.event("agent_message", message=said["commentary"], phase="commentary"),
+        *file.call("b", "apply_patch", patch, "Success."),
+        file.event("agent_message", message=f"{said['reply']}\n\nDone."),
+        file.event("task_complete"),
+    ]
+    file.path.parent.mkdir(parents=True)
+    file.path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    ask("apx.capture")
+    story.commit({"upload.py": CODE})
+    [turn] = ask("apx.lines", path="upload.py").data["turns"].values()
+    assert turn["label"].startswith("In upload.py, retry_upload gives up")
 
 
 def test_words_in_mid_turn_show_and_what_they_stopped_does_not(why, story, ask):
@@ -106,11 +144,12 @@ def test_words_in_mid_turn_show_and_what_they_stopped_does_not(why, story, ask):
     )
 
 
-def test_what_a_script_asks_every_time_is_no_reason(why, story):
+def test_what_a_script_asks_every_time_is_no_reason(why, story, ask):
     rules = [f"Rule {n}: uploads should retry each chunk, otherwise it fails. " * 4 for n in "ABC"]
-    for session in "ab":
-        story.turn("\n\n".join(rules), session=session)
-    answer = why(Turn(prompt="\n\n".join(rules), reply=WHY))
+    story.turn("\n\n".join(rules), session="before")
+    why(Turn(prompt="\n\n".join(rules), reply=WHY))
+    story.turn("\n\n".join(rules), session="after")
+    answer = ask("apx.fileHistory", path="upload.py", line=2)
     assert [each["text"] for each in answer.data["reasons"]] == [WHY]
 
 

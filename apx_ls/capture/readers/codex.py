@@ -352,6 +352,8 @@ class _Steps:
     def call(self, draft: Draft, item: Fields) -> None:
         call_id, kind = text_at(item, "call_id"), text_at(item, "type")
         args = decoded(item.get("arguments") or item.get("input") or item.get("action"))
+        if item.get("name") == "update_plan":  # Codex shows its explanation to the person.
+            draft.remark(text_at(args, "explanation"))
         step = draft.call(call_id, text_at(item, "name") or kind.removesuffix("_call"), args)
         self._called.add(call_id)
         if kind == "web_search_call":
