@@ -68,8 +68,8 @@ def count_of(value: Any) -> int:
 def as_fields(usage: Usage) -> dict[str, Any]:
     counts = (usage.cached, usage.cache_write, usage.cache_write_hour)
     cache = {name: count for name, count in zip(_CACHE_FIELDS, counts, strict=True) if count}
-    if usage.input and not usage.unsplit:
-        cache.setdefault("cache_read_tokens", 0)
+    if usage.input and not (usage.unsplit or cache):  # No count at all would mean unknown.
+        cache["cache_read_tokens"] = 0
     return {"input_tokens": usage.all_input, "output_tokens": usage.output, **cache}
 
 

@@ -453,3 +453,11 @@ def test_answers_to_qwens_questions_are_the_persons(inside, listed):
     (said,) = (each for each in messages(inside) if each["meta"].get("asked"))
     assert (said["type"], said["body"]) == ("user", "Cents,\nalways")
     assert said["meta"]["asked"] == "Which unit?"
+
+
+def test_tokens_that_copilot_cli_counts_at_exit_are_marked_as_the_whole_runs(inside):
+    write(*samples.LINE_FORMATS["copilot-cli"](inside))
+    capture(inside)
+    usages = [each["meta"]["usage"] for each in messages(inside) if "usage" in each["meta"]]
+    marks = {(usage["input_tokens"] > 0, "whole_run" in usage) for usage in usages}
+    assert marks == {(True, True), (False, False)}

@@ -76,7 +76,6 @@ class Gemini(Transcript):
             draft = None if self._copied else self.latest(self._session)
             if draft and draft.key in removed and not (draft.status or draft.has_answer):
                 draft.end("cancelled")
-                draft.rewound = draft.rewound or False  # Amends a log that has it as a rewind.
             else:
                 self.tree.rewind_to(text_at(record, "$rewindTo"))
             self._copied = []
@@ -104,12 +103,7 @@ class Gemini(Transcript):
             if kind == "gemini":
                 self._copied = []
                 if self.follows_gap(self._session) and name != self._response:
-                    time, parent = time_of(message.get("timestamp")), self._parent
-                    draft = self.begin(
-                        Draft(
-                            key=name, prompt=None, time=time, session=draft.session, parent=parent
-                        )
-                    )
+                    draft = self.after_gap(draft, name, time_of(message.get("timestamp")))
                 self._respond(draft, message, name, text)
             elif not draft.status and text == "Request cancelled.":
                 draft.end("cancelled")

@@ -50,9 +50,7 @@ class Qwen(Transcript):
             return
         elif kind == "assistant":
             if self.follows_gap(session) and self.lacks(text_at(record, "parentUuid")):
-                new = Draft(key=uuid, prompt=None, time=time, session=session, folder=draft.folder)
-                new.parent, new.agent = draft.parent, draft.agent
-                draft = self.begin(new)
+                draft = self.after_gap(draft, uuid, time)
             draft.touch(time)
             self._respond(draft, record, parts)
         elif kind == "tool_result":

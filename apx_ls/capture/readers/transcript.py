@@ -198,6 +198,12 @@ class Transcript(Reader):
         self._gaps.discard(session)
         return found
 
+    def after_gap(self, last: Draft, key: str, time: int) -> Draft:
+        """Begins the turn whose prompt was lost, in the same place as the one before."""
+        draft = Draft(key=key, prompt=None, time=time, session=last.session, folder=last.folder)
+        draft.parent, draft.agent = last.parent, last.agent
+        return self.begin(draft)
+
     def step(self, session: str, call_id: str) -> Fields | None:
         """A tool call, whose result can come after the next prompt."""
         for draft in self._recent.get(session, ()):
