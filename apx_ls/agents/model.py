@@ -16,7 +16,7 @@ from attrs import Factory, define, field, frozen
 from apx_ls import jsontext
 from apx_ls.agents.failures import NOT_SET_UP
 from apx_ls.capture.acp.provider_errors import in_words
-from apx_ls.capture.values import at, objects_at, text_at, text_in
+from apx_ls.capture.values import at, objects_at, text_at, words_in
 from apx_ls.errors import ApxError
 from apx_ls.home.paths import settings_file
 from apx_ls.home.settings import ModelSettings, load_settings
@@ -58,7 +58,7 @@ class ModelReply:
         self.error = in_words(at(chunk, "error")) or self.error
         for choice in objects_at(chunk, "choices")[:1]:
             said = choice.get("delta") or choice.get("message")
-            self.pieces.append(text_at(said, "content") or text_in(objects_at(said, "content")))
+            self.pieces.append(words_in(at(said, "content"), ""))
             self.pieces.append(text_at(said, "refusal"))
             self.finish = text_at(choice, "finish_reason") or self.finish
             self.error = in_words(choice.get("error")) or self.error

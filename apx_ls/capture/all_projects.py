@@ -6,20 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
-import orjson
 from attrs import Factory, define
 
-from apx_ls import __version__
 from apx_ls.apc.project import Project, find_root, main_checkout, open_project, read_marker
 from apx_ls.capture.capturer import Capturer, Progress
 from apx_ls.capture.catalog import Agent, Catalog, chosen
 from apx_ls.capture.health import find_drift
+from apx_ls.capture.last_capture import UNUSABLE, load, save
 from apx_ls.capture.readers.reader import SHARED
 from apx_ls.errors import ApxError, Cancelled, explain
 from apx_ls.home.identity import has_declined, is_off_in_editor, path_id, remembered
 from apx_ls.home.path_case import real_path
 from apx_ls.home.paths import machine_state, project_state
-from apx_ls.home.private import replace_file
 from apx_ls.home.settings import Settings
 
 
@@ -131,9 +129,8 @@ def _folders_named(files: dict[str, Agent]) -> dict[str, list[str]]:
     """Cached, since a digest asks every time and there may be thousands of files."""
     cache = machine_state() / "folders-named.json"
     try:
-        saved = orjson.loads(cache.read_bytes())[__version__]
-        before = {path: (at, [*map(str, folders)]) for path, (at, folders) in saved.items()}
-    except (OSError, ValueError, TypeError, LookupError, AttributeError):
+        before = {path: (at, [*map(str, folders)]) for path, (at, folders) in load(cache).items()}
+    except UNUSABLE:
         before = {}
     known = {}
     for path, agent in files.items():
@@ -142,8 +139,7 @@ def _folders_named(files: dict[str, Agent]) -> dict[str, list[str]]:
             is_current = signature is None or signature == agent(path).stat()[0]
             known[path] = before[path] if is_current else _read_folders(agent, path)
     if known != before:
-        with suppress(OSError, TypeError):  # A file's name may not be Unicode.
-            replace_file(cache, orjson.dumps({__version__: known}))
+        save(cache, known)
     return {path: folders for path, (_, folders) in known.items()}
 
 

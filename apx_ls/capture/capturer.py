@@ -170,11 +170,12 @@ class Capturer:
         seen = {
             "expires": min([clock.now() + life, *(m.due for m in checkpoints.values() if m.due)]),
             "variables": {name: os.environ.get(name) for name in VARIABLES},
+            "ids": self.project.ids,
             "files": files,
             "folders": catalog.listings,
             "days": self.checkpoints.days,
         }
-        last_capture.save(self.project, seen)
+        last_capture.save(last_capture.snapshot_file(self.project), seen)
         return new
 
     def capture(

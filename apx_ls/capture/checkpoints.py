@@ -1,19 +1,16 @@
 """What was read before. Only a cache: without it everything is read again, and nothing doubles."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import orjson
 from attrs import Factory, asdict, define
 
 from apx_ls import clock
 from apx_ls.apc.project import Project
 from apx_ls.capture import losses
-from apx_ls.capture.last_capture import EDITION, DayEnd, state_folder
+from apx_ls.capture.last_capture import UNUSABLE, DayEnd, load, save, state_folder
 from apx_ls.capture.readers.reader import Reader
 from apx_ls.forget.restored import forget_again
-from apx_ls.home.private import replace_file
 
 
 @define
@@ -33,18 +30,17 @@ class Checkpoint:
 
 class Checkpoints:
     def __init__(self, project: Project) -> None:
-        self._project, self._folder = project, state_folder(project)
+        self._project, self._file = project, state_folder(project) / "files.json"
+        self._origins_file = self._file.with_name("origins.json")
         self._new_origins = False
         self.days: dict[str, DayEnd]
         """The log as it was when the files had been read: checkpoints hold only while it grows."""
         try:
-            files, days = self._load("files")
+            files, days = load(self._file)
             self.files = {path: Checkpoint(**checkpoint) for path, checkpoint in files.items()}
             self.days = {path: (at, int(size), tail) for path, (at, size, tail) in days.items()}
-            self._origins = {
-                path: (at, began) for path, (at, began) in self._load("origins").items()
-            }
-        except (OSError, ValueError, TypeError, LookupError, AttributeError):
+            self._origins = {path: (at, t) for path, (at, t) in load(self._origins_file).items()}
+        except UNUSABLE:
             self.files, self.days, self._origins = {}, {}, {}
 
     def origin(self, path: str, agent: type[Reader]) -> tuple[str, int]:
@@ -76,22 +72,13 @@ class Checkpoints:
     def save(self) -> None:
         if self.files or self.days:
             losses.note_growth(self._project, self.days)
-        with suppress(OSError, TypeError):  # A file's name may not be Unicode.
-            if self._new_origins or not (self._folder / "origins.json").exists():
-                self._write("origins", self._origins)
-                self._new_origins = False
-            files = {
-                path: asdict(checkpoint, recurse=False) for path, checkpoint in self.files.items()
-            }
-            self._write("files", [files, self.days])
+        if self._new_origins or not self._origins_file.exists():
+            save(self._origins_file, self._origins)
+            self._new_origins = False
+        files = {path: asdict(each, recurse=False) for path, each in self.files.items()}
+        save(self._file, [files, self.days])
 
     def keep(self, paths: set[str]) -> None:
         """Drop the files that the agents have deleted."""
         self.files = {path: checkpoint for path, checkpoint in self.files.items() if path in paths}
         self._origins = {path: origin for path, origin in self._origins.items() if path in paths}
-
-    def _load(self, name: str) -> Any:
-        return orjson.loads((self._folder / f"{name}.json").read_bytes())[EDITION]
-
-    def _write(self, name: str, content: Any) -> None:
-        replace_file(self._folder / f"{name}.json", orjson.dumps({EDITION: content}))

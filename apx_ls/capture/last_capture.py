@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 EDITION = f"{__version__}+7"
 """Raise the number when a reader improves: every file is then read again, once."""
+UNUSABLE = (OSError, ValueError, TypeError, LookupError, AttributeError)
+"""What using a saved state raises if it is missing, damaged or of another edition."""
 _COARSEST_CLOCK = 3
 _TAIL_BYTES = 8 * 1024 * 1024
 
@@ -36,10 +38,8 @@ def state_folder(project: "Project") -> Path:
 
 
 def is_current(project: "Project") -> bool:
-    import orjson  # Slow to import, and hooks import this module.
-
     try:
-        seen = orjson.loads(_file(project).read_bytes())[EDITION]
+        seen = load(snapshot_file(project))
         return (
             time.time() * 1000 < seen["expires"]
             and seen["ids"] == list(project.ids)
@@ -48,15 +48,21 @@ def is_current(project: "Project") -> bool:
             and all(_lists_the_same(path, before) for path, before in seen["folders"].items())
             and all(only_grew(path, end) for path, end in seen["days"].items())
         )
-    except (OSError, ValueError, TypeError, LookupError, AttributeError):
+    except UNUSABLE:
         return False
 
 
-def save(project: "Project", seen: dict[str, Any]) -> None:
+def load(file: Path) -> Any:
+    import orjson  # Slow to import, and hooks import this module.
+
+    return orjson.loads(file.read_bytes())[EDITION]
+
+
+def save(file: Path, state: object) -> None:
     import orjson
 
     with suppress(OSError, TypeError):  # A file's name may not be Unicode.
-        replace_file(_file(project), orjson.dumps({EDITION: seen | {"ids": project.ids}}))
+        replace_file(file, orjson.dumps({EDITION: state}))
 
 
 def signature(path: str) -> str:
@@ -101,5 +107,5 @@ def _checksum(names: Iterable[str]) -> int:
     return zlib.crc32(os.fsencode("/".join(sorted(names))))
 
 
-def _file(project: "Project") -> Path:
+def snapshot_file(project: "Project") -> Path:
     return state_folder(project) / "snapshot.json"

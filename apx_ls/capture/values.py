@@ -37,11 +37,6 @@ def objects_at(value: Any, *path: str) -> list[Fields]:
     return [item for item in listed if isinstance(item, dict)]
 
 
-def text_in(blocks: list[Fields], separator: str = "") -> str:
-    """The text among content blocks."""
-    return separator.join(text_at(block, "text") for block in blocks if block.get("type") == "text")
-
-
 def time_of(value: Any) -> int:
     """An ISO stamp or a count of milliseconds, as milliseconds; 0 for anything else."""
     try:

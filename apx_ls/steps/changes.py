@@ -1,6 +1,5 @@
 """A reply's changes to files, in one shape whether a tool, a patch or the shell made them."""
 
-import re
 from collections.abc import Callable, Iterator
 
 from attrs import Factory, define, frozen
@@ -8,10 +7,8 @@ from attrs import Factory, define, frozen
 from apx_ls.jsontext import strings_in
 from apx_ls.log.message import Message
 from apx_ls.log.steps import EditKind, Hunk, Step, changed_paths, edit_kind
-from apx_ls.steps.patches import side
+from apx_ls.steps.patches import read_openai_patch, side
 from apx_ls.steps.shell import ShellWrite, shell_writes
-
-_CHUNK = re.compile(r"^(?:@@|\*\*\* ).*$", re.MULTILINE)
 
 
 @frozen(eq=False)
@@ -96,13 +93,9 @@ def _patch_contexts(step: Step) -> dict[tuple[str, str], list[tuple[str, str]]]:
     """Edits leave out the unchanged lines of a `*** Begin Patch`, which say where they belong."""
     found: dict[tuple[str, str], list[tuple[str, str]]] = {}
     for patch in (text for text in strings_in(step["args"]) if "*** Begin Patch" in text):
-        for chunk in _CHUNK.split(patch):
-            lines = [line or " " for line in chunk.strip("\n").split("\n")]
-            old, new, was, now = (
-                "".join(f"{line[1:]}\n" for line in lines if line[0] in signs)
-                for signs in ("-", "+", "- ", "+ ")
-            )
-            found.setdefault((old, new), []).append((was, now))
+        for hunk in (hunk for *_, hunks in read_openai_patch(patch) for hunk in hunks):
+            changed = side(hunk, "-", ""), side(hunk, "+", "")
+            found.setdefault(changed, []).append((side(hunk, "-"), side(hunk, "+")))
     return found
 
 

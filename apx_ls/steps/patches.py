@@ -1,14 +1,19 @@
-"""Reading unified diffs, as git prints them and as agents type them."""
+"""Reading diffs: unified, as git prints them and as agents type them, and OpenAI's own format."""
 
 import codecs
 import re
+from collections.abc import Iterator
 
 from attrs import Factory, define
 
 from apx_ls import lazily
-from apx_ls.log.steps import Hunk
+from apx_ls.log.steps import Edit, Hunk
 
 _HUNK = lazily.pattern(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_LOOSE_HUNK = lazily.pattern(r"(?m)^@@(?: -(\d{1,9})(?:,\d+)? \+(\d{1,9}))?.*\n")
+_OPENAI_FILE = lazily.pattern(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+?)\r?$")
+_OPENAI_MOVE = lazily.pattern(r"(?m)^\*\*\* Move to: (.+?)\r?$")
+_OPENAI_HUNK = lazily.pattern(r"(?m)^(?:@@|\*\*\* ).*$")
 
 
 @define
@@ -43,9 +48,37 @@ def read_patch(text: str) -> list[FilePatch]:
     return files
 
 
-def side(hunk: Hunk, sign: str) -> str:
-    """The text before (`-`) or after (`+`), with its context."""
-    return "".join(f"{line[1:]}\n" for line in hunk["lines"] if line[:1] in (sign, " "))
+def hunks_in(path: str, diff: str) -> list[Hunk]:
+    """Of one file's diff, whose counts may be wrong or missing."""
+    _, *found = _LOOSE_HUNK.split(diff)
+    return [
+        Hunk(path=path, old_start=int(old or 0), new_start=int(new or 0), lines=_lines(body))
+        for old, new, body in zip(found[::3], found[1::3], found[2::3], strict=True)
+    ]
+
+
+def read_openai_patch(text: str) -> Iterator[tuple[str, list[str], list[Hunk]]]:
+    """For each file in a `*** Begin Patch`: the action, its path and any new one, and the hunks."""
+    _, *sections = _OPENAI_FILE.split(text.partition("*** End Patch")[0])
+    for action, path, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
+        paths = [path, *_OPENAI_MOVE.findall(body)]
+        parts = (part.strip("\n").split("\n") for part in _OPENAI_HUNK.split(body))
+        lines = ([line or " " for line in part] for part in parts)
+        hunks = [Hunk(path=paths[-1], old_start=0, new_start=0, lines=each) for each in lines]
+        yield action, paths, hunks
+
+
+def side(hunk: Hunk, sign: str, context: str = " ") -> str:
+    """The text before (`-`) or after (`+`), with its unchanged lines unless `context` is empty."""
+    return "".join(f"{line[1:]}\n" for line in hunk["lines"] if line[:1] in (sign, context))
+
+
+def edits_of(hunks: list[Hunk]) -> list[Edit]:
+    return [Edit(path=it["path"], old=side(it, "-", ""), new=side(it, "+", "")) for it in hunks]
+
+
+def _lines(body: str) -> list[str]:
+    return [line.removesuffix("\r") for line in body.split("\n") if line[:1] in (" ", "-", "+")]
 
 
 def _body(lines: list[str], start: int, old: int, new: int) -> list[str]:

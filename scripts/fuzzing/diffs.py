@@ -2,8 +2,7 @@
 
 import difflib
 
-from apx_ls.capture.readers.tools import edits_of, hunks_in
-from apx_ls.steps.patches import read_patch, side
+from apx_ls.steps.patches import edits_of, hunks_in, read_patch, side
 from fuzzing.stage import Stage
 
 PATCH = "--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@ f\n one\n-two\n+2\n\\ No newline at end of file\n"

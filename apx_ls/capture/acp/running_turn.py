@@ -10,7 +10,7 @@ from attrs import Factory, define, evolve
 from apx_ls.apc.project import Project
 from apx_ls.capture.acp.provider_errors import in_words
 from apx_ls.capture.acp.tool_calls import Terminal, ToolCall
-from apx_ls.capture.values import Fields, at, objects_at, text_at, text_in
+from apx_ls.capture.values import Fields, at, objects_at, text_at, words_in
 from apx_ls.log.turn import Status, Turn
 from apx_ls.log.usage import Usage, as_fields, count_of, split, total
 
@@ -113,11 +113,11 @@ class LiveTurn:
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
                 self._count(at(update, "_meta", "usage"))
-                text = text_in(objects_at(update, "content"))
+                text = words_in(update.get("content"), "")
                 if text and not text.startswith(_FOR_THE_EDITOR):
                     self._remark(text_at(update, "messageId")).pieces.append(text)
             case "agent_message" if "content" in update:
-                text = text_in(objects_at(update, "content"))
+                text = words_in(update.get("content"), "")
                 self._remark(text_at(update, "messageId")).pieces[:] = [text]
             case "tool_call" | "tool_call_update":
                 call = self.call(text_at(update, "toolCallId"), time)

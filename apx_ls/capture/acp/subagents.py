@@ -7,7 +7,7 @@ from attrs import evolve
 from apx_ls.apc.project import Project
 from apx_ls.capture.acp.running_turn import LiveTurn
 from apx_ls.capture.acp.tool_calls import ToolCall
-from apx_ls.capture.values import Fields, at, objects_at, text_at, text_in
+from apx_ls.capture.values import Fields, at, text_at, words_in
 from apx_ls.log.turn import Turn
 
 _TASK_RESULT = re.compile(r"<task_result>(.*)</task_result>", re.DOTALL)
@@ -21,7 +21,7 @@ def with_subagents(live: LiveTurn, project: Project) -> list[Turn]:
 
 def subagent_turn(parent: LiveTurn, message: Fields, time: int) -> Turn | None:
     """Version 2 sends a task as a message to a session of its own, in place of a tool call."""
-    task = text_in(objects_at(message, "content"))
+    task = words_in(message.get("content"), "")
     if not task:
         return None
     call_id = text_at(message, "messageId").partition(":to:")[0]

@@ -8,11 +8,11 @@ from typing import Any
 
 from attrs import Factory, define
 
-from apx_ls.capture.values import Fields, at, objects_at, text_at, text_in
+from apx_ls.capture.values import Fields, at, objects_at, text_at, words_in
 from apx_ls.log.steps import STOPPED, UNFINISHED, Edit, Step, read_step
+from apx_ls.steps.patches import hunks_in, side
 
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
-_HUNK = re.compile(r"^@@ .*\n", re.MULTILINE)
 
 # Gemini CLI gives no tool names, but begins each id with one.
 _NAME_IN_ID = re.compile(r"([A-Za-z][\w.-]*?)(?:__\1|-\d{13}\b)")
@@ -127,10 +127,7 @@ class ToolCall:
 
     @property
     def text(self) -> str:
-        return text_in(
-            [block for item in self._content("content") for block in objects_at(item, "content")],
-            "\n",
-        )
+        return words_in([item.get("content") for item in self._content("content")])
 
     def as_step(self, terminals: dict[str, Terminal], relative: Callable[[str], str]) -> Step:
         used = [terminals[name] for name in self._terminal_ids if name in terminals]
@@ -200,9 +197,9 @@ def _changes_in(diffs: list[Fields]) -> tuple[list[str], list[Edit]]:
         changed = [text_at(change, "path") for change in changes]
         paths += changed + [text_at(c, "oldPath") for c in changes if c.get("operation") == "move"]
         for part in _FILE.split(text_at(diff, "patch", "text")):
-            header, *hunks = _HUNK.split(part)
-            if path := _named_by(header, changed):
-                edits += [_narrowed(path, _side(hunk, "-"), _side(hunk, "+")) for hunk in hunks]
+            if path := _named_by(part.partition("\n@@")[0], changed):
+                hunks = hunks_in(path, part)
+                edits += [_narrowed(path, side(it, "-"), side(it, "+")) for it in hunks]
     return paths, edits
 
 
@@ -224,7 +221,3 @@ def _named_by(header: str, paths: list[str]) -> str:
     names = re.findall(r"^(?:\+\+\+|---) (?:[ab]/)?([^\t\n]+)", header, re.MULTILINE)
     named = [path for name in names for path in paths if path.endswith(f"/{name.lstrip('/')}")]
     return min(named, key=len) if named else paths[0] if len(paths) == 1 else ""
-
-
-def _side(hunk: str, sign: str) -> str:
-    return "".join(f"{line[1:]}\n" for line in hunk.split("\n") if line.startswith((sign, " ")))

@@ -13,9 +13,9 @@ from typing import Literal
 from apx_ls.apc.git import GitRefused, git
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.reader import Reader
-from apx_ls.capture.readers.tools import edits_of, hunks_in
 from apx_ls.capture.values import time_of
 from apx_ls.log.steps import Edit
+from apx_ls.steps.patches import edits_of, hunks_in
 
 _Voice = Literal["start", "person", "aider", "model"]
 _Inputs = list[tuple[str, int]]

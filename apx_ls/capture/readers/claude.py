@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Container, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from apx_ls import clock, jsontext
+from apx_ls import clock
+from apx_ls.capture.readers.documents import json_in
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.tools import exit_codes
@@ -328,10 +328,8 @@ class ClaudeCode(Transcript):
         )
         if lane != self._session:
             draft.parent = self._session
-            with suppress(OSError, ValueError):
-                about = jsontext.loads(Path(self.path).with_suffix(".meta.json").read_bytes())
-                draft.agent = text_at(about, "agentType")
-                draft.title = text_at(about, "description")
+            about = json_in(Path(self.path).with_suffix(".meta.json"))
+            draft.agent, draft.title = text_at(about, "agentType"), text_at(about, "description")
         return draft
 
     def _assistant(self, record: Fields, lane: str) -> None:

@@ -15,11 +15,9 @@ from apx_ls.capture.readers.draft import Draft, is_settled, settle
 from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.tools import (
     command_line,
-    edits_of,
     exit_codes,
     hear_answers,
     hunk_of,
-    hunks_in,
 )
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import (
@@ -33,6 +31,7 @@ from apx_ls.capture.values import (
     words_in,
 )
 from apx_ls.log.steps import Edit
+from apx_ls.steps.patches import edits_of, hunks_in
 
 _TIME_IN_ID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")
 _BURST = 1000

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from apx_ls import jsontext
+from apx_ls.capture.readers.documents import json_in
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.reader import NotUnderstood, home, opened
 from apx_ls.capture.readers.transcript import Transcript
@@ -143,10 +144,8 @@ def _prompts_in_editor(session: str) -> int:
 
 def _folder_of(project: Path) -> str:
     """Empty if no folder has that name, or several do, as `a-b` and `a/b` would."""
-    with suppress(OSError, ValueError):
-        trusted = jsontext.loads((project / ".workspace-trusted").read_bytes())
-        if folder := text_at(trusted, "workspacePath"):
-            return folder
+    if folder := text_at(json_in(project / ".workspace-trusted"), "workspacePath"):
+        return folder
     root, words = "/", _words(project.name)
     if os.name == "nt" and words:
         root, words = f"{words[0]}:\\", words[1:]

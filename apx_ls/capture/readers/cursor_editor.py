@@ -12,10 +12,11 @@ from apx_ls.capture.readers import cursor
 from apx_ls.capture.readers.documents import Conversation, Rows, parsed
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.reader import MISSHAPEN, NotUnderstood, opened
-from apx_ls.capture.readers.tools import edits_of, note_texts
+from apx_ls.capture.readers.tools import note_texts
 from apx_ls.capture.readers.vscode import first_folder, folder_of_window
 from apx_ls.capture.values import Fields, at, decoded, objects_at, path_of, text_at, time_of
 from apx_ls.log.steps import Hunk
+from apx_ls.steps.patches import edits_of
 
 _CHAT = "composerData:"
 # A range of keys is answered by the index alone, where LIKE would read every row.

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from apx_ls.capture.values import Fields, objects_at
 from apx_ls.log.steps import Edit, EditKind, Hunk
+from apx_ls.steps.patches import edits_of, hunks_in, read_openai_patch
 
 if TYPE_CHECKING:
     from apx_ls.capture.readers.draft import Draft
 
-_HEADER = re.compile(r"^@@(?: -(\d{1,9})(?:,\d+)? \+(\d{1,9}))?.*\n", re.MULTILINE)
 _SHELLS = frozenset(
     (
         *("bash", "powershell", "shell", "local_shell", "shell_command", "exec_command"),
@@ -55,13 +55,10 @@ _NEW = (
     *("content", "contents", "file_text", "code"),
 )
 _WHOLE_FILE: dict[str, EditKind] = {"create": "create", "delete": "delete", "delete_file": "delete"}
-_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
 _SEARCH_AND_REPLACE = re.compile(
     r"^[-<]{3,} SEARCH>?\n(?::\w+_line: ?\d+\n)*(?:-------\n)?(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE",
     re.DOTALL | re.MULTILINE,
 )
-_MOVE = re.compile(r"^\*\*\* Move to: (.+?)\r?$", re.MULTILINE)
-_HUNK = re.compile(r"^@@.*$", re.MULTILINE)
 _EXIT = re.compile(r"^(?:Exit [Cc]ode:?|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
 
 
@@ -75,26 +72,13 @@ def hear_answers(
         draft.hear(f"{call_id}:{number}", text, time + number, question)
 
 
-def hunks_in(path: str, diff: str) -> list[Hunk]:
-    """Of one file's diff."""
-    _, *found = _HEADER.split(diff)
-    return [
-        Hunk(path=path, old_start=int(old or 0), new_start=int(new or 0), lines=_lines(body))
-        for old, new, body in zip(found[::3], found[1::3], found[2::3], strict=True)
-    ]
-
-
-def edits_of(hunks: list[Hunk]) -> list[Edit]:
-    return [Edit(path=hunk["path"], old=_side(hunk, "-"), new=_side(hunk, "+")) for hunk in hunks]
-
-
 def hunk_of(whole: Edit) -> Hunk:
     """For a file that was created or deleted."""
     old, new = (
         [sign + line for line in text.removesuffix("\n").split("\n") if text]
         for sign, text in (("-", whole["old"]), ("+", whole["new"]))
     )
-    lines = _lines("\n".join(old + new))
+    lines = [line.removesuffix("\r") for line in old + new]
     return Hunk(path=whole["path"], old_start=len(old[:1]), new_start=len(new[:1]), lines=lines)
 
 
@@ -165,30 +149,15 @@ def exit_codes(report: str) -> list[int]:
     return [int(code) for code in _EXIT.findall(report)]
 
 
-def _lines(body: str) -> list[str]:
-    return [line.removesuffix("\r") for line in body.split("\n") if line[:1] in (" ", "-", "+")]
-
-
-def _side(hunk: Hunk, sign: str) -> str:
-    return "".join(f"{line[1:]}\n" for line in hunk["lines"] if line[0] == sign)
-
-
 def _patched(patch: str) -> Fields:
-    """The `*** Begin Patch` format of OpenAI's models."""
-    _, *sections = _PATCHED_FILE.split(patch.partition("*** End Patch")[0])
-    writes, edits = [], []
-    for action, path, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
-        writes += [path, *_MOVE.findall(body)]
+    writes: list[str] = []
+    edits: list[Edit] = []
+    for action, paths, hunks in read_openai_patch(patch):
+        writes += paths
         if action == "Delete":
-            edits.append(Edit(path=path, old="", new="", kind="delete"))
-            continue
-        for lines in (hunk.split("\n") for hunk in _HUNK.split(body)):
-            old, new = (
-                "".join(f"{line[1:]}\n" for line in lines if line[:1] == sign) for sign in "-+"
-            )
-            edits.append(Edit(path=writes[-1], old=old, new=new))
-            if action == "Add":
-                edits[-1]["kind"] = "create"
+            edits.append(Edit(path=paths[0], old="", new="", kind="delete"))
+        else:
+            edits += _of_kind(edits_of(hunks), "create" if action == "Add" else "")
     return {"writes": writes, "edits": _telling(edits)}
 
 
