@@ -163,10 +163,10 @@ def open_project(folder: Path) -> Project:
         remember_worktree(top, main_checkout(top))
     named = next(filter(None, (marker.get("apx_id") for marker in markers)), None)
     if markers[0]:
-        remember_declined(checkout, _declines(markers[0]))
+        remember_declined(checkout, declines(markers[0]))
         if predates_records(checkout):
             remember_nesting(checkout)
-    declined = has_declined(checkout) or any(map(_declines, markers))
+    declined = has_declined(checkout) or any(map(declines, markers))
     usable = named if named and not _apx_gives_to_another(checkout, named) else None
     identity = identify(checkout, usable, describe(checkout, git_top(checkout)))
     return Project(
@@ -227,7 +227,7 @@ def ensure_marker(project: Project) -> bool:
     return True
 
 
-def _declines(marker: dict[str, Any]) -> bool:
+def declines(marker: dict[str, Any]) -> bool:
     """However it was typed, since a slip must not turn capture on."""
     return "declin" in unicodedata.normalize("NFKC", str(marker.get("apx"))).lower()
 

@@ -8,7 +8,14 @@ from typing import TypedDict
 
 from attrs import Factory, define
 
-from apx_ls.apc.project import Project, find_root, main_checkout, open_project, read_marker
+from apx_ls.apc.project import (
+    Project,
+    declines,
+    find_root,
+    main_checkout,
+    open_project,
+    read_marker,
+)
 from apx_ls.capture.capturer import Capturer, Progress
 from apx_ls.capture.catalog import Agent, Catalog, chosen
 from apx_ls.capture.health import find_drift
@@ -34,7 +41,7 @@ class WorkedIn:
     def exclusion(self) -> str | None:
         """Why it is captured only on a request that is made in it."""
         try:
-            if has_declined(self.root) or read_marker(self.root).get("apx") == "declined":
+            if has_declined(self.root) or declines(read_marker(self.root)):
                 return "it is declined"
         except (ApxError, OSError):
             return "its .apc/project.json cannot be read"

@@ -26,7 +26,7 @@ def test_every_project_is_captured_but_the_excluded(inside, start_server):
     worked_in(inside, top / "plain" / "below", "below")
     worked_in(inside, inside.home, "home")
     worked_in(inside, top / "gone", "gone", make=False)
-    for name, marker in (("declined", json.dumps({"apx": "declined"})), ("damaged", "<<<<<<<")):
+    for name, marker in (("declined", json.dumps({"apx": "Declined"})), ("damaged", "<<<<<<<")):
         (worked_in(inside, top / name, name) / ".apc").mkdir()
         (top / name / ".apc" / "project.json").write_text(marker)
     with samples.opencode_database(inside) as database:  # One file for all folders.
