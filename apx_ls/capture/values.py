@@ -1,6 +1,7 @@
 """Values out of an agent's record or frame, where a field may be absent or of any type."""
 
 import re
+from datetime import datetime
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -44,6 +45,14 @@ def time_of(value: Any) -> int:
     except (TypeError, ValueError, OverflowError):
         return 0
     return time if clock.DAY < time < (ids.LAST_DAY - 1) * clock.DAY else 0
+
+
+def local_time(stamp: str) -> int:
+    """As `time_of`, for a stamp in this machine's time zone."""
+    try:
+        return time_of(datetime.fromisoformat(stamp).timestamp() * 1000)
+    except (ValueError, OverflowError, OSError):
+        return 0
 
 
 def words_in(content: Any, separator: str = "\n") -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import Factory, define
 
+from apx_ls.blame.normalized_text import shared_ends
 from apx_ls.capture.values import Fields, at, objects_at, text_at, words_in
 from apx_ls.log.steps import STOPPED, UNFINISHED, Edit, Step, read_step
 from apx_ls.steps.patches import hunks_in, side
@@ -206,15 +207,9 @@ def _changes_in(diffs: list[Fields]) -> tuple[list[str], list[Edit]]:
 def _narrowed(path: str, old: str, new: str) -> Edit:
     """Without the lines that both sides share at their ends: agents send whole files."""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    start = _shared(before, after)
-    end = _shared(before[start:][::-1], after[start:][::-1])
+    start, end = shared_ends(before, after)
     old, new = ("".join(lines[start : len(lines) - end]) for lines in (before, after))
     return {"path": path, "old": old, "new": new}
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    most = min(len(one), len(other))
-    return next((count for count in range(most) if one[count] != other[count]), most)
 
 
 def _named_by(header: str, paths: list[str]) -> str:

@@ -13,7 +13,7 @@ from typing import Literal
 from apx_ls.apc.git import GitRefused, git
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.reader import Reader
-from apx_ls.capture.values import time_of
+from apx_ls.capture.values import local_time, time_of
 from apx_ls.log.steps import Edit
 from apx_ls.steps.patches import edits_of, hunks_in
 
@@ -80,9 +80,8 @@ class Aider(Reader):
             if path.is_file():
                 history = path.read_text("utf-8-sig", "replace")
         for stamp, lines in _INPUT.findall(history):
-            with suppress(ValueError, IndexError):
-                time = time_of(datetime.fromisoformat(stamp).timestamp() * 1000)
-                start = starts[: bisect_right(starts, stamp)][-1]
+            if (time := local_time(stamp)) and (before := bisect_right(starts, stamp)):
+                start = starts[before - 1]
                 found.setdefault(start, []).append((lines[1:].replace("\n+", "\n").strip(), time))
         return found
 

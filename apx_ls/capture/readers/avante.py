@@ -1,14 +1,13 @@
 """The chats of avante.nvim. Their tokens are only the last call's, so they are left out."""
 
 import re
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from apx_ls.capture.readers.documents import Conversation, Document, json_in, listed
 from apx_ls.capture.readers.draft import settle
 from apx_ls.capture.readers.reader import NotUnderstood, neovim_folders
-from apx_ls.capture.values import Fields, objects_at, text_at, time_of, words_in
+from apx_ls.capture.values import Fields, local_time, objects_at, text_at, words_in
 
 _EXIT = re.compile(r"; Error code: (\d{1,9})\Z")
 
@@ -37,7 +36,7 @@ class Avante(Document):
 
 def _take(conversation: Conversation, record: Fields) -> None:
     role, content = record["message"]["role"], record["message"]["content"]
-    time = _local_time(text_at(record, "timestamp"))
+    time = local_time(text_at(record, "timestamp"))
     if record.get("is_user_submission"):
         prompt = words_in(content).strip() or "[attachment]"
         draft = conversation.ask(prompt, text_at(record, "uuid"), time)
@@ -51,13 +50,10 @@ def _take(conversation: Conversation, record: Fields) -> None:
     elif not (record.get("is_dummy") or record.get("just_for_display")):
         draft = conversation.turn
         draft.touch(time)
-        if (text := words_in(content)).strip():
-            draft.go_on()
-            draft.say(text)
+        draft.answer(words_in(content))
         for block in objects_at(content):
             if block.get("name") == "attempt_completion":
-                draft.go_on()
-                draft.say(text_at(block, "input", "result"))
+                draft.answer(text_at(block, "input", "result"))
                 if record.get("state") != "generating":
                     draft.end()
             elif block.get("type") == "tool_use":
@@ -72,10 +68,3 @@ def _settle(step: Fields, result: Fields) -> None:
         settle(step, output, "failed", (found := _EXIT.search(output)) and int(found[1]))
     else:
         settle(step, output)
-
-
-def _local_time(stamp: str) -> int:
-    try:
-        return time_of(datetime.fromisoformat(stamp).timestamp() * 1000)
-    except (ValueError, OverflowError, OSError):
-        return 0

@@ -9,7 +9,7 @@ from apx_ls import clock
 from apx_ls.capture.readers.documents import json_in
 from apx_ls.capture.readers.draft import Draft, settle
 from apx_ls.capture.readers.reader import NotUnderstood, home
-from apx_ls.capture.readers.tools import exit_codes
+from apx_ls.capture.readers.tools import exit_codes, note_creation
 from apx_ls.capture.readers.transcript import Transcript
 from apx_ls.capture.values import Fields, at, objects_at, text_at, time_of, words_in
 from apx_ls.log import ids
@@ -535,7 +535,7 @@ def _settle_step(step: Fields, block: Fields, details: object) -> None:
 
 def _keep_patch(step: Fields, details: Fields) -> None:
     if details.get("type") == "create":
-        step["edits"] = [edit | {"kind": "create"} for edit in step.get("edits", ())]
+        note_creation(step)
         return
     patch = details.get("structuredPatch")
     before = text_at(details, "originalFile") or text_at(details, "originalFileContents")

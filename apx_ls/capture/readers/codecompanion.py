@@ -52,9 +52,7 @@ def _take(conversation: Conversation, message: Fields) -> None:
             conversation.ask(text)
     elif role == "llm":
         draft = conversation.turn
-        if text:
-            draft.go_on()
-            draft.say(text)
+        draft.answer(text)
         for call in objects_at(message, "tools", "calls") or objects_at(message, "tool_calls"):
             args = decoded(at(call, "function", "arguments"))
             draft.call(text_at(call, "id"), text_at(call, "function", "name"), args)

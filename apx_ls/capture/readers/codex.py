@@ -11,6 +11,7 @@ from typing import Any
 from attrs import Factory, define
 
 from apx_ls import jsontext
+from apx_ls.capture.last_capture import signature
 from apx_ls.capture.readers.draft import Draft, is_settled, settle
 from apx_ls.capture.readers.reader import NotUnderstood, home
 from apx_ls.capture.readers.tools import (
@@ -130,9 +131,11 @@ class Codex(Transcript):
             self._item(payload, time)
 
     def caught_up(self) -> None:
-        title = _name_of(self._session, self._home)
-        if title and (draft := self.latest(self._session)):
-            draft.title = title
+        index = self._home / "session_index.jsonl"
+        with suppress(OSError):
+            title = _names(index, signature(str(index))).get(self._session)
+            if title and (draft := self.latest(self._session)):
+                draft.title = title
 
     def recall(self, state: Fields) -> None:
         self._open_session(state["about"], 0)
@@ -283,18 +286,9 @@ def _task_in(message: Fields) -> str:
     return task.strip() or f"[encrypted task {text_at(message, 'recipient')}]"
 
 
-def _name_of(session: str, home: Path) -> str:
-    """The conversation's name, which Codex keeps outside its rollout."""
-    index = home / "session_index.jsonl"
-    try:
-        stat = index.stat()
-        return _names(index, stat.st_mtime_ns, stat.st_size).get(session, "")
-    except OSError:
-        return ""
-
-
 @lru_cache(maxsize=1)
-def _names(index: Path, *_state: int) -> dict[str, str]:
+def _names(index: Path, _signature: str) -> dict[str, str]:
+    """The conversations' names, which Codex keeps outside their rollouts."""
     rows = (row for line in index.read_bytes().splitlines() for row in frames_in(line))
     return {text_at(row, "id"): text_at(row, "thread_name") for row in rows}
 

@@ -105,9 +105,7 @@ def _respond(conversation: Conversation, item: Fields, text: str) -> None:
     # The turn that a summary cut in two goes on without its prompt.
     draft = conversation.turn if conversation.drafts else conversation.ask(None)
     usage, states = at(item, "message", "usage"), objects_at(item, "toolCallStates")
-    if text.strip():
-        draft.go_on()
-        draft.say(text)
+    draft.answer(text)
     logs = objects_at(item, "promptLogs")
     asked = (text_at(log, "completionOptions", "model") for log in logs)
     draft.model = text_at(usage, "model") or next(filter(None, asked), draft.model)

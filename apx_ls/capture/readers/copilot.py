@@ -36,14 +36,11 @@ _OUR_PARTICIPANT = "apx.participant"
 class Copilot(Transcript):
     runtime = "copilot"
     patterns = ("*/chatSessions/*.jsonl", "*/chatSessions/*.json")
+    out_of_reach = staticmethod(out_of_reach)
 
     @staticmethod
     def homes() -> list[Path]:
         return [user / "workspaceStorage" for user in user_folders(*EDITIONS)]
-
-    @staticmethod
-    def out_of_reach() -> str:
-        return out_of_reach()
 
     def origin(self) -> tuple[str, int]:
         return folder_of_window(Path(self.path).parents[1]), self.stat()[1]
@@ -308,8 +305,7 @@ def _subagent(asker: Draft, name: str, task: Fields, parts: list[Fields]) -> Dra
     )
     _respond(draft, [part for part in parts if part.get("subAgentInvocationId") == name], {})
     if answer := text_at(data, "result"):
-        draft.go_on()
-        draft.say(answer)
+        draft.answer(answer)
         draft.end()
     elif asker.status:
         draft.leave()

@@ -174,9 +174,7 @@ def _spelt(folder: str, words: list[str]) -> Iterator[str]:
 def _respond(draft: Draft, blocks: list[Fields]) -> None:
     for block in blocks:
         if block.get("type") == "text":
-            if text := _REASONING.sub("", text_at(block, "text")):
-                draft.go_on()
-                draft.say(text)
+            draft.answer(_REASONING.sub("", text_at(block, "text")))
         elif block.get("type") == "tool_use":
             if block.get("name") == "CreatePlan":
                 draft.remark(text_at(block, "input", "plan"))

@@ -103,9 +103,7 @@ class CursorEditor(Rows):
         draft.model = text_at(bubble, "modelInfo", "modelName") or draft.model
         if bubble["type"] == _AGENT:
             draft.touch(time)
-            if text:
-                draft.go_on()
-                draft.say(text)
+            draft.answer(text)
             if text_at(bubble, "toolFormerData", "name"):
                 self._call(database, draft, bubble["toolFormerData"])
             # Its input is about one call's, however many the turn made.

@@ -83,6 +83,12 @@ class Draft:
             self._words[len(self._words) if part is None else part] = text
             self.status = None
 
+    def answer(self, text: str) -> None:
+        """A whole message, if it has words. Those before it were then only a remark."""
+        if text.strip():
+            self.go_on()
+            self.say(text)
+
     def go_on(self) -> None:
         """What was said so far was not the answer."""
         if self._words:

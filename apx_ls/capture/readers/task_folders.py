@@ -131,9 +131,7 @@ def _shown(draft: Draft, kind: Any, text: str, time: int, partial: bool) -> None
         draft.count(time, total, [at(data, "tokensOut")], cached=cached, cache_write=written)
     elif kind in ("text", "completion_result", "followup", "plan_mode_respond"):
         words = text if kind == "text" else text_at(data, "question") or text_at(data, "response")
-        if words := _THINKING.sub("", words or (text if data is text else "")).strip():
-            draft.go_on()
-            draft.say(words)
+        draft.answer(_THINKING.sub("", words or (text if data is text else "")).strip())
         if kind in ("completion_result", "plan_mode_respond") and not partial:
             draft.end()
     elif kind == "api_req_failed":
