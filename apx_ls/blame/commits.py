@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from attrs import Factory, define, evolve, frozen
 
-from apx_ls.blame.git_history import Commit, RevisionRange, signed
+from apx_ls.blame.git_history import Commit, RevisionRange, added_rows, signed
 from apx_ls.blame.lines import blame_at
 from apx_ls.blame.normalized_text import DISTINCTIVE_LENGTH, keys_of, not_utf8
 from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
@@ -164,7 +164,7 @@ def origins_of(log: Log, span: RevisionRange, edits: RecordedEdits) -> Origins:
         recorded = edits.on(filter(None, (file.path, file.old_path)))
         # With no record of its own, a file may still hold lines that were moved into it.
         moved = (len(k) >= 2 * DISTINCTIVE_LENGTH and removed.holds(k) for k in _added(file))
-        path, rows = file.path or file.old_path or "", _added_rows(file)
+        path, rows = file.path or file.old_path or "", added_rows(file)
         if rows and (edits.on([path], withheld=True) or recorded or any(moved)):
             blame = blame_at(evolve(span.checkout, head=span.tip), edits, path)
             lineage, keys = blame.lineage, keys_of("\n".join(blame.lineage.lines))
@@ -206,14 +206,6 @@ def origins_of(log: Log, span: RevisionRange, edits: RecordedEdits) -> Origins:
     if span.is_merge:  # What it brings in has commits of its own.
         found.sort(key=lambda each: not any(share.reply is merger for share in each.shares))
     return origins
-
-
-def _added_rows(file: FilePatch) -> list[int]:
-    return [
-        hunk["new_start"] - 1 + at
-        for hunk in file.hunks
-        for at in range(sum(line[0] == "+" for line in hunk["lines"]))
-    ]
 
 
 def _added(file: FilePatch) -> list[bytes]:

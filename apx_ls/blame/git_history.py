@@ -168,6 +168,14 @@ def signed(files: list[FilePatch], sign: str) -> NormalizedText:
     return NormalizedText("\n".join(line[1:] for line in lines if line[:1] == sign))
 
 
+def added_rows(file: FilePatch) -> list[int]:
+    return [
+        hunk["new_start"] - 1 + at
+        for hunk in file.hunks
+        for at in range(sum(line[0] == "+" for line in hunk["lines"]))
+    ]
+
+
 @lru_cache(maxsize=8)
 def _cached_git(checkout: Checkout, *arguments: str) -> str:
     """A commit's history does not change, and an editor asks again at every pause in typing."""
@@ -227,8 +235,7 @@ class RevisionRange:
 
     @property
     def added(self) -> int:
-        hunks = (hunk for file in self.files for hunk in file.hunks)
-        return sum(line[0] == "+" for hunk in hunks for line in hunk["lines"])
+        return sum(len(added_rows(file)) for file in self.files)
 
 
 def span_of(root: Path, revision: str) -> RevisionRange:

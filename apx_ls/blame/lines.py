@@ -1,11 +1,10 @@
 """Who wrote each line of a file: git says when it came, and the log says which edit came before."""
 
 import os
-import threading
-from collections import OrderedDict
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from attrs import frozen
@@ -35,9 +34,6 @@ from apx_ls.steps.paths import mentioned_paths, normal, recorded_paths
 _LEAST_MOVED = 40
 """Characters. Less than this turns up in two files by chance."""
 _MOST_DELETED = 20
-_KEPT = 4
-_recent: "OrderedDict[object, Blame]" = OrderedDict()
-_recent_lock = threading.Lock()
 
 
 class Moves:
@@ -146,15 +142,16 @@ def blame_file(log: Log, path: str, lines: list[str]) -> Blame:
     days = [(s.folder, day, s.signature(day)) for s in log.visible_stores for day in s.days()]
     others = Log(log.project).other_stores
     days += [(s.folder, day, s.signature(day)) for s in others for day in sorted(s.days())[-1:]]
-    key = checkout, path, "\n".join(lines), type(log), tuple(days), generation()
-    with _recent_lock:
-        blame = _recent.pop(key, None)
-    blame = blame or blame_at(checkout, RecordedEdits(log), path, lines)
-    with _recent_lock:
-        _recent[key] = blame
-        while len(_recent) > _KEPT:
-            _recent.popitem(last=False)
-    return blame
+    kept = _kept(checkout, path, "\n".join(lines), type(log).__name__, tuple(days), generation())
+    if not kept:
+        kept.append(blame_at(checkout, RecordedEdits(log), path, lines))
+    return kept[0]
+
+
+@lru_cache(maxsize=4)
+def _kept(*inputs: object) -> list[Blame]:
+    """A place for the answer, which an editor asks for again at every hover."""
+    return []
 
 
 def blame_at(

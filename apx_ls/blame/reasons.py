@@ -78,7 +78,7 @@ class Passage(NamedTuple):
     message: Message
     """It holds the text, and its author is the speaker."""
     text: str
-    place: tuple[int, int]
+    place: tuple[int, int] = (0, 0)
     """Sorts the passages of one message as they were said."""
 
     def follows(self, other: "Passage") -> bool:

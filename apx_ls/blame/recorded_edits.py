@@ -129,17 +129,11 @@ class RecordedEdits:
         edits = [edit for edit in edits if withheld or not self.is_withheld(edit)]
         return sorted(edits, key=lambda edit: (edit.time, edit.reply.order))
 
-    def unseen_on(self, path: str) -> list[RecordedEdit]:
-        """The steps that changed it without recording how. They have no text."""
-        self.load({path})
-        named = self._unseen.get(file_name(path), ())
-        edits = (RecordedEdit(*each, self.requests) for each in named)
-        return [it for it in edits if self._may_mean(it.change, path) and not self.is_withheld(it)]
-
-    def replies_on(self, path: str) -> list[Message]:
-        """Those that changed it, whether or not they recorded how. Newest first."""
-        replies = {edit.reply for edit in (*self.on([path]), *self.unseen_on(path))}
-        return sorted(replies, key=lambda reply: reply.order, reverse=True)
+    def all_on(self, path: str) -> list[RecordedEdit]:
+        """With the steps that changed it without recording how, which have no text."""
+        recorded, named = self.on([path]), self._unseen.get(file_name(path), ())
+        unseen = (RecordedEdit(*it, self.requests) for it in named if self._may_mean(it[0], path))
+        return recorded + [each for each in unseen if not self.is_withheld(each)]
 
     def load(self, paths: set[str]) -> None:
         if names := set(map(file_name, paths)) - self._names:

@@ -47,6 +47,10 @@ class Requests:
             self._chains[reply.id] = chain
         return self._chains[reply.id]
 
+    def turns_of(self, replies: Iterable[Message]) -> list[Message]:
+        """Each reply after the prompts behind it, and no message twice."""
+        return list({m.id: m for reply in replies for m in (*self.behind(reply), reply)}.values())
+
     def conversation_of(self, reply: Message) -> str:
         """The one that a person had, even where a subagent did the work."""
         if not (parent := reply.origin.parent_session):

@@ -22,8 +22,8 @@ from apx_ls.log.message import MessageJson
 from apx_ls.log.project_log import Log
 from apx_ls.recall.masking import mask_for
 from apx_ls.shapes import argument, light_dataclass
-from apx_ls.views.blame import agent_of
-from apx_ls.views.commit import MOST_CONVERSATIONS, Part, Quote, commit_page
+from apx_ls.views.authors import PassageJson, passage_json
+from apx_ls.views.commit import MOST_CONVERSATIONS, Part, commit_page
 from apx_ls.views.labels import plain_title
 from apx_ls.views.page import Page
 
@@ -47,19 +47,13 @@ class Check(TypedDict):
     passed: bool | None
 
 
-class QuoteJson(TypedDict):
-    message: str
-    speaker: str
-    text: str
-
-
 class ConversationJson(TypedDict):
     session: str
     title: str
     lines: int
     files: list[str]
-    reasons: list[QuoteJson]
-    corrections: list[QuoteJson]
+    reasons: list[PassageJson]
+    corrections: list[PassageJson]
 
 
 class Answer(TypedDict):
@@ -82,8 +76,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     parts = [_part(call.log, each, reasons, edits.requests, full) for each in shown]
     if not full:
         origins.conversations = [*shown, *(each for each in conversations if each not in shown)]
-    replies = [share.reply for each in conversations for share in each.shares]
-    messages = {m.id: m for reply in replies for m in (*edits.requests.behind(reply), reply)}
+    messages = edits.requests.turns_of(it.reply for each in conversations for it in each.shares)
     sessions = [each.session for each in conversations]
 
     def page() -> Page:
@@ -93,7 +86,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "sessions": sessions,
         "leads": [each.session for each in conversations if each.is_lead],
         "conversations": list(map(_as_json, parts)),
-        "messages": [message.as_json() for message in messages.values()],
+        "messages": [message.as_json() for message in messages],
         "lines": span.added,
         "agentLines": origins.written,
         "commits": [commit.hash for commit in span.commits if commit.hash],
@@ -114,19 +107,17 @@ def _part(
     shares, session = conversation.shares, conversation.session
     log = log.of_project(shares[0].reply.owner)
     summary = summaries_of(sources_for(log, Query()), [session]).get(session)
-    began = min([*requests.behind(share.reply), share.reply][0].time for share in shares)
+    began = min(each.time for each in requests.turns_of(share.reply for share in shares))
     during = where(session=session, since=began, until=max(share.reply.time for share in shares))
     said = newest(log, during.narrowed("is:correction", True), _MOST_CORRECTIONS)
     corrected = {message.id for message in said}
     passages = _passages(conversation, reasons, full)
-    quotes = {
-        it.text: Quote(it.message, it.text) for it in passages if it.message.id not in corrected
-    }
+    quotes = {it.text: it for it in passages if it.message.id not in corrected}
     return Part(
         conversation,
         plain_title(summary.title) if summary and summary.title else "Conversation",
         list(quotes.values())[: None if full else _MOST_REASONS],
-        [Quote(message, message.body) for message in said],
+        [Passage(message, message.body) for message in said],
     )
 
 
@@ -148,16 +139,11 @@ def _passages(conversation: CommitConversation, reasons: Reasons, full: bool) ->
 
 
 def _as_json(part: Part) -> ConversationJson:
-    def quoted(quote: Quote) -> QuoteJson:
-        message = quote.message
-        speaker = message.author if message.type == "user" else agent_of(message)
-        return {"message": message.id, "speaker": speaker, "text": quote.text}
-
     return {
         "session": part.conversation.session,
         "title": part.title,
         "lines": part.conversation.added,
         "files": [path for path, _ in part.conversation.files.most_common()],
-        "reasons": list(map(quoted, part.reasons)),
-        "corrections": list(map(quoted, part.corrections)),
+        "reasons": list(map(passage_json, part.reasons)),
+        "corrections": list(map(passage_json, part.corrections)),
     }

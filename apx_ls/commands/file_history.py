@@ -7,9 +7,8 @@ from typing import NotRequired, TypedDict
 from apx_ls.apc.git import GitError, git
 from apx_ls.apc.notes import NoteJson, naming_file
 from apx_ls.blame.lines import blame_file, consulted, origin_in
-from apx_ls.blame.reasons import Passage, Reasons
+from apx_ls.blame.reasons import Reasons
 from apx_ls.blame.recorded_edits import RecordedEdit, RecordedEdits
-from apx_ls.blame.requests import Requests
 from apx_ls.commands.arguments import limit_argument
 from apx_ls.commands.call import Call, Result
 from apx_ls.commands.source_files import lines_in, no_such_file, path_in
@@ -19,8 +18,14 @@ from apx_ls.db.sessions import summaries_of, tell_apart
 from apx_ls.errors import BadArgument
 from apx_ls.log.message import Message, MessageJson
 from apx_ls.shapes import argument, light_dataclass
-from apx_ls.views.authors import Conversation, history_page, hunk_of, line_page
-from apx_ls.views.blame import agent_of
+from apx_ls.views.authors import (
+    Conversation,
+    PassageJson,
+    history_page,
+    hunk_of,
+    line_page,
+    passage_json,
+)
 from apx_ls.views.escape import code, counted, label
 from apx_ls.views.labels import plain_title
 from apx_ls.views.page import Offer, Page
@@ -40,14 +45,6 @@ class Arguments:
     limit: int = limit_argument(50)
 
 
-class ReasonJson(TypedDict):
-    message: str
-    session: str
-    speaker: str
-    ts: str
-    text: str
-
-
 class EditJson(TypedDict):
     message: str
     session: str
@@ -61,13 +58,13 @@ class ConversationJson(TypedDict):
     ts: str
     turns: int
     lines: int
-    reason: ReasonJson | None
+    reason: PassageJson | None
 
 
 class Answer(TypedDict):
     explanation: str
     notes: list[NoteJson]
-    reasons: NotRequired[list[ReasonJson]]
+    reasons: NotRequired[list[PassageJson]]
     commit: NotRequired[str | None]
     subject: NotRequired[str]
     edit: NotRequired[EditJson]
@@ -88,7 +85,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
     explanation = " ".join(filter(None, [origin.explanation, blame.caveat]))
     reasons = Reasons(call.log, blame.requests)
     passages = reasons.of(author.edit.reply, [author.edit]) if author else []
-    messages = _turns(blame.requests, [author.edit.reply] if author else [])
+    messages = blame.requests.turns_of([author.edit.reply] if author else [])
     notes = naming_file(call.project, path)
     hunk, subject = hunk_of(author, lines[at]) if author else [], ""
     with suppress(GitError):
@@ -104,7 +101,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         )
 
     data: Answer = {
-        "reasons": list(map(_reason, passages)),
+        "reasons": list(map(passage_json, passages)),
         "commit": commit,
         "subject": subject.strip(),
         "explanation": explanation,
@@ -121,7 +118,8 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
 
 def _of_file(call: Call, path: str, arguments: Arguments) -> Result[Answer]:
     edits, lines = RecordedEdits(call.log), list[str]()
-    changed, whole_path = edits.replies_on(path), (call.project.root / path).as_posix()
+    whole_path = (call.project.root / path).as_posix()
+    changed = sorted({it.reply for it in edits.all_on(path)}, key=lambda it: it.order, reverse=True)
     changers = {reply.id for reply in changed}
     with closing(find(call.log, where(file=path))) as found:
         read = [
@@ -143,7 +141,7 @@ def _of_file(call: Call, path: str, arguments: Arguments) -> Result[Answer]:
     said += [f"The log has {', and '.join(parts)}."] * bool(parts)
     said += [blame.caveat] if said and blame and blame.caveat else []
     explanation = " ".join(said) or "No recorded turn touched this file."
-    messages = _turns(edits.requests, (changed + read)[: arguments.limit])
+    messages = edits.requests.turns_of((changed + read)[: arguments.limit])
     notes, total = naming_file(call.project, path), len(changed + read)
 
     def page() -> Page:
@@ -166,7 +164,7 @@ def _of_file(call: Call, path: str, arguments: Arguments) -> Result[Answer]:
                 "ts": row.turns[0].ts,
                 "turns": len(row.turns),
                 "lines": row.lines,
-                "reason": row.reason and _reason(row.reason),
+                "reason": row.reason and passage_json(row.reason),
             }
             for row in rows
         ],
@@ -180,7 +178,7 @@ def _conversations(
 ) -> tuple[list[Conversation], int]:
     """Those with the most of today's lines, then the newest; and how many there are in all."""
     own: dict[str, list[RecordedEdit]] = {}
-    every = [*written, *edits.on([path]), *edits.unseen_on(path)]
+    every = [*written, *edits.all_on(path)]
     edits.requests.expect({edit.reply for edit in every})
     for edit in sorted(every, key=lambda edit: (written[edit], edit.time), reverse=True):
         own.setdefault(edits.requests.conversation_of(edit.reply), []).append(edit)
@@ -197,21 +195,6 @@ def _conversations(
         title = titles.get(session) or "Conversation"
         rows.append(Conversation(session, title, turns, shares[session], reason))
     return rows, len(own)
-
-
-def _turns(requests: Requests, replies: list[Message]) -> list[Message]:
-    return list({m.id: m for reply in replies for m in (*requests.behind(reply), reply)}.values())
-
-
-def _reason(passage: Passage) -> ReasonJson:
-    message = passage.message
-    return {
-        "message": message.id,
-        "session": message.session,
-        "speaker": message.author if message.type == "user" else agent_of(message),
-        "ts": message.ts,
-        "text": passage.text,
-    }
 
 
 def _whole_turns(

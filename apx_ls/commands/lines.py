@@ -85,6 +85,6 @@ def _turn(blame: Blame, reply: Message, label: str) -> TurnJson:
     return {
         "agent": agent_of(reply),
         "ts": reply.ts,
-        "request": first_words([*blame.requests.behind(reply), reply][0].body),
+        "request": first_words(blame.requests.turns_of([reply])[0].body),
         "label": label,
     }

@@ -102,33 +102,28 @@ class Tool:
                 else {}
             )
         if self.command == "apx.notes":
-            every = COMMANDS[self.command].run(
-                call, {"query": arguments.query, "standing": arguments.standing}
-            )
-            listed, total, is_all = data["notes"], len(every.data["notes"]), True
-        elif self.command == "apx.sessions":
-            listed, (total, is_all) = (
-                data["sessions"],
-                _count(call, arguments.as_query(), "session"),
-            )
-        elif self.command == "apx.search":
-            parse = parse_pattern if arguments.regex else parse_query
-            listed, (total, is_all) = (
-                data["messages"],
-                _count(call, parse(arguments.query, call.as_allowed(arguments.as_query()))),
-            )
-        elif self.command == "apx.chat":
-            query = arguments.as_query()
-            if arguments.around:
-                message = locate(call.log, arguments.around, "around")[1]
-                query = query.where(session=message.thread or message.session)
-            elif arguments.thread:
-                query = query.where(session=thread_name(*arguments.thread.split("~")))
-            listed, (total, is_all) = data["messages"], _count(call, query)
+            asked = {"query": arguments.query, "standing": arguments.standing}
+            total, is_all = len(COMMANDS[self.command].run(call, asked).data["notes"]), True
+        elif self.command in ("apx.sessions", "apx.search", "apx.chat"):
+            column = "session" if "sessions" in data else "messages.id"
+            total, is_all = _count(call, self._counted(call, arguments), column)
         else:
             return {}
+        listed = next(data[name] for name in ("notes", "sessions", "messages") if name in data)
         more = {"more": again} if total > len(listed) or not is_all else {}
         return {"total" if is_all else "at_least": max(total, len(listed))} | more
+
+    def _counted(self, call: Call, arguments: Any) -> Query:
+        query: Query = arguments.as_query()
+        if self.command == "apx.search":
+            parse = parse_pattern if arguments.regex else parse_query
+            return parse(arguments.query, call.as_allowed(query))
+        if self.command == "apx.chat" and arguments.around:
+            message = locate(call.log, arguments.around, "around")[1]
+            return query.where(session=message.thread or message.session)
+        if self.command == "apx.chat" and arguments.thread:
+            return query.where(session=thread_name(*arguments.thread.split("~")))
+        return query
 
 
 def _varied_hits(call: Call, data: dict[str, Any]) -> dict[str, Any]:
@@ -144,7 +139,7 @@ def _varied_hits(call: Call, data: dict[str, Any]) -> dict[str, Any]:
     return changes
 
 
-def _count(call: Call, query: Query, column: str = "messages.id") -> tuple[int, bool]:
+def _count(call: Call, query: Query, column: str) -> tuple[int, bool]:
     """The column's distinct values among the matches, and whether there was time to see all."""
     seen, end = set(), time.monotonic() + _COUNT_SECONDS
     is_cut = False

@@ -175,9 +175,6 @@ class Ranking(Generic[T]):
         odds = ((max(self.total - n, 0) + 0.5) / (n + 0.5) for n in self.frequencies)
         return [math.sqrt(math.log1p(each)) for each in odds]
 
-    def best(self) -> list[T]:
-        return [item for item, _ in self.scored()]
-
     def scored(self) -> list[tuple[T, float]]:
         return [(self._hits[text].item, score) for score, text in self._sorted()[: self._limit]]
 

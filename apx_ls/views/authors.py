@@ -3,7 +3,7 @@
 import re
 import textwrap
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from apx_ls import clock
 from apx_ls.apc.notes import Note
@@ -38,6 +38,22 @@ _HUNK_LINES = 7
 _MOST_LINES = 80
 _MOST_NOTES = 4
 _MARKDOWN = re.compile(r"`|\*\*|^[\s#|>]*(?:[-*•]|\d+[.)])?\s", re.MULTILINE)
+
+
+class PassageJson(TypedDict):
+    message: str
+    session: str
+    speaker: str
+    ts: str
+    text: str
+
+
+def passage_json(passage: Passage) -> PassageJson:
+    said = passage.message
+    who = said.author if said.type == "user" else agent_of(said)
+    return PassageJson(
+        message=said.id, session=said.session, speaker=who, ts=said.ts, text=passage.text
+    )
 
 
 class Conversation(NamedTuple):

@@ -10,7 +10,7 @@ from apx_ls import clock
 from apx_ls.blame.commits import CommitConversation, Origins
 from apx_ls.blame.final_checks import FinalCheck
 from apx_ls.blame.git_history import RevisionRange
-from apx_ls.log.message import Message
+from apx_ls.blame.reasons import Passage
 from apx_ls.secrets.scanning import shortened
 from apx_ls.steps.paths import file_name
 from apx_ls.views.blame import agent_of, unlinked
@@ -28,19 +28,14 @@ _WIDTH = 320
 _CODE = re.compile(r"`([^`]+)`|(?<!\w)(@[\w/-]+)")
 
 
-class Quote(NamedTuple):
-    message: Message
-    text: str
-
-
 class Part(NamedTuple):
     """What the review says of one conversation."""
 
     conversation: CommitConversation
     title: str
-    reasons: list[Quote]
+    reasons: list[Passage]
     """The most telling first."""
-    corrections: list[Quote]
+    corrections: list[Passage]
 
 
 def commit_page(
@@ -77,7 +72,7 @@ def commit_page(
     return page
 
 
-def _fitted(parts: list[Part], room: int | None) -> list[list[Quote]]:
+def _fitted(parts: list[Part], room: int | None) -> list[list[Passage]]:
     """Each conversation's best reason, then a correction, and so on in turn."""
     ranked = [
         (2 * rank + kind, at, quote)
@@ -90,7 +85,7 @@ def _fitted(parts: list[Part], room: int | None) -> list[list[Quote]]:
 
 
 def _add_part(
-    page: Page, part: Part, quotes: list[Quote], mask: Callable[[str], str], full: bool
+    page: Page, part: Part, quotes: list[Passage], mask: Callable[[str], str], full: bool
 ) -> None:
     conversation, first = part.conversation, part.conversation.shares[0].reply
     facts = [
