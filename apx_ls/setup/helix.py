@@ -93,8 +93,10 @@ def _without_server(text: str) -> str:
                 whole = whole and listed[:-1] == earlier[-1]
             elif whole:
                 whole = listed[:-1] == _built_in_servers(str(table["name"]))
-            item = [] if whole else [_LISTED, listed.index(NAME)]
-            text = toml.removed(text, ["language", at, *item])
+            item = [at] if whole else [at, _LISTED, listed.index(NAME)]
+            # `language = []` would make an error of the next `[[language]]`.
+            is_last = whole and len(_settings(text)["language"]) == 1
+            text = toml.removed(text, ["language"] if is_last else ["language", *item])
     return toml.removed(text, [_SERVERS, NAME])
 
 

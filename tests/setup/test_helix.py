@@ -58,6 +58,14 @@ def test_setup_keeps_the_users_servers_and_can_be_appended_twice(sandbox, langua
     assert (again.stdout, "has all that is needed" in again.stderr) == ("", True)
 
 
+def test_removing_leaves_the_file_as_it_was(sandbox, languages):
+    own = '[language-server.mine]\ncommand = "mine"\n'
+    languages.write_text(own)
+    sandbox.run("setup", "helix", "--write", "--yes")
+    sandbox.run("setup", "helix", "--remove", "--yes")
+    assert languages.read_text() == own
+
+
 def test_setup_explains_bad_input(sandbox, languages):
     sandbox.env["PATH"] += os.pathsep + str(Path(program("hx")).parent)
     assert "knows no 'pyton'" in sandbox.run("setup", "helix", "pyton", check=False).stderr
