@@ -103,6 +103,8 @@ def _in_view(
 ) -> list[types.CodeAction]:
     section, words, actions = section_at(document.sections, start[0]), None, []
     offers = editor.views.offers(document)
+    if start[0] in offers and end <= (start[0] + 1, 0):  # A search in Helix leaves a selection.
+        end = start
     if start == end and (section is None or start[0] in offers):
         notices = [at for at in offers if not is_row(document.lines[at])]
         is_own = section or (start[0] in offers and start[0] not in notices)

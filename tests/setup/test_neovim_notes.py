@@ -98,7 +98,7 @@ def test_a_lesson_is_rewritten_as_a_note_and_leaves_the_list(sandbox, start_nvim
     nvim = start_nvim()
     nvim.ex("Apx lessons")
     nvim.see("1. draft PR please")
-    nvim.go_to("1. draft PR please")
+    nvim.select("draft PR")
     nvim.act("Draft a note")
     nvim.wait('vim.bo.buftype == "acwrite"')
     nvim.keys("ccOpen pull requests as drafts. Reviewers are paged otherwise.<Esc>:w<CR>")
