@@ -48,7 +48,7 @@ class Executor:
     def start(self, request: Any, params: Any) -> None:
         params = params if isinstance(params, dict) else {}
         name = str(params.get("command"))
-        frontend = EditorFrontend(self._editor, self._live, f"APX: {name.removeprefix('apx.')}")
+        frontend = EditorFrontend(self._editor, self._live)
         self._running[request] = frontend
         work = (request, name, params.get("arguments"), frontend)
         if name == "apx.log":

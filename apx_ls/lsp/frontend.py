@@ -104,9 +104,9 @@ def decide(arguments: Any) -> dict[str, Any]:
 
 
 class EditorFrontend(Frontend):
-    def __init__(self, editor: Editor, live: LiveViews, title: str) -> None:
+    def __init__(self, editor: Editor, live: LiveViews) -> None:
         super().__init__()
-        self.bar = Progress(editor, title, cancellable=True)
+        self.bar = Progress(editor, "APX", cancellable=True)
         self.project: Project | None = None
         self.show = True
         self.view: LiveView | None = None
