@@ -90,6 +90,7 @@ def test_a_first_question_with_nothing_set_up_and_neovims_own_prompts(sandbox, p
             nvim.see("asks to run a command", "touch never")
             sandbox.run("cancel")
             eventually(lambda: "Allow" not in nvim.see("Cancelled."))  # Lenses follow the text.
+            nvim.enter(":lua vim.wait(60000, function() return require('apx').status() == '' end)")
             nvim.enter(":Apx answer")
             nvim.see("No agent is waiting")
 

@@ -15,16 +15,22 @@ function M.input(arguments, field, prompt, next_step)
   end)
 end
 
---- A choice's `label` and any `detail`. Labels have one width, so that their details line up.
+local function cut(text, width)
+  text = vim.fn.slice(text, 0, width + 1)
+  while vim.fn.strdisplaywidth(text) > width do
+    text = vim.fn.slice(text, 0, -2) .. "…"
+  end
+  return text
+end
+
+--- A choice's `label` and any `detail`, in columns that leave a line room for its number.
 function M.line(row)
   if not row.detail then
     return row.label
   end
-  local width, label = math.max(math.floor(vim.o.columns * 0.45), 40), row.label
-  while vim.fn.strdisplaywidth(label) > width do
-    label = vim.fn.slice(label, 0, -2) .. "…"
-  end
-  return label .. (" "):rep(width - vim.fn.strdisplaywidth(label) + 2) .. row.detail
+  local half = math.max(math.floor(vim.o.columns / 2), 40) - 4
+  local label = cut(row.label, half)
+  return label .. (" "):rep(half - vim.fn.strdisplaywidth(label) + 2) .. cut(row.detail, half)
 end
 
 function M.choose(choices, prompt, next_step)
