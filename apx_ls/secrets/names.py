@@ -4,26 +4,34 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from apx_ls import lazily
 from apx_ls.secrets import values
 
 # Other languages inflect these or write no spaces, so they count anywhere in a name.
-_PASSWORD_ABROAD = (
+_PASSWORD_WORDS = (
     *("passwort", "kennwort", "wachtwoord", "lösenord", "passord", "adgangskode", "salasana"),
-    *("contraseña", "contrasena", "senha", "de passe", "de_passe", "depasse", "parola", "hasło"),
-    *("haslo", "heslo", "jelszó", "lozinka", "şifre", "sandi", "mật khẩu", "пароль", "пароля"),
-    *("парола", "лозинка", "κωδικός", "סיסמה", "סיסמא", "المرور", "كلمة السر", "رمز عبور"),
-    *("पासवर्ड", "รหัสผ่าน", "密码", "密碼", "口令", "パスワード", "暗証番号", "비밀번호", "암호"),
-    "패스워드",
+    *("contraseña", "senha", "de passe", "parola", "hasło", "haslo", "heslo", "jelszó", "lozinka"),
+    *("şifre", "sandi", "mật khẩu", "пароль", "пароля", "парола", "лозинка", "κωδικός", "סיסמה"),
+    *("סיסמא", "المرور", "كلمة السر", "رمز عبور", "पासवर्ड", "รหัสผ่าน", "密码", "密碼", "口令"),
+    *("パスワード", "暗証番号", "비밀번호", "암호", "패스워드"),
 )
+# A name joins their words, and often drops their accents.
+_PASSWORD_ABROAD = {
+    spelt.replace(" ", joint): None
+    for word in _PASSWORD_WORDS
+    for spelt in (word, normalize("NFC", re.sub("[\u0300-\u036f]", "", normalize("NFD", word))))
+    for joint in (" ", "_", "")
+}
 _KEY_ABROAD = (
     *("schlüssel", "geheim", "clave", "chave", "clé", "jeton", "ключ", "токен", "секрет"),
     *("密钥", "秘钥", "密鑰", "金鑰", "令牌", "トークン", "キー", "秘密鍵", "シークレット", "토큰"),
     *("시크릿", "키"),
 )
 _STEMS = ("pass", "pw", "psw", "secret", "token", "cred", "key", "auth", "sig", "salt", "psk")
-_ALL_STEMS = (*_STEMS, "securestring", *_PASSWORD_ABROAD, *_KEY_ABROAD)
+_RARER_STEMS = ("login", "connect", "pdo", "hmac", "securestring")
+_ALL_STEMS = (*_STEMS, *_RARER_STEMS, *_PASSWORD_ABROAD, *_KEY_ABROAD)
 _ASCII_STEMS = tuple(filter(str.isascii, _ALL_STEMS))
 _WORD = lazily.pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PASSWORD = lazily.pattern(
@@ -39,50 +47,58 @@ _TOKEN = lazily.pattern(
 _ABOUT = lazily.pattern(
     r"(?:file|path|dir|url|uri|name|id|len|length|min|max|count|type|field|label|prompt|env|var"
     r"|policy|regex|pattern|header|endpoint|ttl|expiry|expires|error|message|hint|placeholder|arn"
-    r"|usage|prefix|method|mode|provider|store|helper|command|ref|version|algorithm|user|host)s?"
+    r"|usage|prefix|method|mode|provider|store|helper|command|ref|version|algorithm"
+    r"|backend|hasher|enabled|required|timeout|class|format|source)s?"
 )
 # An id of random letters may hold these.
 _BY_CHANCE = lazily.pattern(r"(?=.{8})[a-z0-9]*(?:pw|psw|psk)[a-z0-9]*")
 _OTHER_KEY = lazily.pattern(
-    "pub|public|cache|sort|partition|primary|foreign|row|object|idempotency|host|map|lookup|ssh"
+    "pub|public|cache|sort|partition|primary|foreign|row|object|idempotency|host|map|lookup|ssh|gpg"
 )
-_NAME_END_ABROAD = lazily.pattern(r"[\u0370-\u04ff]{0,3}(?:_\w{1,30})?")
+_IN_SIGNED_URL = ("sig", "signature", "key", "hmac")
+_LOGS_IN = lazily.pattern(r"(?:login|connect(?:ion)?|pdo|auth|credentials?)(?:=?\(| ')")
 _QUALIFIER = lazily.pattern(r"(?i)\b(?:api|access|secret|private|licen[cs]e) \Z")
 _NAME_START = lazily.pattern(r"[A-Za-z0-9_.-]{0,60}")
-_NAME_END = lazily.pattern(r"[A-Za-z0-9_]{0,60}+(?:[.-][A-Za-z]\w{0,30}+(?![\w(])){0,3}")
+# Chinese, Japanese and Korean go on to "is" with no space.
+_NAME_END = lazily.pattern(r"[^\W是为為は는은]{0,60}+(?:[.-][A-Za-z]\w{0,30}+(?![\w(])){0,3}")
 
-_TYPE = r"[&*]?(?:'static\ )?[A-Za-z][\w.]{0,30}(?:[\[<][\w\ ,.|]{0,30}[\]>])?\??(?:\ \|\ \w+)?"
+_TYPE = r"[&*]?(?:'static\ )?[A-Za-z][\w.]{0,30}(?:[\[<][\w\ ,.|]{0,30}[\]>])?[?!]?(?:\ \|\ \w+)?"
 _SIGN = lazily.pattern(
-    rf"""(?P<closed>\\?["'`])?\]?(?:\*\*)?(?:
+    rf"""(?P<closed>\\?["'`])?\]?(?:\*\*|\ \([\w\ ]{{1,30}}\)(?=:)|（\w{{1,20}}）)?(?:
         (?P<paired>(?:(?:,|\ \{{)?\s{{1,40}}|,)\\?["']?(?i:value|default)\\?["']?\ ?[:=]\ ?
-            |</\w+>\s{{0,40}}<(?:value|string)>|>(?=[^\s<]+</))
+            |</\w+>\s{{0,40}}<(?:value|string)>
+            |(?:\ [\w:]+="[^"\n]{{0,200}}"){{0,3}}>(?:<!\[CDATA\[|(?=\s*+[^\s<]++\s*+</)))
         |(?P<assigned>(?:\??\ ?:\ ?{_TYPE}|\ (?:As\ )?{_TYPE}(?=\ =)|\[\d*\]
             |\ \{{[a-z;\ ]{{4,20}}\}})?
-            [\ \t]{{0,40}}(?:=>|<-|(?::|\?\??|\|\|)?=(?!=))|[\ \t]{{0,8}}(?::-|:\*\*|:(?!:)|[：＝]))
+            [\ \t]{{0,40}}(?:=>|<-|(?::|\?\??|\|\|)?=(?!=))
+            |[\ \t]{{0,8}}(?::-|:\*\*|:(?![:?])|[：＝]))
         |(?P<argument>[,(])
-        |(?P<said>\ ?[是为為は는은]|\ [|—–]\ |\ (?:[^\W\d][\w-]*\ ){{0,5}}?
-            (?:(?:is|was|ist|est?|é|to)\ |[^\W\d][\w-]*\ ?[:：]\ ))
+        |(?P<said>\ ?[是为為は는은]|\ {{1,40}}[|│—–→]\ |\ (?:[^\W\d][\w@.-]*+(?<!\.)\ ){{0,5}}?
+            (?:(?:is|was|ist|est?|é|to)\ |[^\W\d][\w@.-]*\ ?[:：](?=\s)))
         |(?P<spaced>[\ \t])
-    )[\ \t]{{0,40}}(?:[>|]-?\r?\n[\ \t]+|\r?\n[\ \t]+(?=["']))?""",
+    )[\ \t]{{0,40}}(?:(?:!!\w+|&[a-z_-]+)\ )?  # A tag or an anchor of YAML's.
+    (?:[>|]-?\r?\n[\ \t]+|\(?\r?\n[\ \t]+(?=["'])
+        |(?<![\w\ ,(])(?P<below>(?:\r?\n){{1,2}}[\ \t]*(?:-\ )?(?=\S++(?<![:,])(?:\r?\n|\Z))))?""",
     re.VERBOSE,
 )
 # A string, with its prefix or the call that wraps it: b"…", []byte("…"), String::from("…").
 _LITERAL = lazily.pattern(
     r"""(?P<call>(?:new\ )?[\w:.\[\]]{1,30}\()?(?:[bruLN@\[]|r\#)?
     (?P<quote>\\?(?:\"\"\"|["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n])){1,2000}+)(?P=quote)
-    |[“‘«「](?P<typeset>[^\s”’»」]{1,200})[”’»」]""",
+    |(?:[“‘«「]|\[\[|q\{|(?<=word=)\{(?=\S+\};))(?P<typeset>[^\s”’»」\]}]{1,200})[”’»」\]}]""",
     re.VERBOSE,
 )
-_BARE = lazily.pattern(r"(?:(?!\\[nr\"]|</|[\"'`](?!\w))[^\s，。；、）]){1,2000}")
-_DEFAULT = lazily.pattern(
-    r"""[^\n;]{0,100}?(?:\|\||\?\?|\?:|\bor\b|\belse\b|(?i:default|fallback)\w*\ ?[=:(]
-        |(?:_or|[oO]rElse)\w*\((?:\|_?\|)?
-        |(?i:env|get|fetch|config)\w*\(["'][\w.:-]+["'](?:,|\)\ \{)
-        |(?<=["'])\)\ \{|(?:(?<=auth)|(?<=Auth)|(?<=Credential))=?\(["'][\w.@-]+["'],
-    )\ ?""",
+_BARE = lazily.pattern(r"(?:(?!\\[nr\"]|</|\]\]>|[\"'`](?!\w))[^\s，。；、）]){1,2000}")
+# The rest of a line, and the lines of a block that it opens.
+_STATEMENT = lazily.pattern(r"""["']? ?[{(]\r?\n[^{}()]{0,300}|(?:(?!; |\\n).){0,200}""")
+_STRING = lazily.pattern(r"""(?<![^\W_bruLN])\\?(["'])([^\n"'\\]*)\\?\1(?P<is_name>\s*:|\s*=>)?""")
+_FALLBACK = lazily.pattern(
+    r"""(?:\|\||\?\?|\?:|\bor|\belse|(?i:default|fallback|value)\w*\W{1,12}|(?:_or|[oO]rElse)\w*\(.*
+        |(?i:env|get|fetch|config)\w*\(["'][\w.:-]+["'],|["']\)\ \{)\ ?\Z""",
     re.VERBOSE,
 )
-_EXPANSION = lazily.pattern(r"""["']?\$\{[\w.-]+(?::[-=]?|[-=])([^\s{}]{1,200})\}""")
+_NAMED_OTHERWISE = lazily.pattern(r"""\w\\?["']?(?:=|\s?:\s?|\s=>\s)\[?\Z""")
+_EXPANSION = lazily.pattern(r"""["']?\$\{[\w.-]+(?::[-=]?|[-=])(?!\?)([^\s{}]{1,200})\}""")
 _NEXT_SETTING = lazily.pattern(r"[;&,](?=[A-Za-z][A-Za-z_-]{1,30}=)|;(?=[A-Z][a-z]+$)|&amp;|&&")
 _SENTENCE = lazily.pattern(
     r"(?i)\b(?:is|are|be|must|the|an?|to|not|of|for|in|and|or|at|enter|invalid|wrong|password)\b"
@@ -101,17 +117,22 @@ class Name(NamedTuple):
     """One that prose and test reports use in another sense, so that only an assignment counts."""
 
 
+_ARGUMENT = Name("password", True, False)
+
+
 @lru_cache(maxsize=8192)
 def telling(name: str) -> Name | None:
     """What a name says of its value, by the most telling of its words."""
     words = [word.lower() for word in _WORD.findall(name.replace("SecureS", "Secures"))]
-    lower, grades = name.lower(), {}
+    lower, grades = _lower(name), {}
     for at, word in enumerate(words):
         if _PASSWORD.fullmatch(word):
             grades["password"] = at
         elif _SECRET.fullmatch(word):
             grades["secret"] = at
-        elif _TOKEN.fullmatch(word) or (word == "key" and _TOKEN.fullmatch(words[at - 1] + word)):
+        elif _TOKEN.fullmatch(word) or (
+            word.startswith("key") and _TOKEN.fullmatch(words[at - 1] + word)
+        ):
             grades["token"] = at
         elif word == "key" and len(words) > 1 and not _OTHER_KEY.fullmatch(words[at - 1]):
             grades["key"] = at
@@ -120,25 +141,31 @@ def telling(name: str) -> Name | None:
             grades.setdefault(grade, len(words))
     grade = next((each for each in ("password", "secret", "token", "key") if each in grades), "")
     after = words[max(grades.values(), default=0) + 1 :]
-    if not grade or (after and _ABOUT.fullmatch(after[-1])):
+    is_account = grade != "password" and after[-1:] in (["user"], ["host"])
+    if not grade or is_account or (after and _ABOUT.fullmatch(after[-1])):
         return None
     is_plain = lower in ("pass", "auth", "salt") or bool(_BY_CHANCE.fullmatch(name))
     return Name(grade, not after, name.isupper(), is_plain)
 
 
+def _lower(text: str) -> str:
+    return text.replace("İ", "I").lower()  # The one letter whose lower case is longer.
+
+
 def matches(text: str) -> Iterator[tuple[str, int, int]]:
-    lower = text.replace("İ", "I").lower()  # The one letter whose lower case is longer.
-    seen = set()
+    lower, seen = _lower(text), set()
     for stem in _ASCII_STEMS if text.isascii() else _ALL_STEMS:
         end = 0
         while (at := lower.find(stem, end)) >= 0:
-            end = _reach(_NAME_END if stem.isascii() else _NAME_END_ABROAD, text, at + len(stem))
+            end = _reach(_NAME_END, text, at + len(stem))
             start = at - _reach(_NAME_START, text[max(at - 60, 0) : at][::-1], 0)
             word, before = text[start:end], text[max(start - 5, 0) : start]
             is_second_word = word.lower() == "key" and _QUALIFIER.search(text, max(at - 9, 0), at)
             name = telling("api_key" if is_second_word else word)
-            if before.endswith(("?", "&", "&amp;")) and _is_in_signed_url(word):
+            if before.endswith(("?", "&", "&amp;")) and word.lower().endswith(_IN_SIGNED_URL):
                 name = name or Name("token", True, False)
+            if _LOGS_IN.match(lower, at) and (span := _in_statement(text, _ARGUMENT, end)):
+                yield "password", *span
             if name and (start, end) not in seen:
                 seen.add((start, end))
                 if span := _value(text, name, start, end):
@@ -151,23 +178,29 @@ def _reach(pattern: re.Pattern[str], text: str, at: int) -> int:
     return found.end() if found else at
 
 
-def _is_in_signed_url(word: str) -> bool:
-    return word.lower().endswith(("sig", "signature", "key"))
-
-
 def _value(text: str, name: Name, start: int, end: int) -> tuple[int, int] | None:
     """Where the secret stands that is given to the name between `start` and `end`."""
     sign = _SIGN.match(text, end)
     if name.is_plain_word and sign and not (sign["assigned"] or sign["argument"]):
         return None
+    if text.endswith(('resource "', 'data "'), 0, start):  # Terraform's own name for it follows.
+        return None
     if text.startswith("PASS:", start) or text[start - 1 : end + 1] == "/passwd ":
         return None
     if sign and (span := _given(text, name, sign, start)):
         return span
-    default = _DEFAULT.match(text, end)
-    literal = default and _LITERAL.match(text, default.end())
-    if literal and literal["value"] and _is_secret(literal["value"], name, sure=False):
-        return literal.span("value")
+    return None if name.is_plain_word else _in_statement(text, name, end)
+
+
+def _in_statement(text: str, name: Name, at: int) -> tuple[int, int] | None:
+    """A later string of the statement: a default, or one that reads as nothing but a secret."""
+    for string in _STRING.finditer(text, at + 1, _reach(_STATEMENT, text, at)):
+        value, before = string[2], text[max(at - 60, 0) : string.start()]
+        if string["is_name"] or not _is_secret(value, name, sure=False):
+            continue
+        is_free = name.grade == "password" and not _NAMED_OTHERWISE.search(before[-9:])
+        if _FALLBACK.search(before[-80:]) or (is_free and values.is_strong(value)):
+            return string.span(2)
     return None
 
 
@@ -182,7 +215,9 @@ def _given(text: str, name: Name, sign: re.Match[str], start: int) -> tuple[int,
         sure |= bool(sign["argument"] and sign["closed"]) and name.is_variable
         return literal.span(group) if _is_secret(literal[group], name, sure) else None
     bare = None if sign["argument"] else _BARE.match(text, at)
-    if not bare:
+    if not bare or (sign["spaced"] and re.fullmatch(r"--?[A-Za-z-]+", bare[0])):
+        return None
+    if sign["below"] and name.grade == "password" and not values.is_strong(bare[0]):
         return None
     is_setting = text[sign.start() : at] in ("=", ":-") and name.is_variable
     value = _trimmed(bare[0], text[start - 1 : start], is_setting)
@@ -227,6 +262,8 @@ def _trimmed(value: str, before_name: str, is_setting: bool) -> str:
 def _is_secret(value: str, name: Name, sure: bool) -> bool:
     """`sure`: the syntax says that this is the name's value, and no variable or word of prose."""
     if len(value) < 4 or values.is_placeholder(value) or (value.isupper() and "_" in value):
+        return False
+    if value.lower().removeprefix("mot ") in _PASSWORD_ABROAD:  # A translation.
         return False
     sure = sure and (name.ends_with_it or name.is_variable)
     if not sure and ('"' in value or (value.isalpha() and len(value) < 30 and telling(value))):

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from apx_ls import lazily
 from apx_ls.secrets import names
-from apx_ls.secrets.values import has_letter_and_digit, is_placeholder, key_runs, looks_random
+from apx_ls.secrets.values import (
+    has_letter_and_digit,
+    is_placeholder,
+    is_strong,
+    key_runs,
+    looks_random,
+)
 
 # PEM wraps at 64 characters and OpenSSH at 70.
 _FULL = lazily.pattern(r"(?:(?<=\\n)|(?<![\w+/\\])|(?<=^\+))[A-Za-z0-9+/]{64,}+=*", re.MULTILINE)
@@ -28,12 +34,14 @@ _VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s'"`\\|;-][^\s'"`\\|;]{{5,500}}))"""
 _BEFORE_VALUE = {
     r"mysql\w*|mariadb[\w-]*|mycli|7z[ar]?|unrar": "-p",
     r"mongo\w*|sshpass|cqlsh|cypher-shell|rabbitmqadmin|rethinkdb|couchbase-cli|beeline"
-    r"|snowsql|login|auth": "-p[ =]?",
+    r"|snowsql|twine|login|auth": "-p[ =]?",
     r"sqlcmd|bcp|[iot]sql|mssql-cli|mosquitto_\w+|ipmitool|(?:un)?zip": "-P ?",
     r"(?:redis|valkey|keydb)-(?:cli|benchmark)": "(?:-a|(?i:auth)) ",
     r"ldap[a-z]+|vsql|security add-\w+-password": "-w ?",
-    r"curl|etcdctl": r"""(?:-u ?|--user[ =])['"]?[^\s:'"]{0,100}:""",
-    r"smbclient|rpcclient": r"""-U ?['"]?[^\s%'"]{1,100}%""",
+    r"curl|etcdctl|lftp|smbclient|rpcclient|(?:https?|xh)(?= )": (
+        r"""(?:-[a-zA-Z]{0,4}[uUa] ?|--(?:proxy-)?user[ =]|--auth )['"]?[\w@.\\$-]{0,100}[:,%]"""
+    ),
+    r"x?freerdp|ssh-keygen|nuget": "(?:/p:|-[NPk] )",
     r"htpasswd(?= -\w*b)": r"-\w+ \S+ \S+ ",
     r"openssl": "-pass(?:in|out)? pass:",
     r"influx|login": "(?:-t|--token)[ =]",
@@ -48,7 +56,9 @@ _PROGRAM_RULES = [
     for names, flag in _BEFORE_VALUE.items()
 ]
 _ANY_PROGRAM = lazily.pattern(rf"\b(?:{'|'.join(_BEFORE_VALUE)})\b")
-_FLAG = lazily.pattern(r" (?:-[pPauUwtb]|--(?:user|token|body|value|secret)|auth |AUTH )")
+_FLAG = lazily.pattern(
+    r" (?:-[pPNkauUwtb]|-\w+u |/p:|--(?:user|proxy|auth|token|body|value|secret)|auth |AUTH )"
+)
 # Each with words of which a text must hold one, since looking for them is far quicker.
 _COMMAND_RULES = [
     (signs, lazily.pattern(shape))
@@ -64,6 +74,8 @@ _COMMAND_RULES = [
             r"\b(?:(?i:identified(?: with \w+)? by)|(?:WITH|LOGIN|ENCRYPTED) PASSWORD"
             rf"|with password) {_VALUE}"
         ),
+        ("net user ", "vault login "): rf"\b(?:net user \S+|vault login) (?!/){_VALUE}",
+        ("| ConvertTo-Secure",): rf"{_VALUE} \| ConvertTo-SecureString",
     }.items()
 ]
 # A port, a word of a sentence, or the name of a variable or a file.
@@ -85,6 +97,7 @@ _SHAPES = {
     "Google API key": r"AIza[\w-]{35}",
     "Slack token": r"xox[abeprs]-\d[A-Za-z0-9-]{16,}",
     "Slack webhook": r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})",
+    "webhook": r"/webhooks?/\d{8,}/([\w-]{32,})",
     "npm token": r"npm_[A-Za-z0-9]{36}",
     "Telegram bot token": r"(?<!\d)\d{8,10}:[\w-]{35}(?![\w-])",
     "JSON web token": r"eyJ(?<![\w-]...)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}",
@@ -105,7 +118,8 @@ _HEADER = lazily.pattern(
     r"(?:[Bb]earer|Basic|(?i:authorization)\W{1,4}\w{2,10}) +([\w.~+/-]{16,}=*)", re.ASCII
 )
 _COOKIE = lazily.pattern(
-    r"(?i:cookie):[^\n]{0,500}?(?i:session|sid|auth)\w{0,20}=([\w.%+/=-]{16,})", re.ASCII
+    r"(?:(?i:cookie)[: ]| -b )[^\n]{0,500}?(?i:session|sid|auth)\w{0,20}=([\w.%+/=-]{16,})",
+    re.ASCII,
 )
 # A password may hold a slash or an @, so it runs to the last @. A port and a path are none.
 _URL = lazily.pattern(r"""://([^\s:/"']{0,100}):(?!\d{1,5}[/?#])([^\s"'`]{1,200})@[\w\[$]""")
@@ -118,9 +132,13 @@ _CONNECTIONS = {
     "sqlplus": lazily.pattern(r"sqlplus(?: -\w+)* \w+/(\S{4,200})@"),
     "getConnection(": lazily.pattern(r'getConnection\([^\n]{1,200}, ?"([^\s"]{4,200})"\)'),
     "code=": lazily.pattern(r"[?&]code=((?=[\w%-]{0,40}\d)[\w%=-]{20,})"),
-    ":5432:": lazily.pattern(r":5432:[\w*-]+:[\w*-]+:(\S{4,200})"),
+    "543": lazily.pattern(r":(?:543\d|6543):[A-Za-z*][\w-]*:[\w*-]+:(\S{4,200})"),
+    "_PAT=": lazily.pattern(r"""_PAT=["']?(\w{20,})"""),
 }
 _LOGIN = lazily.pattern(r"""(?<![^\s"'`=(])(?!mailto)\w+:([^\s"'`:/@]{6,200})@[\w.-]+(?::\d+)?/""")
+_PAIR = lazily.pattern(
+    r"(?:og ?in|ign in|redentials|reds)\b[\w :*`@.-]{1,50}?[\w`](?: / |:)`?([^\s`'\"]{6,200}+)"
+)
 _AT_HOST = lazily.pattern(r"@[\w.-]{1,100}(?::\d+)?/")
 _AROUND = 600
 
@@ -207,6 +225,9 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
         login = _LOGIN.search(text, max(host.start() - 250, 0), host.end())
         if login and looks_random(login[1]):
             yield "password", *login.span(1)
+    for pair in _PAIR.finditer(text):
+        if is_strong(value := pair[1].rstrip(".,")):
+            yield "password", pair.start(1), pair.start(1) + len(value)
     for sign, rule in _CONNECTIONS.items():
         for found in rule.finditer(text) if sign in text else ():
             if not is_placeholder(found[1]):

@@ -13,7 +13,7 @@ _PLACEHOLDER = lazily.pattern(
     |your|example|change.?(?:me|this|it)|placeholder|redacted|dummy|replace
     |^(?:[a-z]+[_-])*(?:my|new|old|the)?(?:pass(?:word|wd)?|pwd?|secret|token|key)(?:[_-][a-z]+)*$
     |^(?:test(?:ing)?|postgres|root|admin|guest|string|required|optional|undefined|hidden
-        |true|false|null|none)$""",
+        |true|false|null|none|[~^v]\d+\.\d+\.\d+\S*|(?:required|nullable)\|\S+)$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _WORDS = lazily.pattern(
@@ -27,7 +27,7 @@ _CODE = lazily.pattern(
     r"""^[&*!:@]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*
         (?:[(\[<{](?:.*[)\]>},]|["'].*|[a-z_.]*)$)
     |^[&*!]*[A-Za-z_$][A-Za-z_$]*\d?(?:(?:\??\.|::|->)[A-Za-z_$][\w$]{0,30})+!?(?:$|[(\[{])
-    |^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$|^(?:\[\]|[\[{(]+["'])
+    |^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$|^(?:\[\]|[\[{(]+["'])|^(?:Get|Read|New|Convert\w+)-[A-Z]
     |^(?i:u?int\d|bytes\d|base\d\d$|utf-?\d|sha-?\d|aes-?\d|oauth\d|argon2|pbkdf2|ed255|\d+-[a-z]+$)""",
     re.VERBOSE,
 )
@@ -63,6 +63,16 @@ def has_letter_and_digit(value: str) -> bool:
 def looks_random(value: str) -> bool:
     mixed = has_letter_and_digit(value) or value not in (value.lower(), value.upper())
     return mixed and not is_words(value) and not is_placeholder(value)
+
+
+def is_strong(value: str) -> bool:
+    """As rules for passwords demand, and unlike a name, an address or a format."""
+    has_sign = bool(re.search("[!#$%&*?^]", value))
+    kinds = [has_sign, *(any(map(test, value)) for test in (str.isupper, str.islower))]
+    is_other = re.search(r"[\s/\\=:(){}\[\]<>|]|\.[a-z]{2,}$|%[a-z]", value)
+    is_name = is_words(value) and not value.strip("_").rstrip("0123456789").istitle()
+    is_name = is_name and "-" not in value
+    return has_letter_and_digit(value) and sum(kinds) > 1 and not (is_other or is_name)
 
 
 def key_runs(text: str) -> Iterator[tuple[int, int]]:

@@ -175,8 +175,38 @@ mot de passe : §
 数据库密码是§，请保存
 パスワード：§
 비밀번호는 §입니다
+парольАдмина = "§"
+PASSWORD_数据库=§
+管理员密码（生产）：§
+ΚΩΔΙΚΟΣ_ΒΑΣΗΣ=§
+ŞİFRE=§
+DB_PASSWORD_FOR_USER=§
+AZURE_PAT=§
+smtp.PlainAuth("", "me@shop.example", "§", host)
+mysqli_connect("localhost", "app", "§", "shop");
+user, password = "admin", "§"
+getByLabel('Password').fill('§')
+ConvertTo-SecureString -AsPlainText '§' -Force
+SET PASSWORD FOR 'app'@'%' = '§';
+variable "db_password" {¶  type = string¶  default = "§"¶}
+db_password:¶  §
+api_keys:¶  - §
+password: !!str §
+<password><![CDATA[§]]></password>
+<string name="maps_api_key" translatable="false">§</string>
+<property name="password" type="string" value="§"/>
+sqlserver://db;password={§};
+curl -sSu deploy:§ https://host
+net user deploy § /add
+Log in with admin / §
+Temporary password (valid 24h): §
+│ DB_PASSWORD │ § │
 """
 HARMLESS = """\
+PASSWORD_HASHER=argon2id PASSWORD_RESET_ENABLED=enabled DB_PASSWORD="${1:?missing}"
+'password' => 'required|min:8', "@inquirer/password": "^4.0.15", "password": "Contraseña"
+$Password = Read-Host -AsSecureString; resource "random_password" "db2_master" {
+connect("db2.example.com", "Utf8Codec"); login(user, password, role="Admin2024")
 --- PASS: TestRotation2 (0.01s), bypass=strict2 and passengers = "adults2"
 password_file = "/run/secrets/db1"; token_url: str = "https://host/v2/token"
 secret_name = "prod2-db"
@@ -233,7 +263,8 @@ def test_our_rules_find_exactly_the_value(kind, context, value):
 
 def test_a_value_is_known_by_its_name_however_it_is_written():
     value = noise(21) + "7"
-    masked = {form: mask(form.replace("§", value)) for form in NAMED.strip().splitlines()}
+    forms = (form.replace("¶", "\n") for form in NAMED.strip().splitlines())
+    masked = {form: mask(form.replace("§", value)) for form in forms}
     assert [form for form, text in masked.items() if value[-6:] in text] == []
     assert "Encrypt=true" in masked["Server=db;User Id=sa;Password=§;Encrypt=true"]
     assert masked["ROOT_PASSWORD=ab;c,d(§"] == "ROOT_PASSWORD=[redacted password]"
