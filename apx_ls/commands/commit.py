@@ -92,7 +92,7 @@ def run(call: Call, arguments: Arguments) -> Result[Answer]:
         "commits": [commit.hash for commit in span.commits if commit.hash],
         "checks": [{"command": c.command, "kinds": c.kinds, "passed": c.passed} for c in checks],
     }
-    return Result(data, page)
+    return Result(data, page, sessions=sessions)
 
 
 def _largest(conversations: list[CommitConversation]) -> list[CommitConversation]:

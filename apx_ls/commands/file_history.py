@@ -185,14 +185,14 @@ def _conversations(
     shares = {session: sum(written[edit] for edit in set(own[session])) for session in own}
     shown = sorted(own, key=lambda session: -shares[session])[:most]
     summaries = summaries_of(sources_for(call.log, Query()), shown).values()
-    titles = {each.id: plain_title(each.title) for each in tell_apart(list(summaries))}
+    titles = {each.id: each.title for each in tell_apart(list(summaries))}
     reasons, rows = Reasons(call.log, edits.requests), []
     for session in shown:
         replies = {edit.reply.id: edit.reply for edit in own[session]}.values()
         turns = sorted(replies, key=lambda reply: reply.order, reverse=True)
         largest = own[session][0]
         reason = next(iter(reasons.of(largest.reply, [largest])), None)
-        title = titles.get(session) or "Conversation"
+        title = plain_title(titles.get(session, ""), turns) or "Conversation"
         rows.append(Conversation(session, title, turns, shares[session], reason))
     return rows, len(own)
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -13,9 +12,8 @@ from apx_ls.apc.project import Project, git_top, open_project
 from apx_ls.capture.across_logs import Renaming
 from apx_ls.commands.call import Call, Result
 from apx_ls.errors import ApxError, BadArgument
-from apx_ls.forget import overwrite
-from apx_ls.forget.copies import Copies, drop_derived_data, remove
-from apx_ls.forget.merging import HashedText, MergeFilter, markers_in
+from apx_ls.forget.copies import remove
+from apx_ls.forget.merging import MergeFilter, forget_in, markers_in
 from apx_ls.home import forgotten
 from apx_ls.home.identity import (
     PROJECT_ID,
@@ -31,12 +29,11 @@ from apx_ls.home.path_case import real_path
 from apx_ls.home.paths import apx_home, folder_records
 from apx_ls.home.private import replace_file
 from apx_ls.log.merge import Merger, ParsedDay
-from apx_ls.log.message import Message, text_of
+from apx_ls.log.message import text_of
 from apx_ls.log.project_log import subfolders
 from apx_ls.log.rows import Row
 from apx_ls.log.store import Store
 from apx_ls.shapes import argument, light_dataclass
-from apx_ls.views import files
 from apx_ls.views.escape import counted, one_line
 
 
@@ -78,12 +75,10 @@ class _Part:
     turns: int = 0
     damaged: list[Path] = field(default_factory=list)
 
-    def own_days(self, store: Store) -> list[int]:
-        return [day for day in store.days() if self.days is None or day in self.days]
-
     @property
     def own_files(self) -> list[tuple[int, Path]]:
-        return [(day, Path(each.path(day))) for each in self.stores for day in self.own_days(each)]
+        every = ((day, Path(each.path(day))) for each in self.stores for day in each.days())
+        return [(day, path) for day, path in every if self.days is None or day in self.days]
 
     @property
     def their_files(self) -> list[tuple[int, Path]]:
@@ -168,7 +163,9 @@ def _merge(call: Call, parts: list[_Part], lists: list[Path], home: Path | None)
         work += [(part, []) for part in rest]
     # A copy's texts are on our own list, which the same tool has synced.
     prints = [x for each in listed for x in each.texts] if home else forgotten.read().texts
-    changed = _forget(call, [(part, own + everywhere) for part, own in work], HashedText(prints))
+    filters = ((part, MergeFilter(own + everywhere)) for part, own in work)
+    todo = ((store, part.days, each) for part, each in filters for store in part.stores)
+    changed = forget_in(call.project, todo, prints)
     for number, (part, markers) in enumerate(zip(parts, theirs, strict=True)):
         kept = MergeFilter([*markers, *everywhere, *markers_in(part.own_files)])
         merger = Merger(part.stores, part.days)
@@ -183,38 +180,6 @@ def _merge(call: Call, parts: list[_Part], lists: list[Path], home: Path | None)
             part.damaged += [path] if parsed.is_damaged else []
         part.turns = merger.new_turns
     return changed
-
-
-def _forget(call: Call, work: list[tuple[_Part, list[Message]]], text: HashedText) -> int:
-    messages: list[Message] = []
-    stores: list[Store] = []
-
-    def remove_copies() -> None:
-        exports = (copies := Copies(call.project, messages, None)).exports()
-        remove(path for path in exports if path.is_relative_to(apx_home()))
-        copies.unlist(exports)
-        drop_derived_data(call.project, stores)
-        remove(files.clear_views(lambda view: False))
-        forgotten.announce()
-
-    def changing(store: Store, found: list[Message]) -> None:
-        messages.extend(found)
-        if store not in stores:
-            stores.append(store)
-            remove_copies()  # After a kill, the next run could not tell that this store had it.
-
-    try:
-        for part, markers in work:
-            unwanted = MergeFilter(markers)
-            for store in part.stores:
-                for day in part.own_days(store):
-                    unwanted.apply(store, day, partial(changing, store))
-                for found in overwrite.erase_text(store, text, part.days):
-                    changing(store, found)
-    finally:
-        if stores:
-            remove_copies()
-    return len({message.id for message in messages})
 
 
 def _checked(home: Path) -> Path:

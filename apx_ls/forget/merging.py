@@ -1,14 +1,18 @@
-"""Carrying `forget` through a merge: what either log forgot leaves ours, and does not come in."""
+"""Carrying `forget` through a merge or a restore: what was forgotten leaves, and stays out."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from apx_ls.apc.project import Project
 from apx_ls.forget import overwrite
+from apx_ls.forget.copies import Copies, drop_derived_data, remove
 from apx_ls.forget.targets import summarises
 from apx_ls.forget.text import TextToForget
 from apx_ls.home import forgotten
 from apx_ls.home.fingerprints import Fingerprint, Place, places
+from apx_ls.home.paths import apx_home
 from apx_ls.home.private import Content, mapped
 from apx_ls.log.blocklist import admitted, is_untitled, marker_of
 from apx_ls.log.merge import ParsedDay, names
@@ -110,6 +114,47 @@ class MergeFilter:
             if each.title
             and (each.turn in self._prompts or is_untitled(self._listed, each.session, each.time))
         ]
+
+
+def forget_in(
+    project: Project,
+    work: Iterable[tuple[Store, set[int] | None, MergeFilter]],
+    prints: list[Fingerprint],
+) -> int:
+    """In these days of each store, or in all. Gives how many messages lost something."""
+    text = HashedText(prints)
+    messages: list[Message] = []
+    stores: list[Store] = []
+
+    def remove_copies() -> None:
+        exports = (copies := Copies(project, messages, None)).exports()
+        remove(path for path in exports if path.is_relative_to(apx_home()))
+        copies.unlist(exports)
+        drop_derived_data(project, stores)
+        remove(x for x in apx_home().glob("projects/*/apx-ls/views/*/*") if x.name != ".project")
+        forgotten.announce()
+
+    def changing(store: Store, found: list[Message]) -> None:
+        messages.extend(found)
+        if store not in stores:
+            stores.append(store)
+            remove_copies()  # After a kill, the next run could not tell that this store had it.
+
+    try:
+        for store, days, unwanted in work:
+            # The id of a row of APX's is made from its words, so look before and after they change.
+            for day in (day for day in store.days() if days is None or day in days):
+                unwanted.apply(store, day, partial(changing, store))
+            reworded = set()
+            for found in overwrite.erase_text(store, text, days):
+                changing(store, found)
+                reworded |= {each.spans[0].day for each in found}
+            for day in sorted(reworded):
+                unwanted.apply(store, day, partial(changing, store))
+    finally:
+        if stores:
+            remove_copies()
+    return len({message.id for message in messages})
 
 
 def _place(message: Message) -> tuple[int, str, str]:

@@ -27,7 +27,9 @@ def forget_again(project: Project) -> None:
             if now != before:
                 changed = {d for d in now if not store.only_grew(d, before.get(d), now[d])}
                 if changed:
-                    _forget_in(project, store, changed)
+                    from apx_ls.forget.merging import MergeFilter, forget_in
+
+                    forget_in(project, [(store, changed, MergeFilter([]))], forgotten.read().texts)
                 _note(store, now)
 
 
@@ -36,33 +38,6 @@ def note_all_checked(stores: Iterable[Store]) -> None:
     for store in stores if not forgotten.is_in_use() else ():
         with suppress(OSError):
             _note(store, store.signatures())
-
-
-def _forget_in(project: Project, store: Store, days: set[int]) -> None:
-    from apx_ls.forget.copies import drop_derived_data
-    from apx_ls.forget.merging import HashedText, MergeFilter
-    from apx_ls.forget.overwrite import erase_text
-
-    changes: list[object] = []
-
-    def changing(messages: object) -> None:
-        if not changes:  # After a kill, the next run could not tell that the store had it.
-            drop_derived_data(project, [store])
-        changes.append(messages)
-
-    try:
-        # The id of a row of APX's is made from its words, so look before and after they change.
-        unwanted = MergeFilter([])
-        for day in sorted(days):
-            unwanted.apply(store, day, changing)
-            for found in erase_text(store, HashedText(forgotten.read().texts), {day}):
-                changing(found)
-            if changes:
-                unwanted.apply(store, day, changing)
-    finally:
-        if changes:
-            drop_derived_data(project, [store])
-            forgotten.announce()
 
 
 def _checked(store: Store) -> dict[int, str]:

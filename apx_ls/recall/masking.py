@@ -10,9 +10,10 @@ from apx_ls.db.secret_holders import family_of, present, scan
 from apx_ls.db.sessions import find_sessions
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
+from apx_ls.log.store import Store
 from apx_ls.secrets.edition import edition
 from apx_ls.secrets.masking import Mask, mask_title
-from apx_ls.secrets.values import has_letter_and_digit, looks_random
+from apx_ls.secrets.values import looks_random
 
 
 def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mask:
@@ -20,11 +21,15 @@ def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mas
 
     `everywhere`: other projects may have conversations of the same names.
     """
-    mask, names = Mask(), set(sessions) - {""}
+    names = set(sessions) - {""}
     sources = list(map(Source, log.visible_stores)) if names else []
     if names and (everywhere or names - present(sources, names)):
         sources += map(Source, log.other_stores)
-    family = family_of(sources, names)
+    return _mask_from(sources, names)
+
+
+def _mask_from(sources: list[Source], sessions: set[str]) -> Mask:
+    mask, family = Mask(), family_of(sources, sessions)
     for source in sources:
         scan(source, family, edition(), partial(_learn, mask))
     return mask
@@ -55,17 +60,17 @@ def on_masked_text(log: Log, query: Query) -> Query:
 
 
 def title_among(title: str, messages: list[Message]) -> str:
-    """Masked, also by what these messages show to be a secret."""
-    if not _has_odd_word(title):
+    """Masked, also by what the conversations of these messages show to be a secret."""
+    words = re.findall(r"[^\s`'\"()]{5,}[^\s.,:;?`'\"()]", title)
+    odd = (word for word in words if re.search(r"\d", word) or looks_random(word))
+    # A title of plain words and tickets' numbers is not worth a conversation's scan.
+    if all(re.search(r"(?:^|/)[A-Za-z]{2,4}-\d{1,5}\b", word) for word in odd):
         return mask_title(title)
-    _learn(mask := Mask(), messages)
+    homes = {(each.owner, each.channel * (not each.owner)) for each in messages}
+    stores = (Store.of_project(owner) if owner else Store.of_channel(name) for owner, name in homes)
+    mask = _mask_from([*map(Source, stores)], {each.session for each in messages} - {""})
+    _learn(mask, [each for each in messages if not each.session])
     return mask.text(title)
-
-
-def _has_odd_word(title: str) -> bool:
-    """One that could be a password. A title of plain words is not worth a conversation's scan."""
-    words = re.findall(r"[^\s.,:;?/`'\"()]{6,}", title)
-    return any(has_letter_and_digit(word) or looks_random(word) for word in words)
 
 
 def _learn(mask: Mask, messages: list[Message]) -> list[bool]:

@@ -30,6 +30,8 @@ def plan(title: str, hook: Hook, remove: bool) -> Plan:
 
     def edit(file: Path, text: str | None) -> str | None:
         created: Created = {tuple(json.loads(keys)) for keys in before.get(str(file), ())}
+        if remove and "apx" not in (text or "apx"):  # Even a broken one must not hold up the rest.
+            return text
         if text is None and not remove:
             created = {()}
         for part in (part for part in parts if part.file == file):

@@ -3,7 +3,6 @@
 from apx_ls.db import sessions
 from apx_ls.db.query import Query
 from apx_ls.log.message import Message
-from apx_ls.recall.masking import title_among
 from apx_ls.views.escape import label
 from apx_ls.views.hits import best_line, matches_in, matching_steps
 from apx_ls.views.labels import plain_title
@@ -19,8 +18,7 @@ def title_of(messages: list[Message]) -> str:
     if threads := {message.thread for message in messages} - {""}:
         return ", ".join(sorted(threads)).replace("~", " ⇄ ")
     is_one = len({message.session for message in messages if not message.is_forgotten}) == 1
-    title = title_among(sessions.title_of(messages), messages) if is_one else ""
-    return plain_title(title) or "Conversation"
+    return plain_title(sessions.title_of(messages) if is_one else "", messages) or "Conversation"
 
 
 def shared_facts(project: str, messages: list[Message]) -> list[str]:

@@ -11,7 +11,7 @@ from apx_ls.home.identity import Claims, apx_folders
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
 from apx_ls.log.store import Store
-from apx_ls.secrets.masking import mask_title
+from apx_ls.recall.masking import title_among
 from apx_ls.views.escape import one_line
 
 
@@ -50,7 +50,7 @@ def labels_across(log: Log, messages: list[Message], scope: str, steady: bool = 
         )
         titles = titles_of(Source(store), conversations) if titled else {}
         for session, members in conversations.items():
-            title = plain_title(titles.get(session, ""))
+            title = plain_title(titles.get(session, ""), members)
             for message in members:
                 repeats = _opens_with(message.body, title)
                 project = names.get(owner or message.stamp, "")
@@ -83,9 +83,9 @@ def project_folder(log: Log, project: str) -> Path | None:
     return Path(folders[0]) if folders else None
 
 
-def plain_title(title: str) -> str:
-    """Masked, and without the Markdown of the words that it was taken from."""
-    return _without_markdown(mask_title(title))
+def plain_title(title: str, messages: list[Message] | None = None) -> str:
+    """Masked, and without Markdown. A verbatim view gives some of the conversation's messages."""
+    return _without_markdown(title_among(title, messages or []))
 
 
 def _without_markdown(title: str) -> str:

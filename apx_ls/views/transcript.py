@@ -51,7 +51,7 @@ def _title(source: Source, message_id: str) -> str:
     message = next(iter(messages_named(source, [message_id])), None)
     if message is None or message.is_forgotten:
         return ""
-    return plain_title(titles_of(source, [message.session]).get(message.session, ""))
+    return plain_title(titles_of(source, [message.session]).get(message.session, ""), [message])
 
 
 def heading(message: Message, labels: Labels | None = None, facts: bool = False) -> str:

@@ -45,6 +45,16 @@ def test_a_message_leaves_the_log_the_index_and_the_views(server, sandbox):
     assert bodies(call_apx(sandbox, "readProjectMessages", storage(sandbox))) == ["ok", "ok", ""]
 
 
+def test_an_export_that_a_backup_brings_back_goes_again(sandbox):
+    sandbox.log({"prompt": f"use {PASTED}", "session": "s"})
+    sandbox.run("export", "s")
+    shutil.copytree(sandbox.apx_home / "projects", sandbox.folder / "backup")
+    sandbox.run("forget", "--text", "--yes", stdin=PASTED)
+    shutil.copytree(sandbox.folder / "backup", sandbox.apx_home / "projects", dirs_exist_ok=True)
+    assert bodies(sandbox.tail()) == ["use [forgotten]"]
+    assert files_holding(sandbox, PASTED) == []
+
+
 def test_nothing_is_forgotten_without_a_yes(server, sandbox):
     (prompt,) = server.command("apx.log", prompt=PASTED)["ids"]
     with pytest.raises(ResponseError, match="Nothing was forgotten"):

@@ -122,6 +122,36 @@ def test_a_selection_is_guarded_by_what_its_conversation_knows(inside, run, repl
     assert selected not in inside.notes_text()
 
 
+def test_a_title_is_masked_by_its_conversation_in_a_view_of_the_log(inside, run, put):
+    talk = {"runtime": "codex", "session": "s"}
+    write = {"tool": "write_file", "args": {"path": "db.py", "content": "connect_to_the_shop()\n"}}
+    run("log", prompt=f"{DUMPED} is refused", **talk)
+    run("log", prompt="Go on", reply="Connected.", trace=[write], **talk)
+    run("log", prompt="Look", reply=f"DB_PASSWORD={DUMPED}", **talk)
+    run("log", prompt="Connected?", runtime="codex", session="other")
+    put("db.py", "connect_to_the_shop()\n")
+    for result in run("search", query="connected"), run("fileHistory", path="db.py"):
+        assert "password\\] is refused" in result.page().text
+
+
+def test_a_review_masks_the_checks_of_a_conversation_that_it_does_not_list(inside, run, put):
+    lines = "".join(f"connect_to_shop_number({n})\n" for n in range(40))
+    for session, path, text in (
+        ("large", "a.py", lines),
+        ("small", "b.py", "open_the_door()\n"),
+    ):
+        steps = [
+            {"tool": "write_file", "args": {"path": path, "content": text}},
+            {"tool": "Bash", "command": "cat .env", "result": f"PASS={DUMPED}" * (path == "b.py")},
+            {"tool": "Bash", "command": f"pytest --db {DUMPED}", "result": "1 passed"},
+        ]
+        run("log", prompt="Go", reply="Done.", trace=steps, runtime="codex", session=session)
+        put(path, text)
+    Repository(inside).commit({}, "Connect")
+    call = Call(open_project(inside.project), confined=True)
+    assert "pytest --db [redacted" in TOOLS["commit"].run(call, {"revision": "HEAD"})
+
+
 def test_a_search_and_a_hook_load_the_scanner_only_for_new_text(inside, reply):
     inside.env["PYTHONPROFILEIMPORTTIME"] = "1"
     for command in (["messages", "search", "wants"], ["hook", "codex", SESSION_START]):

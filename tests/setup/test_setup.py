@@ -55,6 +55,14 @@ def test_one_damaged_file_stops_every_change(sandbox):
     assert not (sandbox.home / ".claude").exists()
 
 
+def test_a_damaged_file_with_nothing_of_ours_does_not_stop_removal(sandbox):
+    sandbox.run("setup", "claude-code", "--yes")
+    broken = write(sandbox, ".gemini/settings.json", '{"a":')
+    sandbox.env["PATH"] = str(BIN)
+    sandbox.run("setup", "--remove", "--yes")
+    assert files_of(sandbox) == {broken: b'{"a":'}
+
+
 @posix
 def test_everything_found_is_set_up_after_one_question_and_removed_without_a_trace(sandbox):
     sandbox.env["PATH"] = os.pathsep.join([str(sandbox.home / "bin"), str(BIN)])
