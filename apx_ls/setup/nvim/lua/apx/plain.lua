@@ -14,11 +14,7 @@ local function send(command, arguments, text)
         send(command, arguments)
       end)
     end
-    server.or_report(function()
-      if result.report and not result.uri then
-        server.say(table.concat(result.report, "\n"))
-      end
-    end)(failure, result)
+    server.or_report(server.say_report)(failure, result)
   end)
 end
 

@@ -1,15 +1,9 @@
--- Recall's picker, and setting up recall by meaning.
+-- Recall's picker.
 
 local listing = require("apx.listing")
 local server = require("apx.server")
 
 local M = {}
-
-function M.set_up_meaning(arguments)
-  server.run("apx.setupMeaning", arguments, function(result)
-    server.say(table.concat(result.report, "\n"))
-  end)
-end
 
 --- Offer what bears on a question, best first, and open the chosen note or conversation.
 function M.pick(arguments)
@@ -22,7 +16,7 @@ function M.pick(arguments)
         server.run(row.command, vim.tbl_extend("keep", row.arguments, { project = arguments.project }))
       end
       if result.offerMeaning then
-        M.set_up_meaning({ project = arguments.project })
+        server.run("apx.setupMeaning", { project = arguments.project })
       end
     end
     if #rows == 0 then

@@ -59,9 +59,16 @@ function M.send(name, arguments, callback)
   end)
 end
 
---- Run a command, show its error, and give its result to `on_result`.
+--- A view shows its own report.
+function M.say_report(result)
+  if result.report and not result.uri then
+    M.say(table.concat(result.report, "\n"))
+  end
+end
+
+--- Run a command, show its error, and give its result to `on_result`, or else say its report.
 function M.run(name, arguments, on_result)
-  M.send(name, arguments, M.or_report(on_result or function() end))
+  M.send(name, arguments, M.or_report(on_result or M.say_report))
 end
 
 --- The filters that the server knows: `arguments` for commands, and `terms` for a query.

@@ -34,11 +34,9 @@ local function question(ask)
   end
 end
 
-local function report(command)
+local function plain(command)
   return function(arguments)
-    server.run(command, arguments, function(result)
-      server.say(table.concat(result.report, "\n"))
-    end)
+    server.run(command, arguments)
   end
 end
 
@@ -48,10 +46,6 @@ local function on_session(command, prompt, on_result)
       server.run(command, vim.tbl_extend("force", arguments, { session = session }), on_result)
     end)
   end
-end
-
-local function forgotten(result)
-  server.say(table.concat(result.report, "\n"))
 end
 
 return {
@@ -85,12 +79,7 @@ return {
       require("apx.recalling").pick(arguments)
     end),
   },
-  meaning = {
-    summary = "Set up recall by meaning",
-    run = function(arguments)
-      require("apx.recalling").set_up_meaning(arguments)
-    end,
-  },
+  meaning = { summary = "Set up recall by meaning", run = plain("apx.setupMeaning") },
   chat = {
     summary = "Open a conversation",
     options = { "thread" },
@@ -109,24 +98,18 @@ return {
   sessions = {
     summary = "List conversations and threads",
     filters = true,
-    run = function(arguments)
-      server.run("apx.sessions", arguments)
-    end,
+    run = plain("apx.sessions"),
   },
   digest = {
     summary = "Show what happened this week, and its cost",
     filters = true,
     text = "since",
-    run = function(arguments)
-      server.run("apx.digest", arguments)
-    end,
+    run = plain("apx.digest"),
   },
   lessons = {
     summary = "Show the corrections and failures that are worth a note",
     filters = true,
-    run = function(arguments)
-      server.run("apx.lessons", arguments)
-    end,
+    run = plain("apx.lessons"),
   },
   resume = {
     summary = "Pick a conversation up again, in a terminal",
@@ -184,9 +167,7 @@ return {
   },
   brief = {
     summary = "Show the notes as an agent gets them",
-    run = function(arguments)
-      server.run("apx.brief", arguments)
-    end,
+    run = plain("apx.brief"),
   },
   blame = {
     summary = "Show the conversations that made this file",
@@ -272,7 +253,7 @@ return {
       if server.cancel(arguments.project) > 0 then
         return server.say("Cancelled.")
       end
-      report("apx.cancel")(arguments) -- One that another window or a terminal began.
+      server.run("apx.cancel", arguments) -- One that another window or a terminal began.
     end,
   },
   answer = {
@@ -319,30 +300,28 @@ return {
     run = function(arguments, given)
       if given.range > 0 then
         arguments.text = selection.quoted(selection.range(given)).text
-        return server.run("apx.forget", arguments, forgotten)
+        return server.run("apx.forget", arguments)
       end
       arguments.message = arguments.message or not arguments.session and view.message() or nil
       if arguments.message then
-        return server.run("apx.forget", arguments, forgotten)
+        return server.run("apx.forget", arguments)
       end
-      on_session("apx.forget", "Forget which conversation?", forgotten)(arguments)
+      on_session("apx.forget", "Forget which conversation?")(arguments)
     end,
   },
-  init = { summary = "Set the project up for notes", run = report("apx.init") },
+  init = { summary = "Set the project up for notes", run = plain("apx.init") },
   link = {
     summary = "Attach this folder to its project's log",
     text = "folder",
-    run = report("apx.link"),
+    run = plain("apx.link"),
   },
   merge = {
     summary = "Take in the log of another machine",
     text = "home",
-    run = report("apx.merge"),
+    run = plain("apx.merge"),
   },
   doctor = {
     summary = "Report on the project, the log and the index",
-    run = function(arguments)
-      server.run("apx.doctor", arguments)
-    end,
+    run = plain("apx.doctor"),
   },
 }
