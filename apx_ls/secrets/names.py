@@ -13,8 +13,8 @@ from apx_ls.secrets import values
 _PASSWORD_WORDS = (
     *("passwort", "kennwort", "wachtwoord", "lösenord", "passord", "adgangskode", "salasana"),
     *("contraseña", "senha", "de passe", "parola", "hasło", "haslo", "heslo", "jelszó", "lozinka"),
-    *("şifre", "sandi", "mật khẩu", "пароль", "пароля", "парола", "лозинка", "κωδικός", "סיסמה"),
-    *("סיסמא", "المرور", "كلمة السر", "رمز عبور", "पासवर्ड", "รหัสผ่าน", "密码", "密碼", "口令"),
+    *("şifre", "sandi", "mật khẩu", "пароль", "пароля", "парола", "лозинка", "κωδικός", "סיסמ"),
+    *("المرور", "كلمة السر", "رمز عبور", "पासवर्ड", "รหัสผ่าน", "密码", "密碼", "口令"),
     *("パスワード", "暗証番号", "비밀번호", "암호", "패스워드"),
 )
 # A name joins their words, and often drops their accents.
@@ -56,7 +56,9 @@ _OTHER_KEY = lazily.pattern(
     "pub|public|cache|sort|partition|primary|foreign|row|object|idempotency|host|map|lookup|ssh|gpg"
 )
 _IN_SIGNED_URL = ("sig", "signature", "key", "hmac")
-_LOGS_IN = lazily.pattern(r"(?:login|connect(?:ion)?|pdo|auth|credentials?)(?:=?\(| ')")
+_LOGS_IN = lazily.pattern(
+    r"(?:login|connect(?:ion)?|pdo|auth|credential[\w:]*|keystore\.load)(?:=?\(| ')[^,\n]{0,200},"
+)
 _QUALIFIER = lazily.pattern(r"(?i)\b(?:api|access|secret|private|licen[cs]e) \Z")
 _NAME_START = lazily.pattern(r"[A-Za-z0-9_.-]{0,60}")
 # Chinese, Japanese and Korean go on to "is" with no space.
@@ -65,19 +67,21 @@ _NAME_END = lazily.pattern(r"[^\W是为為は는은]{0,60}+(?:[.-][A-Za-z]\w{0,3
 _TYPE = r"[&*]?(?:'static\ )?[A-Za-z][\w.]{0,30}(?:[\[<][\w\ ,.|]{0,30}[\]>])?[?!]?(?:\ \|\ \w+)?"
 _SIGN = lazily.pattern(
     rf"""(?P<closed>\\?["'`])?\]?(?:\*\*|\ \([\w\ ]{{1,30}}\)(?=:)|（\w{{1,20}}）)?(?:
-        (?P<paired>(?:(?:,|\ \{{)?\s{{1,40}}|,)\\?["']?(?i:value|default)\\?["']?\ ?[:=]\ ?
-            |</\w+>\s{{0,40}}<(?:value|string)>
+        (?P<paired>(?:(?:,|\ \{{)?\s{{1,40}}(?:\#.{{0,200}}\s+)?|,)
+                \\?["']?(?i:value|default)\\?["']?\ ?[:=]\ ?
+            |(?:</\w+|[^<>\n]{{0,80}})>\s{{0,40}}<(?:value|string)>
             |(?:\ [\w:]+="[^"\n]{{0,200}}"){{0,3}}>(?:<!\[CDATA\[|(?=\s*+[^\s<]++\s*+</)))
         |(?P<assigned>(?:\??\ ?:\ ?{_TYPE}|\ (?:As\ )?{_TYPE}(?=\ =)|\[\d*\]
             |\ \{{[a-z;\ ]{{4,20}}\}})?
             [\ \t]{{0,40}}(?:=>|<-|(?::|\?\??|\|\|)?=(?!=))
             |[\ \t]{{0,8}}(?::-|:\*\*|:(?![:?])|[：＝]))
         |(?P<argument>[,(])
-        |(?P<said>\ ?[是为為は는은]|\ {{1,40}}[|│—–→]\ |\ (?:[^\W\d][\w@.-]*+(?<!\.)\ ){{0,5}}?
+        |(?P<said>\ ?[是为為は는은]|'s\ |\ <<<\ |\ {{1,40}}[|│—–→][ ]
+            |\ (?:[^\W\d][\w@.-]*+(?<!\.)\ ){{0,5}}?
             (?:(?:is|was|ist|est?|é|to)\ |[^\W\d][\w@.-]*\ ?[:：](?=\s)))
         |(?P<spaced>[\ \t])
     )[\ \t]{{0,40}}(?:(?:!!\w+|&[a-z_-]+)\ )?  # A tag or an anchor of YAML's.
-    (?:[>|]-?\r?\n[\ \t]+|\(?\r?\n[\ \t]+(?=["'])
+    (?:(?:[>|]-?|<<[-~]?'?[A-Z]+'?)\r?\n[\ \t]*|\(?\r?\n[\ \t]+(?=["'])
         |(?<![\w\ ,(])(?P<below>(?:\r?\n){{1,2}}[\ \t]*(?:-\ )?(?=\S++(?<![:,])(?:\r?\n|\Z))))?""",
     re.VERBOSE,
 )
@@ -164,7 +168,8 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
             name = telling("api_key" if is_second_word else word)
             if before.endswith(("?", "&", "&amp;")) and word.lower().endswith(_IN_SIGNED_URL):
                 name = name or Name("token", True, False)
-            if _LOGS_IN.match(lower, at) and (span := _in_statement(text, _ARGUMENT, end)):
+            login = _LOGS_IN.match(lower, at)
+            if login and (span := _in_statement(text, _ARGUMENT, login.end() - 1)):
                 yield "password", *span
             if name and (start, end) not in seen:
                 seen.add((start, end))

@@ -41,7 +41,7 @@ _BEFORE_VALUE = {
     r"curl|etcdctl|lftp|smbclient|rpcclient|(?:https?|xh)(?= )": (
         r"""(?:-[a-zA-Z]{0,4}[uUa] ?|--(?:proxy-)?user[ =]|--auth )['"]?[\w@.\\$-]{0,100}[:,%]"""
     ),
-    r"x?freerdp|ssh-keygen|nuget": "(?:/p:|-[NPk] )",
+    r"x?freerdp|ssh-keygen|nuget|openssl enc": "(?:/p:|-[NPk] )",
     r"htpasswd(?= -\w*b)": r"-\w+ \S+ \S+ ",
     r"openssl": "-pass(?:in|out)? pass:",
     r"influx|login": "(?:-t|--token)[ =]",
@@ -74,7 +74,9 @@ _COMMAND_RULES = [
             r"\b(?:(?i:identified(?: with \w+)? by)|(?:WITH|LOGIN|ENCRYPTED) PASSWORD"
             rf"|with password) {_VALUE}"
         ),
-        ("net user ", "vault login "): rf"\b(?:net user \S+|vault login) (?!/){_VALUE}",
+        ("net user ", "vault login ", "add_user ", "wpa_passphrase "): (
+            rf"\b(?:(?:net user|add_user|wpa_passphrase) \S+|vault login) (?!/){_VALUE}"
+        ),
         ("| ConvertTo-Secure",): rf"{_VALUE} \| ConvertTo-SecureString",
     }.items()
 ]
@@ -136,9 +138,12 @@ _CONNECTIONS = {
     "_PAT=": lazily.pattern(r"""_PAT=["']?(\w{20,})"""),
 }
 _LOGIN = lazily.pattern(r"""(?<![^\s"'`=(])(?!mailto)\w+:([^\s"'`:/@]{6,200})@[\w.-]+(?::\d+)?/""")
+# In prose: after a user's name, or before the words that say what it is.
 _PAIR = lazily.pattern(
     r"(?:og ?in|ign in|redentials|reds)\b[\w :*`@.-]{1,50}?[\w`](?: / |:)`?([^\s`'\"]{6,200}+)"
 )
+_CALLED_PASSWORD = lazily.pattern(r" (?:as|is|for) (?:the |my |its |our )?(?:\w+ )?password\b")
+_LAST_WORD = lazily.pattern(r"""([^\s`'"]+)[`'"]?\Z""")
 _AT_HOST = lazily.pattern(r"@[\w.-]{1,100}(?::\d+)?/")
 _AROUND = 600
 
@@ -225,9 +230,11 @@ def matches(text: str) -> Iterator[tuple[str, int, int]]:
         login = _LOGIN.search(text, max(host.start() - 250, 0), host.end())
         if login and looks_random(login[1]):
             yield "password", *login.span(1)
-    for pair in _PAIR.finditer(text):
-        if is_strong(value := pair[1].rstrip(".,")):
-            yield "password", pair.start(1), pair.start(1) + len(value)
+    ends = [each.start() for each in _CALLED_PASSWORD.finditer(text)] if "password" in text else []
+    before = (_LAST_WORD.search(text, max(end - 200, 0), end) for end in ends)
+    for said in (*_PAIR.finditer(text), *filter(None, before)):
+        if is_strong(value := said[1].rstrip(".,")):
+            yield "password", said.start(1), said.start(1) + len(value)
     for sign, rule in _CONNECTIONS.items():
         for found in rule.finditer(text) if sign in text else ():
             if not is_placeholder(found[1]):

@@ -28,7 +28,7 @@ _CODE = lazily.pattern(
         (?:[(\[<{](?:.*[)\]>},]|["'].*|[a-z_.]*)$)
     |^[&*!]*[A-Za-z_$][A-Za-z_$]*\d?(?:(?:\??\.|::|->)[A-Za-z_$][\w$]{0,30})+!?(?:$|[(\[{])
     |^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$|^(?:\[\]|[\[{(]+["'])|^(?:Get|Read|New|Convert\w+)-[A-Z]
-    |^(?i:u?int\d|bytes\d|base\d\d$|utf-?\d|sha-?\d|aes-?\d|oauth\d|argon2|pbkdf2|ed255|\d+-[a-z]+$)""",
+    |^(?i:u?int\d|bytes\d|base\d\d$|(?:utf|latin)-?\d|sha-?\d|aes-?\d|oauth\d|argon2|pbkdf2|ed255|\d+-[a-z]+$)""",
     re.VERBOSE,
 )
 _SHORTEST_KEY = 16
@@ -70,9 +70,9 @@ def is_strong(value: str) -> bool:
     has_sign = bool(re.search("[!#$%&*?^]", value))
     kinds = [has_sign, *(any(map(test, value)) for test in (str.isupper, str.islower))]
     is_other = re.search(r"[\s/\\=:(){}\[\]<>|]|\.[a-z]{2,}$|%[a-z]", value)
-    is_name = is_words(value) and not value.strip("_").rstrip("0123456789").istitle()
-    is_name = is_name and "-" not in value
-    return has_letter_and_digit(value) and sum(kinds) > 1 and not (is_other or is_name)
+    is_name = is_words(value) and not re.fullmatch(r"[A-Za-z]+\d\d+|.*-.*", value)
+    is_mixed = len(value) > 7 and has_letter_and_digit(value) and sum(kinds) > 1
+    return is_mixed and not (is_other or is_name)
 
 
 def key_runs(text: str) -> Iterator[tuple[int, int]]:

@@ -199,6 +199,7 @@ sqlserver://db;password={§};
 curl -sSu deploy:§ https://host
 net user deploy § /add
 Log in with admin / §
+Use `§` as the admin password
 Temporary password (valid 24h): §
 │ DB_PASSWORD │ § │
 """
@@ -207,6 +208,7 @@ PASSWORD_HASHER=argon2id PASSWORD_RESET_ENABLED=enabled DB_PASSWORD="${1:?missin
 'password' => 'required|min:8', "@inquirer/password": "^4.0.15", "password": "Contraseña"
 $Password = Read-Host -AsSecureString; resource "random_password" "db2_master" {
 connect("db2.example.com", "Utf8Codec"); login(user, password, role="Admin2024")
+socket.connect("Server01", 22); for the password see "Reset2Form"
 --- PASS: TestRotation2 (0.01s), bypass=strict2 and passengers = "adults2"
 password_file = "/run/secrets/db1"; token_url: str = "https://host/v2/token"
 secret_name = "prod2-db"
