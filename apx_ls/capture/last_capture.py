@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from apx_ls import __version__
 from apx_ls.home.identity import path_id
+from apx_ls.home.paths import apx_home
 from apx_ls.home.private import replace_file
 
 if TYPE_CHECKING:
@@ -83,8 +84,9 @@ def list_folder(folder: str) -> tuple[list[os.DirEntry[str]], Listing]:
     return entries, (before if settled else "", _checksum(entry.name for entry in entries))
 
 
-def only_grew(path: str, end: DayEnd) -> bool:
-    before, size, checksum = end
+def only_grew(day_file: str, end: DayEnd) -> bool:
+    """It is named from the home, so that a copy of the home looks at its own."""
+    path, (before, size, checksum) = os.path.join(apx_home(), day_file), end
     try:
         now = signature(path)
         return now == before or tail_checksum(path, now, size) == checksum

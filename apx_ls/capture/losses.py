@@ -1,5 +1,6 @@
 """Noticing that a day file has lost rows, as when an older copy is put back, and which ones."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from apx_ls.apc.project import Project
 from apx_ls.capture.last_capture import DayEnd, only_grew, signature, state_folder, tail_checksum
 from apx_ls.home import private
+from apx_ls.home.paths import apx_home
 from apx_ls.log.project_log import Log
 
 _MESSAGE_ID = re.compile(rb'"meta":\{"id":"(\w+)","turn":')
@@ -20,14 +22,15 @@ def rewritten(days: dict[str, DayEnd]) -> list[str]:
 def note_growth(project: Project, days: dict[str, DayEnd]) -> None:
     """Move each day's end on, and list the messages that it has gained."""
     for path in _day_files(project):
-        now, end = signature(path), days.get(path)
-        if end and (now == end[0] or not only_grew(path, end)):
+        name = os.path.relpath(path, apx_home())
+        now, end = signature(path), days.get(name)
+        if end and (now == end[0] or not only_grew(name, end)):
             continue
         with suppress(OSError):
             ids, size = _ids_from(path, end[1] if end else 0)
             with open(_list_file(project, path), "ab", opener=private.opener) as file:
                 file.write(b"".join(each + b"\n" for each in ids))
-            days[path] = now, size, tail_checksum(path, now, size)
+            days[name] = now, size, tail_checksum(path, now, size)
 
 
 def lost(project: Project) -> Iterator[str]:

@@ -132,6 +132,17 @@ def test_a_day_file_is_refilled_but_not_with_what_was_forgotten(inside, damage):
     assert command(inside, "apx.doctor")["problems"] == []
 
 
+def test_a_copy_of_the_home_is_refilled_while_the_original_is_whole(inside, monkeypatch):
+    c = Claude(inside)
+    write(c.path, c.turn("one", "1"))
+    assert refreshed(inside) == ["one", "1"]
+    copy = shutil.copytree(inside.apx_home, inside.folder / "copy")
+    (day,) = copy.glob("projects/*/messages/*.jsonl")
+    day.unlink()
+    monkeypatch.setenv("APX_HOME", str(copy))
+    assert refreshed(inside) == ["one", "1"]
+
+
 @pytest.mark.parametrize("capturing", [True, False])
 def test_a_copy_from_before_a_forget_does_not_bring_it_back(inside, capturing):
     c = Claude(inside)
