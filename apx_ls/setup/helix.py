@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from apx_ls.capture.readers.reader import home
 from apx_ls.errors import ApxError, BadArgument
 from apx_ls.setup import toml
 from apx_ls.setup.changes import Plan, server_command
@@ -27,7 +28,9 @@ def program() -> str | None:
 
 
 def languages_file() -> Path:
-    usual = os.environ["APPDATA"] if sys.platform == "win32" else Path.home() / ".config"
+    usual = (
+        home("APPDATA", "AppData/Roaming") if sys.platform == "win32" else Path.home() / ".config"
+    )
     return Path(os.environ.get("XDG_CONFIG_HOME") or usual) / "helix" / "languages.toml"
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from apx_ls import __version__
+from apx_ls.capture.readers.reader import home
 from apx_ls.errors import ApxError
 from apx_ls.setup.changes import Plan, server_command
 
@@ -62,7 +63,7 @@ def _site_folder() -> Path:
     name = os.environ.get("NVIM_APPNAME") or "nvim"
     data = Path.home() / ".local" / "share"
     if sys.platform == "win32":
-        name, data = f"{name}-data", Path(os.environ["LOCALAPPDATA"])
+        name, data = f"{name}-data", home("LOCALAPPDATA", "AppData/Local")
     return Path(os.environ.get("XDG_DATA_HOME") or data) / name / "site"
 
 

@@ -199,8 +199,10 @@ def lay(sandbox, agent):
         if isinstance(value, bytes) and value.startswith(zstandard.FRAME_HEADER):
             text = zstandard.ZstdDecompressor().stream_reader(value).read().decode()
             return zstandard.compress(moved(text.replace('"shop/', '"my café/')).encode())
-        root = sandbox.project.as_posix()
-        return value.replace("/home/dev/shop", root) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        value = value.replace("file:///home/dev/shop", sandbox.project.as_uri())
+        return value.replace("/home/dev/shop", sandbox.project.as_posix())
 
     shutil.copytree(peers.fixture(f"editors/{agent}/home"), sandbox.home, dirs_exist_ok=True)
     for path in filter(os.path.isfile, list(sandbox.home.rglob("*"))):

@@ -94,7 +94,8 @@ def test_a_released_home_opens_whole_and_its_index_is_replaced(inside, release):
     home = orjson.loads((Path(__file__).parent / "released_homes" / f"{release}.json").read_bytes())
     for name, text in home["files"].items():
         (path := inside.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.replace("{sandbox}", inside.folder.as_posix()).encode())
+        folder = orjson.dumps(str(inside.project))
+        path.write_bytes(text.encode().replace('"{sandbox}/my café"'.encode(), folder))
     (state,) = inside.apx_home.glob("projects/*/apx-ls")
     (index := state / "index" / "search.db").parent.mkdir()
     with closing(sqlite3.connect(index)) as db:

@@ -6,6 +6,7 @@ import pytest
 
 from apx_ls.commands.init import AGENTS_LINE
 from support import peers
+from support.sandbox import symlink
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def test_each_offer_is_asked_unless_an_argument_decides(sandbox, git, server):
 
 def test_what_cannot_be_done_is_reported_and_left_alone(sandbox):
     outside = sandbox.folder / "outside.md"
-    (sandbox.project / "AGENTS.md").symlink_to(outside)
+    symlink(sandbox.project / "AGENTS.md", outside)
     (result,) = sandbox.json("init", "--yes")
     assert "leads outside the project" in result["report"][1]
     assert "git repository" in result["report"][2]

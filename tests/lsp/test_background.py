@@ -31,7 +31,7 @@ def serving(server):
 def capturers(server):
     found = []
     for child in serving(server).children():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):  # It may be starting, or ending.
             found += [child] if "--watch" in child.cmdline() else []
     return found
 
