@@ -12,6 +12,7 @@ from apx_ls.db.find import Source
 from apx_ls.db.snapshot import writing
 from apx_ls.log.message import Message
 
+HasSecret = Callable[[list[Message]], list[bool]]
 _AT_ONCE = 32
 """Each message brings its steps into memory."""
 _EACH = "FROM json_each(?) CROSS JOIN messages"
@@ -39,12 +40,7 @@ def family_of(sources: list[Source], sessions: set[str]) -> set[str]:
     return family
 
 
-def scan(
-    source: Source,
-    sessions: set[str],
-    rules: str,
-    has_secret: Callable[[list[Message]], list[bool]],
-) -> None:
+def scan(source: Source, sessions: set[str], rules: str, has_secret: HasSecret) -> None:
     """Gives `has_secret` the messages that are not known to have none under these rules."""
     db, edition = source.snapshot.db, zlib.crc32(rules.encode()) >> 1
     is_current = bool(db and db.execute("PRAGMA application_id").fetchone() == (edition,))

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from apx_ls.db.find import Source
 from apx_ls.db.query import Query
-from apx_ls.db.secret_holders import family_of, present, scan
+from apx_ls.db.secret_holders import HasSecret, family_of, present, scan
 from apx_ls.db.sessions import find_sessions
 from apx_ls.log.message import Message
 from apx_ls.log.project_log import Log
@@ -25,14 +25,14 @@ def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mas
     sources = list(map(Source, log.visible_stores)) if names else []
     if names and (everywhere or names - present(sources, names)):
         sources += map(Source, log.other_stores)
-    return _mask_from(sources, names)
-
-
-def _mask_from(sources: list[Source], sessions: set[str]) -> Mask:
-    mask, family = Mask(), family_of(sources, sessions)
-    for source in sources:
-        scan(source, family, edition(), partial(_learn, mask))
+    _scan_family(sources, names, partial(_learn, mask := Mask()))
     return mask
+
+
+def _scan_family(sources: list[Source], sessions: set[str], learn: HasSecret) -> None:
+    family = family_of(sources, sessions)
+    for source in sources:
+        scan(source, family, edition(), learn)
 
 
 def scan_recent(log: Log, most: int = 1000) -> None:
@@ -61,17 +61,37 @@ def on_masked_text(log: Log, query: Query) -> Query:
 
 def title_among(title: str, messages: list[Message]) -> str:
     """Masked, also by what the conversations of these messages show to be a secret."""
-    words = re.findall(r"[^\s`'\"()]{5,}[^\s.,:;?`'\"()]", title)
-    odd = (word for word in words if re.search(r"\d", word) or looks_random(word))
-    # A title of plain words and tickets' numbers is not worth a conversation's scan.
-    if all(re.search(r"(?:^|/)[A-Za-z]{2,4}-\d{1,5}\b", word) for word in odd):
+    if not (messages and (clues := _password_clues(title))):
         return mask_title(title)
+    mask = Mask()
+
+    def learn(messages: list[Message]) -> list[bool]:
+        mask.learn_around(clues, map(_contents, messages))
+        return [True] * len(messages)  # A few lines cannot show that a message has no secret.
+
     homes = {(each.owner, each.channel * (not each.owner)) for each in messages}
     stores = (Store.of_project(owner) if owner else Store.of_channel(name) for owner, name in homes)
-    mask = _mask_from([*map(Source, stores)], {each.session for each in messages} - {""})
-    _learn(mask, [each for each in messages if not each.session])
+    _scan_family([*map(Source, stores)], {each.session for each in messages} - {""}, learn)
+    learn([each for each in messages if not each.session])
     return mask.text(title)
 
 
+def _password_clues(title: str) -> set[str]:
+    """The odd parts of its words. Plain words and tickets' numbers are not worth a look."""
+    clues: set[str] = set()
+    for word in re.findall(r"[^\s`'\"()]{5,}[^\s.,:;?`'\"()]", title):
+        if _is_odd(word) and not re.search(r"(?:^|/)[A-Za-z]{2,4}-\d{1,5}\b", word):
+            clues |= {*filter(_is_odd, re.findall(r"[^\W_]{3,}", word))} or {word}
+    return clues
+
+
+def _is_odd(word: str) -> bool:
+    return any(map(str.isdigit, word)) or looks_random(word)
+
+
 def _learn(mask: Mask, messages: list[Message]) -> list[bool]:
-    return mask.learn([each.body, each.trace, each.meta] for each in messages)
+    return mask.learn(map(_contents, messages))
+
+
+def _contents(message: Message) -> object:
+    return [message.body, message.trace, message.meta]

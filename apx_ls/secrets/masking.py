@@ -97,6 +97,14 @@ class Mask:
         """Recognise the secrets in each text or piece of plain data, and say which had any."""
         return list(map(bool, self._scan([_Document(each).text for each in documents])))
 
+    def learn_around(self, clues: set[str], documents: Iterable[Any]) -> None:
+        """Only in lines that hold a clue, and only by a value's place, so it loads no scanner."""
+        for lines in (_Document(each).text.split("\n") for each in documents):
+            held = {at for clue in clues for at, line in enumerate(lines) if clue in line}
+            text = "\n".join(lines[at] for at in sorted(held | {at - 1 for at in held if at}))
+            for secret in find_secrets(text, quick=True):
+                self._remember(COLOUR.sub("", text[secret.start : secret.end]), secret.kind)
+
     def text(self, text: str) -> str:
         masked: str = self.data(text)
         return masked
