@@ -88,7 +88,9 @@ _SIGN = lazily.pattern(
 # A string, with its prefix or the call that wraps it: b"…", []byte("…"), String::from("…").
 _LITERAL = lazily.pattern(
     r"""(?P<call>(?:new\ )?[\w:.\[\]]{1,30}\()?(?:[bruLN@\[]|r\#)?
-    (?P<quote>\\?(?:\"\"\"|["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n])){1,2000}+)(?P=quote)
+    (?P<quote>\\?(?:\"\"\"|["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n])
+        |(?<=\w)(?P=quote){2}(?=\w)  # SQL, YAML and PowerShell double a quote to escape it.
+    ){1,2000}+)(?P=quote)
     |(?:[“‘«「]|\[\[|q\{|(?<=word=)\{(?=\S+\};))(?P<typeset>[^\s”’»」\]}]{1,200})[”’»」\]}]""",
     re.VERBOSE,
 )

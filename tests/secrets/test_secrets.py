@@ -60,6 +60,7 @@ OURS = [
     ("password", "echo -n {} | sudo -S apt update", PASSWORD),
     ("password", "gh auth login --with-token <<< {}", HEX),
     ("password", "CREATE USER shop IDENTIFIED BY '{}';", PASSWORD),
+    ("password", "ALTER USER shop PASSWORD '{}';", "it''s" + PASSWORD),
     ("key or token", "use {} here", "sb" + "p_" + noise(40, "0123456789abcdef")),
     ("key or token", "{}", "nt" + "n_" + noise(46)),
     ("key or token", "got {}.", "pi_" + noise(24) + "_sec" + "ret_" + noise(25)),
