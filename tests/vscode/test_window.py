@@ -178,6 +178,7 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
     keyword = window.line("return limescale").locator("span span", has_text=re.compile("^return$"))
     plain = window.line("Filler.").locator("span span").last
     expect(keyword).not_to_have_class(plain.get_attribute("class"))
+    window.wait_until_drawn()
     window.press("Control+Home")
     expect(window.line("Boiled 0.")).to_be_in_viewport()
 
@@ -186,7 +187,7 @@ def test_a_long_conversation_is_whole_and_a_hit_a_failure_and_news_show_in_it(wi
     expect(window.line("Poured.")).to_be_in_viewport()
     window.use_lens("Show actions", window.line("**Exit 3**"))
     expect(window.line("**Exit 3** · the last 20 of 1,000 lines")).to_be_in_viewport()
-    window.press("Control+End")
+    window.go_to_end(window.lens("Show all of it"))
     expect(window.editor).not_to_contain_text("␛")
     window.use_lens("Show all of it", window.tab("Step 1 of 1"))
     expect(window.line("    OSError: no water")).to_be_in_viewport()
@@ -504,8 +505,8 @@ def test_a_chat_goes_on_after_a_stop_a_failure_a_time_out_and_a_reload(window, s
     told = ask("task four", Hold())
     assert "task three" in told and "Half of three" in told
     window.tree_row("task one").click()
-    window.press("Control+End")
-    expect(window.lens("Stop")).to_be_visible()
+    expect(window.tab("task one")).to_be_visible()
+    window.go_to_end(window.line("Waiting for a reply"))
     window.use_lens("Stop", window.line("Waiting for a reply"), "hidden")
     assert ended(4) == ("cancelled", "")
 

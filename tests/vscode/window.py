@@ -115,7 +115,7 @@ class Window:
 
     def go_to_end(self, sight):
         """A view that has just opened may still scroll to its first line."""
-        self.editor.locator(".codelens-decoration a").first.wait_for()
+        self.editor.locator(".codelens-decoration a:visible").first.wait_for()
         self.wait_until_drawn()
         self.press("Control+End")
         sight.wait_for()
