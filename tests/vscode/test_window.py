@@ -422,6 +422,8 @@ def test_a_kept_question_finds_an_answerer_and_a_request_ends_with_its_turn(
     window.command("APX: Ask a Model")
     window.answer("Ask the model", "In which unit?")
     window.choose("Set one up")
+    expect(window.status_bar).to_contain_text("Save asks your question")
+    expect(window.line("NOT_SET")).to_be_visible()
     window.command("File: Toggle Auto Save")
     asked = len(model.requests)
     window.line("NOT_SET").click()

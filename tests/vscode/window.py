@@ -17,6 +17,10 @@ _AT_REST = """editor => new Promise(done => {
     });
     changes.observe(editor, { subtree: true, childList: true });
 })"""
+_ENTER_TEXT = """(field, text) => {
+    field.value = text;
+    field.dispatchEvent(new Event("input"));
+}"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -43,7 +47,8 @@ class Window:
         self.press("F1")
         field = self.picker.locator("input[type=text]")
         expect(field).to_have_value(">")
-        field.fill(typed)
+        # Keys would go to an editor that opens at this moment, and takes the focus.
+        field.evaluate(_ENTER_TEXT, typed)
         # Until the list is filtered, the row may stand where another is about to.
         self.row(row).filter(has=self.page.locator(".highlight")).click(no_wait_after=True)
 
