@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache, partial
 
+from apx_ls import lazily
 from apx_ls.db.find import Source
 from apx_ls.db.query import Query
 from apx_ls.db.secret_holders import HasSecret, family_of, present, scan
@@ -13,7 +14,10 @@ from apx_ls.log.project_log import Log
 from apx_ls.log.store import Store
 from apx_ls.secrets.edition import edition
 from apx_ls.secrets.masking import Mask, mask_title
-from apx_ls.secrets.values import looks_random
+from apx_ls.secrets.values import has_letter_and_digit
+
+# A number or version, a short commit hash, or a ticket.
+_NO_PASSWORD = lazily.pattern(r"^(?:v?[\d.#-]+|[\da-f]{7,8})$|(?:^|/)[A-Za-z]{2,4}-\d{1,5}\b")
 
 
 def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mask:
@@ -77,16 +81,12 @@ def title_among(title: str, messages: list[Message]) -> str:
 
 
 def _password_clues(title: str) -> set[str]:
-    """The odd parts of its words. Plain words and tickets' numbers are not worth a look."""
+    """The odd parts of its words. Each title that has one costs a search about 2 ms."""
     clues: set[str] = set()
-    for word in re.findall(r"[^\s`'\"()]{5,}[^\s.,:;?`'\"()]", title):
-        if _is_odd(word) and not re.search(r"(?:^|/)[A-Za-z]{2,4}-\d{1,5}\b", word):
-            clues |= {*filter(_is_odd, re.findall(r"[^\W_]{3,}", word))} or {word}
+    for word in re.findall(r"[^\s`'\"()]{5,}[^\s.,:;?!`'\"()]", title):
+        if re.search(r"[\d!#$%&*^]", word) and not _NO_PASSWORD.search(word):
+            clues |= {*filter(has_letter_and_digit, re.findall(r"[^\W_]{3,}", word))} or {word}
     return clues
-
-
-def _is_odd(word: str) -> bool:
-    return any(map(str.isdigit, word)) or looks_random(word)
 
 
 def _learn(mask: Mask, messages: list[Message]) -> list[bool]:
