@@ -16,7 +16,7 @@ from apx_ls.db.find import find, newest
 from apx_ls.db.query import where
 from apx_ls.db.titles import plan_named
 from apx_ls.home.forgotten import generation
-from apx_ls.log.message import Message
+from apx_ls.log.message import NO_ANSWER, Message
 from apx_ls.log.project_log import Log
 from apx_ls.secrets.scanning import shortened
 
@@ -133,7 +133,7 @@ class Reasons:
             fits = len(each.piece.text) <= room and len(chosen) < _MOST_PASSAGES
             shows = fits or not chosen or (each in needed and each.part == "interjection")
             repeats = each not in needed and any(_repeats(each.piece, it.piece) for it in chosen)
-            if shows and not repeats and each not in chosen:
+            if shows and not repeats and all(each.piece.text != it.piece.text for it in chosen):
                 chosen.append(each)
                 room -= len(each.piece.text)
         return [each.passage for _, each in ranked if each in chosen]
@@ -221,6 +221,8 @@ class Reasons:
         picked: Collection[str] = (),
     ) -> Iterator[_Candidate]:
         """`picked` has the numbers of the items that the person then chose."""
+        if text.startswith(NO_ANSWER):
+            return
         if text not in self._pieces:
             written = text[:_MOST_READ].partition(_PLAN_FOOTER)[0]
             self._pieces[text] = [each for each in _split(written) if each.terms]

@@ -46,6 +46,13 @@ def why(inside, story, ask):
     return why
 
 
+def test_a_question_that_was_sent_again_is_quoted_once_and_its_error_not_at_all(why):
+    asked = "does retry_upload go through the same code path?"
+    failed = Turn(prompt=asked, status="failed", error="API Error: 529, the service is overloaded")
+    answer = why(failed, Turn(prompt=asked, reply=WHY))
+    assert sorted(each["text"] for each in answer.data["reasons"]) == [WHY, asked]
+
+
 def conversations():
     plan = f"# Uploads\n\n## Context\n\n{WHY}\n\n## Steps\n\n" + "- Edit `upload.py` today.\n" * 60
     proposal = f"Two faults.\n\n1. {OTHER}\n2. {WHY}\n\nWhich shall I fix?"
