@@ -184,7 +184,8 @@ def origins_of(log: Log, span: RevisionRange, edits: RecordedEdits) -> Origins:
             rows = [row for row in rows if row not in authors and row not in blame.withheld]
         if rows:
             origins.unknown[path] = rows
-            origins.unreadable.update([path] if not_utf8(signed([file], "+").text) else [])
+            if not_utf8(signed([file], "+").text):
+                origins.unreadable.add(path)
         for edit, count in _removers(span, file, recorded).items():
             share = share_of(edit.reply, edit)
             share.removed += count

@@ -29,7 +29,8 @@ def mask_for(log: Log, sessions: Iterable[str], everywhere: bool = False) -> Mas
     sources = list(map(Source, log.visible_stores)) if names else []
     if names and (everywhere or names - present(sources, names)):
         sources += map(Source, log.other_stores)
-    _scan_family(sources, names, partial(_learn, mask := Mask()))
+    mask = Mask()
+    _scan_family(sources, names, partial(_learn, mask))
     return mask
 
 

@@ -30,7 +30,7 @@ def plan(title: str, hook: Hook, remove: bool) -> Plan:
 
     def edit(file: Path, text: str | None) -> str | None:
         created: Created = {tuple(json.loads(keys)) for keys in before.get(str(file), ())}
-        if remove and "apx" not in (text or "apx"):  # Even a broken one must not hold up the rest.
+        if remove and text and "apx" not in text:  # Even a broken one must not hold up the rest.
             return text
         if text is None and not remove:
             created = {()}
